@@ -1,0 +1,82 @@
+//! The payload and the dialect that Claude Code began and most agents follow.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::protocol::{Answer, Call, Phase, Reply};
+use crate::turns::{Event, EventKind};
+
+#[derive(Deserialize)]
+pub struct Fields {
+    #[serde(alias = "sessionId")]
+    pub session_id: Option<String>,
+    #[serde(alias = "hookEventName")]
+    pub hook_event_name: Option<String>,
+    #[serde(alias = "transcriptPath")]
+    pub transcript_path: Option<PathBuf>,
+    pub cwd: Option<PathBuf>,
+    #[serde(default, deserialize_with = "super::protocol::lossy")]
+    pub prompt: Option<String>,
+    pub prompt_id: Option<String>,
+    pub turn_id: Option<String>,
+    pub timestamp: Option<Value>,
+    pub agent_id: Option<String>,
+    pub parent_agent_id: Option<String>,
+    pub pid: Option<u32>,
+    #[serde(alias = "toolName")]
+    pub tool_name: Option<String>,
+    pub tool_calls: Option<Vec<ToolCall>>,
+}
+
+#[derive(Deserialize)]
+pub struct ToolCall {
+    tool_name: String,
+}
+
+impl Fields {
+    pub fn is_event(&self, name: &str) -> bool {
+        self.hook_event_name.as_deref() == Some(name)
+    }
+
+    /// The usual reading. A step after nothing but `read_only` tools is no call at all.
+    pub fn call(self, slug: &str, phase: Phase, read_only: &[&str]) -> Option<Call> {
+        let batch = self.tool_calls.iter().flatten().map(|call| &call.tool_name);
+        let tools: Vec<&str> = self.tool_name.iter().chain(batch).map(String::as_str).collect();
+        if !tools.is_empty() && tools.iter().all(|tool| read_only.contains(tool)) {
+            return None;
+        }
+        let kind = if self.is_event("SessionEnd") { EventKind::Leave } else { phase.kind() };
+        // Without an id, the time of a prompt tells a new one from one that was reported twice.
+        let sent_at = self
+            .timestamp
+            .filter(|_| phase == Phase::Pre)
+            .map(|time| time.as_str().map_or(time.to_string(), str::to_owned));
+        let event = Event {
+            turn_id: self.prompt_id.or(self.turn_id).or(sent_at),
+            prompt: self.prompt,
+            transcript: self.transcript_path,
+            pid: self.pid,
+            from_subagent: self.agent_id.is_some(),
+            ..Event::new(kind, slug, self.parent_agent_id.or(self.session_id))
+        };
+        Some(Call { event, folders: vec![self.cwd.unwrap_or_else(|| ".".into())], moved_to: None })
+    }
+}
+
+/// `pre_event` is the agent's name for the event that can carry context.
+pub fn reply(answer: &Answer, pre_event: &str) -> Reply {
+    if let Some(reason) = &answer.block {
+        return Reply::json(json!({ "decision": "block", "reason": reason }));
+    }
+    let mut output = Map::new();
+    if let Some(warning) = &answer.warning {
+        output.insert("systemMessage".into(), json!(warning));
+    }
+    if let Some(context) = &answer.context {
+        let specific = json!({ "hookEventName": pre_event, "additionalContext": context });
+        output.insert("hookSpecificOutput".into(), specific);
+    }
+    if output.is_empty() { Reply::default() } else { Reply::json(output.into()) }
+}

@@ -1,0 +1,203 @@
+//! GitHub Copilot, in its CLI and in VS Code. Both load the same hooks file.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::Result;
+use gix::bstr::ByteSlice as _;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::config::{HookConfig, JsonHooks, McpConfig, Shell, TIMEOUT_SECONDS, Wiring};
+use super::machine::Machine;
+use super::protocol::{Answer, Call, Payload, Phase, Reply};
+use super::{Agent, TitleJob, claude_code, common, local};
+use crate::turns::{EventKind, Turn};
+
+const CLI: &str = "copilot-cli";
+const VSCODE: &str = "vscode-copilot";
+
+const EVENTS: [(&str, Phase); 5] = [
+    ("UserPromptSubmit", Phase::Pre),
+    ("PostToolUse", Phase::Step),
+    ("Stop", Phase::Post),
+    ("ErrorOccurred", Phase::Post),
+    ("SessionEnd", Phase::Post),
+];
+const READ_ONLY_TOOLS: [&str; 11] = [
+    "view",
+    "grep",
+    "glob",
+    "Read",
+    "Grep",
+    "Glob",
+    "report_intent",
+    "read_file",
+    "list_dir",
+    "file_search",
+    "grep_search",
+];
+
+fn cli_folder(machine: &Machine) -> PathBuf {
+    machine.folder("COPILOT_HOME", ".copilot")
+}
+
+fn vscode_folder(machine: &Machine) -> PathBuf {
+    machine.app_settings().join("Code").join("User")
+}
+
+fn hook_config(folder: PathBuf, machine: &Machine, wiring: &Wiring) -> HookConfig {
+    let path = folder.join("hooks").join("fp.json");
+    let hooks = JsonHooks::new(path, wiring, &EVENTS, |_, phase| {
+        let command = wiring.command(Shell::usual(machine.os), CLI, phase);
+        json!({ "type": "command", "command": command, "timeout": TIMEOUT_SECONDS })
+    });
+    HookConfig::Json(JsonHooks { versioned: true, loads_siblings: true, ..hooks })
+}
+
+/// Whether one of the two sent `payload`. They also run hooks that were written for Claude Code.
+fn is_from_copilot(wired: &str, payload: &Payload) -> bool {
+    [claude_code::SLUG, CLI, VSCODE].contains(&wired)
+        && payload.has("timestamp")
+        && !payload.has("agent_action_name")
+}
+
+fn is_under_cli() -> bool {
+    env::var_os("COPILOT_CLI").is_some_and(|value| value == "1")
+}
+
+pub struct CopilotCli;
+
+#[derive(Deserialize)]
+struct Failure {
+    #[serde(alias = "errorContext")]
+    error_context: Option<String>,
+}
+
+impl Agent for CopilotCli {
+    fn slug(&self) -> &'static str {
+        CLI
+    }
+
+    fn name(&self) -> &'static str {
+        "Copilot CLI"
+    }
+
+    fn is_installed(&self, machine: &Machine) -> bool {
+        machine.has_program("copilot")
+    }
+
+    fn hook_config(&self, machine: &Machine, wiring: &Wiring) -> HookConfig {
+        hook_config(cli_folder(machine), machine, wiring)
+    }
+
+    fn mcp_config(&self, machine: &Machine, binary: &str) -> Option<McpConfig> {
+        Some(McpConfig::Json {
+            path: cli_folder(machine).join("mcp-config.json"),
+            section: "mcpServers",
+            server: json!({ "type": "local", "command": binary, "args": ["mcp"], "tools": ["*"] }),
+        })
+    }
+
+    fn is_borrowing(&self, wired: &str, payload: &Payload) -> bool {
+        is_from_copilot(wired, payload) && is_under_cli()
+    }
+
+    fn read(&self, phase: Phase, payload: &Payload) -> Result<Option<Call>> {
+        let failed_in = payload.parse::<Failure>()?.error_context;
+        if failed_in.as_ref().is_some_and(|context| context != "model_call") {
+            return Ok(None);
+        }
+        let call = payload.parse::<common::Fields>()?.call(CLI, phase, &READ_ONLY_TOOLS);
+        Ok(call.map(|mut call| {
+            // A failed call to the model ends the turn, unless a retry works.
+            if failed_in.is_some() {
+                call.event.kind = EventKind::Leave;
+            }
+            // Only the post payload names the transcript.
+            call.event.transcript = call.event.transcript.or_else(|| {
+                let sessions = cli_folder(&Machine::current().ok()?).join("session-state");
+                Some(sessions.join(&call.event.session).join("events.jsonl"))
+            });
+            call
+        }))
+    }
+
+    fn reply(&self, answer: &Answer) -> Reply {
+        let output = match (&answer.block, &answer.context) {
+            (Some(reason), _) => Some(json!({ "decision": "block", "reason": reason })),
+            (None, context) => context.as_ref().map(|text| json!({ "additionalContext": text })),
+        };
+        Reply { stdout: output, ..Reply::logged(answer) }
+    }
+
+    fn launching_session(&self) -> Option<String> {
+        env::var("COPILOT_AGENT_SESSION_ID").ok()
+    }
+
+    /// Ctrl-C fires no hook, but the transcript records it.
+    fn has_left(&self, turn: &Turn) -> bool {
+        local::transcript_tail(turn).iter().any(|record| record["type"] == "abort")
+    }
+
+    fn title_command(&self, job: &TitleJob) -> Option<Command> {
+        // Copilot hides the user's own provider from hooks. Without it, a prompt that was meant
+        // for that provider would go to GitHub.
+        let transcript = fs::read(job.transcript?).ok()?;
+        if transcript.contains_str(r#""isByok":true"#)
+            && env::var_os("COPILOT_PROVIDER_BASE_URL").is_none()
+        {
+            return None;
+        }
+        let mut command = local::program("copilot");
+        command.args(["--silent", "-p", job.request]);
+        Some(command)
+    }
+}
+
+pub struct VsCodeCopilot;
+
+impl Agent for VsCodeCopilot {
+    fn slug(&self) -> &'static str {
+        VSCODE
+    }
+
+    fn name(&self) -> &'static str {
+        "Copilot in VS Code"
+    }
+
+    fn is_installed(&self, machine: &Machine) -> bool {
+        machine.has_program("code") || vscode_folder(machine).is_dir()
+    }
+
+    fn hook_config(&self, machine: &Machine, wiring: &Wiring) -> HookConfig {
+        hook_config(machine.in_home(".copilot"), machine, wiring)
+    }
+
+    fn mcp_config(&self, machine: &Machine, binary: &str) -> Option<McpConfig> {
+        Some(McpConfig::Json {
+            path: vscode_folder(machine).join("mcp.json"),
+            section: "servers",
+            server: json!({ "type": "stdio", "command": binary, "args": ["mcp"] }),
+        })
+    }
+
+    fn user_steps(&self, machine: &Machine) -> Vec<String> {
+        let settings = local::read_settings(&vscode_folder(machine).join("settings.json"));
+        let step = "Hooks are off: turn on `chat.useHooks` in the settings of VS Code.";
+        Vec::from_iter((settings["chat.useHooks"] == false).then(|| step.to_owned()))
+    }
+
+    fn is_borrowing(&self, wired: &str, payload: &Payload) -> bool {
+        is_from_copilot(wired, payload) && !is_under_cli()
+    }
+
+    fn read(&self, phase: Phase, payload: &Payload) -> Result<Option<Call>> {
+        Ok(payload.parse::<common::Fields>()?.call(VSCODE, phase, &READ_ONLY_TOOLS))
+    }
+
+    fn reply(&self, answer: &Answer) -> Reply {
+        common::reply(answer, "UserPromptSubmit")
+    }
+}

@@ -1,0 +1,117 @@
+//! Cursor.
+
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::config::{HookConfig, JsonHooks, McpConfig, Shell, TIMEOUT_SECONDS, Wiring};
+use super::machine::{Machine, Os};
+use super::protocol::{Answer, Call, Payload, Phase, Reply};
+use super::{Agent, claude_code, local};
+use crate::turns::{Event, EventKind};
+
+const SLUG: &str = "cursor";
+
+const EVENTS: [(&str, Phase); 4] = [
+    ("beforeSubmitPrompt", Phase::Pre),
+    ("postToolUse", Phase::Step),
+    ("stop", Phase::Post),
+    ("sessionEnd", Phase::Post),
+];
+
+pub struct Cursor;
+
+#[derive(Deserialize)]
+struct Fields {
+    conversation_id: Option<String>,
+    generation_id: Option<String>,
+    hook_event_name: Option<String>,
+    workspace_roots: Option<Vec<String>>,
+    transcript_path: Option<PathBuf>,
+    #[serde(default, deserialize_with = "super::protocol::lossy")]
+    prompt: Option<String>,
+    tool_name: Option<String>,
+}
+
+impl Agent for Cursor {
+    fn slug(&self) -> &'static str {
+        SLUG
+    }
+
+    fn name(&self) -> &'static str {
+        "Cursor"
+    }
+
+    fn is_installed(&self, machine: &Machine) -> bool {
+        machine.in_home(".cursor").is_dir()
+            || machine.has_program("cursor")
+            || machine.has_program("cursor-agent")
+    }
+
+    fn hook_config(&self, machine: &Machine, wiring: &Wiring) -> HookConfig {
+        let path = machine.in_home(".cursor/hooks.json");
+        let hooks = JsonHooks::new(path, wiring, &EVENTS, |_, phase| {
+            let command = wiring.command(Shell::usual(machine.os), SLUG, phase);
+            json!({ "command": command, "timeout": TIMEOUT_SECONDS })
+        });
+        HookConfig::Json(JsonHooks { versioned: true, ..hooks })
+    }
+
+    fn mcp_config(&self, machine: &Machine, binary: &str) -> Option<McpConfig> {
+        Some(McpConfig::standard(machine.in_home(".cursor/mcp.json"), binary))
+    }
+
+    fn is_borrowing(&self, wired: &str, payload: &Payload) -> bool {
+        wired == claude_code::SLUG && payload.has("cursor_version")
+    }
+
+    fn read(&self, phase: Phase, payload: &Payload) -> Result<Option<Call>> {
+        let fields: Fields = payload.parse()?;
+        if matches!(fields.tool_name.as_deref(), Some("Read" | "Grep")) {
+            return Ok(None);
+        }
+        let is_leaving = fields.hook_event_name.as_deref() == Some("sessionEnd");
+        let kind = if is_leaving { EventKind::Leave } else { phase.kind() };
+        let event = Event {
+            turn_id: fields.generation_id,
+            prompt: fields.prompt,
+            transcript: fields.transcript_path,
+            ..Event::new(kind, SLUG, fields.conversation_id)
+        };
+        let folders = match fields.workspace_roots {
+            Some(roots) => roots.iter().map(|root| native_path(root, Os::CURRENT)).collect(),
+            None => env::var_os("CURSOR_PROJECT_DIR")
+                .map_or_else(|| local::own_folder_unless(".cursor"), |root| vec![root.into()]),
+        };
+        Ok(Some(Call { event, folders, moved_to: None }))
+    }
+
+    fn reply(&self, answer: &Answer) -> Reply {
+        match &answer.block {
+            Some(reason) => Reply::json(json!({ "continue": false, "user_message": reason })),
+            None => Reply::logged(answer),
+        }
+    }
+}
+
+/// On Windows a root arrives as `/c:/Users/...`.
+fn native_path(root: &str, os: Os) -> PathBuf {
+    match root.as_bytes() {
+        [b'/', _, b':', ..] if os == Os::Windows => root[1..].into(),
+        _ => root.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_windows_root_loses_its_leading_slash() {
+        assert_eq!(native_path("/c:/Users/a", Os::Windows), PathBuf::from("c:/Users/a"));
+        assert_eq!(native_path("/c:/Users/a", Os::Linux), PathBuf::from("/c:/Users/a"));
+    }
+}

@@ -1,0 +1,163 @@
+//! Google's Gemini CLI.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context as _, Result, ensure};
+use chrono::{DateTime, Utc};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::chat::{Chat, Fork, Forker, UNKNOWN_FORMAT, UNKNOWN_TURN, write_records};
+use super::config::{
+    HookConfig, JsonHooks, McpConfig, Shell, Syntax, TIMEOUT_SECONDS, Wiring, group,
+};
+use super::machine::{Machine, Os};
+use super::protocol::{Answer, Call, Payload, Phase, Reply};
+use super::{Agent, TitleJob, common, local};
+use crate::turns::Turn;
+
+const SLUG: &str = "gemini";
+
+const EVENTS: [(&str, Phase); 4] = [
+    ("BeforeAgent", Phase::Pre),
+    ("AfterTool", Phase::Step),
+    ("AfterAgent", Phase::Post),
+    ("SessionEnd", Phase::Post),
+];
+const READ_ONLY_TOOLS: [&str; 8] = [
+    "read_file",
+    "read_many_files",
+    "list_directory",
+    "glob",
+    "grep_search",
+    "web_fetch",
+    "google_web_search",
+    "write_todos",
+];
+
+pub struct Gemini;
+
+fn settings(machine: &Machine) -> PathBuf {
+    let home = machine.variable("GEMINI_CLI_HOME").unwrap_or_else(|| machine.home.clone());
+    home.join(".gemini").join("settings.json")
+}
+
+impl Agent for Gemini {
+    fn slug(&self) -> &'static str {
+        SLUG
+    }
+
+    fn name(&self) -> &'static str {
+        "Gemini CLI"
+    }
+
+    /// The folder alone may be Antigravity's.
+    fn is_installed(&self, machine: &Machine) -> bool {
+        machine.has_program("gemini")
+    }
+
+    fn hook_config(&self, machine: &Machine, wiring: &Wiring) -> HookConfig {
+        let hooks = JsonHooks::new(settings(machine), wiring, &EVENTS, |_, phase| {
+            // Any exit code above 1, such as the shell's for a missing binary, would block every
+            // prompt and loop the model.
+            let command = wiring.command(Shell::usual(machine.os), SLUG, phase);
+            let command = match machine.os {
+                Os::Windows => format!("{command}; if (-not $?) {{ exit 1 }}"),
+                _ => format!("{command} || exit 1"),
+            };
+            let timeout = TIMEOUT_SECONDS * 1000;
+            let name = format!("fp {}", phase.as_str());
+            group(
+                json!({ "name": name, "type": "command", "command": command, "timeout": timeout }),
+            )
+        });
+        HookConfig::Json(JsonHooks { syntax: Syntax::Comments, ..hooks })
+    }
+
+    fn mcp_config(&self, machine: &Machine, binary: &str) -> Option<McpConfig> {
+        Some(McpConfig::standard(settings(machine), binary))
+    }
+
+    fn user_steps(&self, machine: &Machine) -> Vec<String> {
+        let path = settings(machine);
+        let is_off = local::read_settings(&path)["hooksConfig"]["enabled"] == false;
+        let step = format!("Hooks are off: set `hooksConfig.enabled` in {}", machine.short(&path));
+        Vec::from_iter(is_off.then_some(step))
+    }
+
+    fn is_borrowing(&self, wired: &str, payload: &Payload) -> bool {
+        let is_own_event = |fields: common::Fields| {
+            ["BeforeAgent", "AfterTool", "AfterAgent"].iter().any(|name| fields.is_event(name))
+        };
+        wired == super::claude_code::SLUG
+            && payload.has("timestamp")
+            && payload.parse().is_ok_and(is_own_event)
+    }
+
+    fn read(&self, phase: Phase, payload: &Payload) -> Result<Option<Call>> {
+        Ok(payload.parse::<common::Fields>()?.call(SLUG, phase, &READ_ONLY_TOOLS))
+    }
+
+    fn reply(&self, answer: &Answer) -> Reply {
+        common::reply(answer, "BeforeAgent")
+    }
+
+    /// Only hooks get the session id; the commands of a turn get a bare marker.
+    fn launching_session(&self) -> Option<String> {
+        env::var("GEMINI_SESSION_ID").or(env::var("GEMINI_CLI").map(|_| SLUG.to_owned())).ok()
+    }
+
+    /// Esc fires no hook, but it leaves a notice in the transcript.
+    fn has_left(&self, turn: &Turn) -> bool {
+        local::transcript_tail(turn)
+            .iter()
+            .any(|record| record["type"] == "info" && record["content"] == "Request cancelled.")
+    }
+
+    fn forker(&self) -> Option<Forker> {
+        Some(fork)
+    }
+
+    fn title_command(&self, job: &TitleJob) -> Option<Command> {
+        let folder = job.scratch.join(".gemini");
+        fs::create_dir(&folder).ok()?;
+        fs::write(folder.join("settings.json"), r#"{"hooksConfig":{"enabled":false}}"#).ok()?;
+        let mut command = local::program("gemini");
+        // `@path` in a prompt would attach that file.
+        command.args(["--approval-mode", "default", "-p", &job.request.replace('@', "\\@")]);
+        command.env("GEMINI_CLI_TRUST_WORKSPACE", "true");
+        Some(command)
+    }
+}
+
+/// A transcript is a log that is replayed on loading, so its beginning is the session as it was.
+fn fork(chat: &Chat) -> Result<Fork> {
+    let (path, mut records) = chat.records()?;
+    ensure!(records[0]["sessionId"].is_string(), UNKNOWN_FORMAT);
+    let millis = |time: &str| Some(DateTime::parse_from_rfc3339(time).ok()?.timestamp_millis());
+    let is_prompt_since = |record: &Value, since_ms: i64| {
+        record["type"] == "user"
+            && record["content"][0]["text"].is_string()
+            && record["timestamp"].as_str().and_then(millis).is_some_and(|time| time >= since_ms)
+    };
+    // Gemini has no turn ids: fp's is the time of the prompt.
+    let started_ms = millis(&chat.turn_id).context(UNKNOWN_TURN)?;
+    let start = records.iter().position(|record| is_prompt_since(record, started_ms));
+    let after = start.context(UNKNOWN_TURN)? + 1;
+    let later = records[after..].iter().position(|record| is_prompt_since(record, chat.sealed_ms));
+    records.truncate(later.map_or(records.len(), |length| after + length));
+
+    let session = Uuid::new_v4().to_string();
+    for record in &mut records {
+        for place in ["/sessionId", "/$set/sessionId"] {
+            record.pointer_mut(place).into_iter().for_each(|id| *id = json!(session));
+        }
+    }
+    let name = format!("session-{}-{}.jsonl", Utc::now().format("%Y-%m-%dT%H-%M"), &session[..8]);
+    write_records(&path.with_file_name(name), &records)?;
+    let marker = path.ancestors().nth(2).map(|project| project.join(".project_root"));
+    let folder = marker.and_then(|marker| fs::read_to_string(marker).ok());
+    Ok(Fork::new(["gemini", "--resume"], session, folder.map(|folder| folder.trim().into())))
+}

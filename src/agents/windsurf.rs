@@ -1,0 +1,84 @@
+//! Windsurf's Cascade.
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Agent;
+use super::config::{HookConfig, JsonHooks, McpConfig, Shell, Wiring};
+use super::machine::Machine;
+use super::protocol::{Answer, Call, Payload, Phase, Reply};
+use crate::turns::Event;
+
+const SLUG: &str = "windsurf";
+
+const EVENTS: [(&str, Phase); 4] = [
+    ("pre_user_prompt", Phase::Pre),
+    ("post_write_code", Phase::Step),
+    ("post_run_command", Phase::Step),
+    ("post_cascade_response", Phase::Post),
+];
+
+pub struct Windsurf;
+
+#[derive(Deserialize)]
+struct Fields {
+    trajectory_id: Option<String>,
+    execution_id: Option<String>,
+    tool_info: Option<ToolInfo>,
+}
+
+#[derive(Deserialize)]
+struct ToolInfo {
+    #[serde(default, deserialize_with = "super::protocol::lossy")]
+    user_prompt: Option<String>,
+}
+
+impl Agent for Windsurf {
+    fn slug(&self) -> &'static str {
+        SLUG
+    }
+
+    fn name(&self) -> &'static str {
+        "Windsurf"
+    }
+
+    fn is_installed(&self, machine: &Machine) -> bool {
+        machine.has_program("windsurf") || machine.in_home(".codeium/windsurf").is_dir()
+    }
+
+    fn hook_config(&self, machine: &Machine, wiring: &Wiring) -> HookConfig {
+        let path = machine.in_home(".codeium/windsurf/hooks.json");
+        HookConfig::Json(JsonHooks::new(
+            path,
+            wiring,
+            &EVENTS,
+            |_, phase| json!({ "command": wiring.command(Shell::usual(machine.os), SLUG, phase) }),
+        ))
+    }
+
+    fn mcp_config(&self, machine: &Machine, binary: &str) -> Option<McpConfig> {
+        Some(McpConfig::standard(machine.in_home(".codeium/windsurf/mcp_config.json"), binary))
+    }
+
+    fn is_borrowing(&self, wired: &str, payload: &Payload) -> bool {
+        wired == super::claude_code::SLUG && payload.has("agent_action_name")
+    }
+
+    fn read(&self, phase: Phase, payload: &Payload) -> Result<Option<Call>> {
+        let fields: Fields = payload.parse()?;
+        let event = Event {
+            turn_id: fields.execution_id,
+            prompt: fields.tool_info.and_then(|info| info.user_prompt),
+            ..Event::new(phase.kind(), SLUG, fields.trajectory_id)
+        };
+        Ok(Some(Call { event, folders: vec![".".into()], moved_to: None }))
+    }
+
+    fn reply(&self, answer: &Answer) -> Reply {
+        match &answer.block {
+            Some(reason) => Reply { stdout: None, stderr: Some(reason.clone()), exit_code: 2 },
+            None => Reply::logged(answer),
+        }
+    }
+}

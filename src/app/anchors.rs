@@ -1,0 +1,156 @@
+//! An anchor as every view reports it, and sealing one by hand.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::notes::{self, Note};
+use crate::engine::{Anchor, AnchorId, Change, HUMAN, Kind, Label, Phase, Reader, Writer};
+use crate::problem::problem;
+use crate::text::one_line;
+use crate::timeline::Timelines;
+use crate::turns;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AnchorReport {
+    pub id: String,
+    pub parent: Option<String>,
+    pub title: String,
+    pub name: Option<String>,
+    pub speedster: String,
+    pub session: String,
+    pub phase: Phase,
+    pub prompt: Option<String>,
+    pub notes: Vec<Note>,
+    pub tasks: Vec<String>,
+    pub base: Option<String>,
+    pub branch: Option<String>,
+    pub unix_ms: i64,
+    /// 0 for a step.
+    pub timeline: u32,
+    pub flashpoint: bool,
+    pub current: bool,
+    pub on_current_path: bool,
+    pub on_current_timeline: bool,
+}
+
+impl AnchorReport {
+    pub fn new(reader: &Reader, timelines: &Timelines, index: usize, anchor: Anchor) -> Self {
+        let (place, label) = (timelines.place(index), anchor.label);
+        Self {
+            id: anchor.id.to_string(),
+            parent: timelines.parent(index).map(|parent| reader.id_at(parent).to_string()),
+            notes: notes::of(&label),
+            tasks: notes::tasks(&label),
+            title: label.title,
+            name: label.name,
+            speedster: label.speedster,
+            session: label.session,
+            phase: label.phase,
+            prompt: label.prompt,
+            base: anchor.git.commit,
+            branch: anchor.git.branch,
+            unix_ms: anchor.unix_ms,
+            timeline: place.timeline,
+            flashpoint: place.flashpoint,
+            current: timelines.current() == Some(index),
+            on_current_path: place.on_current_path,
+            on_current_timeline: place.on_current_timeline,
+        }
+    }
+
+    pub fn at(reader: &Reader, timelines: &Timelines, index: usize) -> Self {
+        Self::new(reader, timelines, index, reader.anchor_at(index))
+    }
+
+    pub fn of(reader: &Reader, id: AnchorId) -> Result<Self> {
+        Ok(Self::at(reader, &reader.timelines(), reader.index_of(id)?))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct ChangeReport {
+    /// `A`, `M` or `D`.
+    pub status: char,
+    pub path: String,
+    pub kind: Kind,
+}
+
+impl ChangeReport {
+    /// The changes that a person needs to see, sorted by path.
+    pub fn list(changes: &[Change]) -> Vec<Self> {
+        let report = |change: &Change| Self {
+            status: change.status(),
+            path: change.path.clone(),
+            kind: change.kind(),
+        };
+        let mut reports: Vec<_> =
+            changes.iter().filter(|change| change.is_worth_listing()).map(report).collect();
+        reports.sort_by(|a, b| a.path.cmp(&b.path));
+        reports
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Counts {
+    pub added: usize,
+    pub modified: usize,
+    pub deleted: usize,
+}
+
+impl Counts {
+    pub fn of(changes: &[ChangeReport]) -> Self {
+        let with = |status| changes.iter().filter(|change| change.status == status).count();
+        Self { added: with('A'), modified: with('M'), deleted: with('D') }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct SealReport {
+    /// Whether a new anchor was added.
+    pub sealed: bool,
+    /// The new anchor or, with nothing changed, the current one.
+    pub anchor: AnchorReport,
+    pub changes: Counts,
+}
+
+/// Seals the files. With nothing changed, the title names the current anchor instead, and the
+/// label's further trailers are added to it.
+pub fn seal(writer: &mut Writer, label: Label) -> Result<SealReport> {
+    let claimed = turns::claim(writer.project(), label.clone());
+    let is_human = claimed.speedster == HUMAN;
+    let before = writer.current();
+    turns::seal_steps_so_far(writer, &claimed)?;
+    let has_own = writer.seal(claimed)?.is_some();
+    let id = writer.current().ok_or_else(|| writer.project().no_anchors())?;
+    let (sealed, mut changes) = (before != Some(id), Counts::default());
+    if sealed {
+        // The anchor is whole even if its parent is too damaged to compare with.
+        changes = Counts::of(&ChangeReport::list(
+            &writer.changes_at(writer.index_of(id)?, &Default::default()).unwrap_or_default(),
+        ));
+    }
+    if !has_own {
+        // Speedsters seal as a matter of routine, which must not cost the person a name.
+        let name = one_line(&label.title);
+        let is_free = writer.anchor(id)?.label.name.is_none() && writer.named(&name).is_empty();
+        let name = Some(name).filter(|name| !name.is_empty() && (is_human || is_free));
+        if let Some(name) = &name {
+            if ["@", "latest"].contains(&name.as_str()) {
+                return Err(problem(
+                    format!("`{name}` already means something, so it cannot be a name."),
+                    "Choose another with `-m`.",
+                ));
+            }
+            // A name moves, so that it always leads to one anchor.
+            for holder in writer.named(name).into_iter().filter(|holder| *holder != id) {
+                writer.relabel(holder, |holder| holder.name = None)?;
+            }
+        }
+        writer.relabel(id, |present| {
+            present.name = name.or(present.name.take());
+            notes::attach(present, label.extra);
+        })?;
+    }
+    Ok(SealReport { sealed, anchor: AnchorReport::of(writer, id)?, changes })
+}

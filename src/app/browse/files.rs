@@ -1,0 +1,105 @@
+//! The files of one comparison, each read only when it is looked at.
+
+use anyhow::Result;
+use bytesize::ByteSize;
+use serde::Serialize;
+
+use crate::engine::{Comparison, Diff, PathFilter, Reader};
+use crate::patch::{self, Role};
+use crate::text::{inert, inert_lines};
+
+const MOST_LINES: usize = 50_000;
+const MOST_LINE_BYTES: usize = 4_000;
+const TAB: &str = "    ";
+
+pub struct Files {
+    diff: Diff,
+    /// The files, and after them the folders.
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Serialize)]
+pub struct Entry {
+    /// `A`, `M`, `D` or `R`.
+    pub status: char,
+    pub path: String,
+    /// The path, safe to show.
+    pub label: String,
+}
+
+#[derive(Serialize)]
+pub struct PatchLine {
+    pub role: Role,
+    /// Safe to show.
+    pub text: String,
+    pub numbers: (Option<usize>, Option<usize>),
+}
+
+fn remark(text: &str) -> PatchLine {
+    PatchLine { role: Role::Header, text: inert(text).into_owned(), numbers: (None, None) }
+}
+
+impl Files {
+    pub fn load(reader: &Reader, comparison: Comparison) -> Result<Self> {
+        let diff = reader.diff(comparison, &PathFilter::default())?;
+        let entry = |status, path: &str, end| Entry {
+            status,
+            path: path.to_owned(),
+            label: format!("{}{end}", inert(path)),
+        };
+        let files = diff.files.iter().map(|file| entry(file.status(), &file.path, ""));
+        let folders = diff.folders.iter().map(|folder| entry(folder.status(), &folder.path, "/"));
+        Ok(Self { entries: files.chain(folders).collect(), diff })
+    }
+
+    pub fn comparison(&self) -> Comparison {
+        self.diff.comparison
+    }
+
+    pub fn place_of(&self, path: &str) -> Option<usize> {
+        self.entries.iter().position(|entry| entry.path == path)
+    }
+
+    /// The changed lines of the entry at `place`, after remarks on what lines cannot show.
+    pub fn patch(&self, reader: &Reader, place: usize) -> Result<Vec<PatchLine>> {
+        let Some(file) = self.diff.files.get(place) else {
+            return Ok(vec![remark("An empty folder, or a folder whose permissions changed.")]);
+        };
+        let (old, new) = reader.contents(self.comparison(), file)?;
+        let mut lines = Vec::new();
+        if let Some((from, similarity)) = &file.renamed_from {
+            lines.push(remark(&format!("Renamed from {from} ({similarity}% alike)")));
+        }
+        match file.before.zip(file.after) {
+            Some((before, after)) if before.kind != after.kind => {
+                lines.push(remark("Changed between a file and a link."))
+            }
+            Some((before, after)) if before.mode != after.mode => {
+                lines.push(remark(&format!("Permissions: {:o} → {:o}", before.mode, after.mode)))
+            }
+            None if old == new => lines.push(remark("An empty file.")),
+            _ => {}
+        }
+        if old != new && (patch::is_binary(&old) || patch::is_binary(&new)) {
+            let [old, new] = [&old, &new].map(|bytes| ByteSize(bytes.len() as u64));
+            lines.push(remark(&format!("A binary file: {old} → {new}")));
+            return Ok(lines);
+        }
+        // Where only one side has them, carriage returns are the change.
+        let hides_returns = old.contains(&b'\r') == new.contains(&b'\r') || file.status() != 'M';
+        let shown = |line: &patch::Line<'_>| {
+            let bytes = line.text.strip_suffix(b"\r").filter(|_| hides_returns);
+            let bytes = bytes.unwrap_or(&line.text);
+            let text = String::from_utf8_lossy(&bytes[..bytes.len().min(MOST_LINE_BYTES)]);
+            let end = if bytes.len() > MOST_LINE_BYTES { "…" } else { "" };
+            let text = inert_lines(&text).replace('\t', TAB) + end;
+            PatchLine { role: line.role, text, numbers: line.numbers }
+        };
+        let hunks = patch::hunks(&old, &new);
+        lines.extend(hunks.iter().take(MOST_LINES).map(shown));
+        if hunks.len() > MOST_LINES {
+            lines.push(remark("The rest is too long to show here; `fp diff` prints it all."));
+        }
+        Ok(lines)
+    }
+}

@@ -1,0 +1,111 @@
+//! Taking a conversation back to an anchor.
+
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::agents;
+use crate::agents::chat::{Chat, Forker};
+use crate::engine::{AnchorId, HUMAN, Reader, Writer};
+use crate::problem::problem;
+use crate::text::inert;
+use crate::turns::{self, AGENT_TURN, TRANSCRIPT};
+
+/// A conversation that can be forked, as far as can be told without trying.
+pub struct Conversation {
+    /// The anchor of the turn with which the new session ends.
+    anchor: AnchorId,
+    title: String,
+    chat: Chat,
+    forker: Forker,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ChatReport {
+    pub speedster: String,
+    /// The anchor and the title of the last turn in the new session.
+    pub anchor: String,
+    pub title: String,
+    /// The new session and the line that resumes it; absent from a preview.
+    pub session: Option<String>,
+    pub resume_command: Option<String>,
+}
+
+fn refusal(anchor: AnchorId, message: String) -> anyhow::Error {
+    let hint = format!(
+        "Travel without `--chat`, and give a new session the output of `fp handoff {anchor}`"
+    );
+    problem(format!("{} Nothing was changed.", inert(&message)), hint)
+}
+
+impl Conversation {
+    /// The one that made `target` or, for an anchor of the person's, the last one before it.
+    pub fn at(reader: &Reader, target: AnchorId) -> Result<Self> {
+        let mut anchor = reader.anchor(target)?;
+        if anchor.label.speedster == HUMAN {
+            while anchor.label.extras(AGENT_TURN).next().is_none() {
+                let Some(parent) = reader.parent(anchor.id)? else {
+                    let message = format!(
+                        "No speedster took a turn up to {target}, so there is no conversation to take back."
+                    );
+                    return Err(problem(message, "Leave out `--chat`."));
+                };
+                anchor = reader.anchor(parent)?;
+            }
+        }
+        let label = &anchor.label;
+        let Some(forker) = agents::find(&label.speedster).and_then(|agent| agent.forker()) else {
+            return Err(refusal(
+                target,
+                format!("fp cannot fork the sessions of {}.", label.speedster),
+            ));
+        };
+        let Some(turn_id) = label.extras(AGENT_TURN).next() else {
+            return Err(refusal(
+                target,
+                format!("{} does not record its place in the conversation.", anchor.id),
+            ));
+        };
+        let chat = Chat {
+            speedster: label.speedster.clone(),
+            session: label.session.clone(),
+            turn_id: turn_id.to_owned(),
+            transcript: label.extras(TRANSCRIPT).next().map(PathBuf::from),
+            sealed_ms: anchor.unix_ms,
+            root: reader.project().root().to_owned(),
+        };
+        Ok(Self { anchor: anchor.id, title: label.title.clone(), chat, forker })
+    }
+
+    pub fn preview(&self) -> ChatReport {
+        ChatReport {
+            speedster: self.chat.speedster.clone(),
+            anchor: self.anchor.to_string(),
+            title: self.title.clone(),
+            session: None,
+            resume_command: None,
+        }
+    }
+
+    /// Makes the new session. At its first prompt it hears of any file that is not as it was then.
+    pub fn fork(&self, writer: &Writer) -> Result<ChatReport> {
+        let Chat { speedster, session, .. } = &self.chat;
+        let fork = (self.forker)(&self.chat).map_err(|error| {
+            refusal(
+                self.anchor,
+                format!("The {speedster} session {session} cannot be forked: {error:#}."),
+            )
+        })?;
+        turns::note_fork(writer, speedster, &fork.session, self.anchor)?;
+        let mut line = shlex::try_join(fork.command.iter().map(String::as_str))?;
+        let here = env::current_dir().and_then(dunce::canonicalize).ok();
+        if let Some(folder) = fork.folder.filter(|folder| dunce::canonicalize(folder).ok() != here)
+        {
+            line = format!("cd {} && {line}", shlex::try_quote(&folder.to_string_lossy())?);
+        }
+        Ok(ChatReport { session: Some(fork.session), resume_command: Some(line), ..self.preview() })
+    }
+}

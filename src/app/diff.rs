@@ -1,0 +1,68 @@
+//! A difference as a list of files with line counts.
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::anchors::ChangeReport;
+use crate::engine::{Comparison, Diff, FileChange, Reader};
+use crate::patch;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FileReport {
+    /// `A`, `M`, `D` or `R`.
+    pub status: char,
+    pub path: String,
+    pub old_path: Option<String>,
+    pub binary: bool,
+    pub added: usize,
+    pub removed: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct DiffReport {
+    pub files: Vec<FileReport>,
+    /// Empty folders that come or go, and folders whose mode changes.
+    pub folders: Vec<ChangeReport>,
+}
+
+impl FileReport {
+    pub fn new(
+        reader: &Reader,
+        comparison: Comparison,
+        file: &FileChange,
+        with_patch: bool,
+    ) -> Result<Self> {
+        let (old, new) = reader.contents(comparison, file)?;
+        let counts = patch::line_counts(&old, &new);
+        let (added, removed) = counts.unwrap_or_default();
+        let text = |line: &patch::Line<'_>| {
+            format!("{}{}\n", line.sign(), String::from_utf8_lossy(&line.text))
+        };
+        Ok(Self {
+            status: file.status(),
+            path: file.path.clone(),
+            old_path: file.renamed_from.as_ref().map(|(path, _)| path.clone()),
+            binary: counts.is_none(),
+            added,
+            removed,
+            patch: with_patch.then(|| patch::of_file(file, &old, &new).iter().map(text).collect()),
+        })
+    }
+}
+
+impl DiffReport {
+    pub fn new(reader: &Reader, diff: &Diff, with_patch: bool) -> Result<Self> {
+        let files = diff
+            .files
+            .par_iter()
+            .map(|file| FileReport::new(reader, diff.comparison, file, with_patch));
+        Ok(Self {
+            files: files.collect::<Result<_>>()?,
+            folders: ChangeReport::list(&diff.folders),
+        })
+    }
+}

@@ -1,0 +1,136 @@
+//! One hook call, from what the agent said to what fp answers. Nothing here fails: trouble is
+//! recorded, and becomes a warning.
+
+mod places;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use self::places::Place;
+use crate::agents::machine::Machine;
+use crate::agents::protocol::{Answer, Call};
+use crate::engine::{Limits, NotAProject, Project, TooBig, WriteOptions};
+use crate::problem;
+use crate::text::inert_lines;
+use crate::turns::failure::FailureLog;
+use crate::turns::{self, Event, EventKind, titler};
+
+/// Less than the agent's own timeout, so that the user hears why.
+const PATIENCE: Duration = Duration::from_secs(25);
+
+/// `trouble` is what went wrong in reading the call, if it had to be guessed.
+pub fn answer(call: Call, trouble: Option<&anyhow::Error>) -> Answer {
+    let Call { event, folders, moved_to } = call;
+    let mut answer = Answer::default();
+    let mut places: Vec<Place> = Vec::new();
+    for folder in &folders {
+        match places::project_of(folder) {
+            Ok(found) => places.extend(places::of(&event, found, moved_to.as_deref())),
+            Err(error) if error.is::<NotAProject>() => refuse_home(folder, &event, &mut answer),
+            Err(error) => report(&error, folder, &event.speedster, &mut answer),
+        }
+    }
+    let mut roots = HashSet::new();
+    places.retain(|place| !place.project.is_off() && roots.insert(place.project.root().to_owned()));
+
+    for (index, Place { project, arriving }) in places.iter().enumerate() {
+        let prompt =
+            event.prompt.clone().or(arriving.as_ref().and_then(|turn| turn.prompt.clone()));
+        if let Some(turn) = arriving.as_ref().filter(|_| event.kind == EventKind::Step) {
+            // What is unsealed there is the person's.
+            visit(project, &turn.start_elsewhere(), trouble, &mut Answer::default());
+        }
+        visit(project, &Event { prompt, ..event.clone() }, trouble, &mut answer);
+        if answer.block.is_some() {
+            // A prompt that is refused in one root runs in none. The others still note the clash,
+            // so that sending it again is enough.
+            let leave = Event { kind: EventKind::Leave, ..event.clone() };
+            for place in &places[index + 1..] {
+                visit(&place.project, &event, trouble, &mut Answer::default());
+            }
+            for place in &places {
+                visit(&place.project, &leave, trouble, &mut Answer::default());
+            }
+            break;
+        }
+    }
+    answer
+}
+
+fn visit(project: &Project, event: &Event, trouble: Option<&anyhow::Error>, answer: &mut Answer) {
+    let log = FailureLog::of(project.root());
+    let is_idle_exit = event.kind == EventKind::Leave && turns::turn_of(project, event).is_none();
+    if is_idle_exit || log.still_refuses(|| fingerprint(project)) {
+        return;
+    }
+    let result = seal(project, event, answer);
+    match result.as_ref().err().or(trouble) {
+        None => log.succeed(),
+        Some(error) => {
+            let (message, refused_at) =
+                (explain(error), error.is::<TooBig>().then(|| fingerprint(project)));
+            if log.record(&event.speedster, &message, refused_at) {
+                answer.warn(&format!("fp: {message}"));
+            }
+        }
+    }
+}
+
+fn seal(project: &Project, event: &Event, answer: &mut Answer) -> Result<()> {
+    let limits = if project.is_git() { Limits::PROJECT } else { Limits::UNASKED };
+    let mut writer = project.write(WriteOptions { limits, patience: Some(PATIENCE) })?;
+    if let Some(outcome) = writer.settled.take() {
+        answer.warn(&format!("fp: {}", super::settled_notice(&outcome)));
+    }
+    let heard = turns::handle(&mut writer, event)?;
+    let size_notice = (event.kind == EventKind::Start).then(|| writer.take_size_notice());
+    super::release(writer);
+    heard.warnings.iter().for_each(|warning| answer.warn(&format!("fp: {warning}")));
+    size_notice.flatten().iter().for_each(|notice| answer.warn(notice));
+    answer.block = heard.block.map(|reason| format!("fp: {reason}"));
+    answer.context =
+        [answer.context.take(), heard.context].into_iter().flatten().reduce(|a, b| a + "\n" + &b);
+    heard.finished.map_or(Ok(()), |anchor| titler::start(project, anchor))
+}
+
+/// Changes when the user has done something about a project that was too big.
+fn fingerprint(project: &Project) -> String {
+    let modified =
+        |name: &str| project.root().join(name).metadata().and_then(|file| file.modified()).ok();
+    format!(
+        "{:?}",
+        (project.tip().ok(), project.is_git(), [".fp/ignore", ".gitignore"].map(modified))
+    )
+}
+
+fn explain(error: &anyhow::Error) -> String {
+    let hint = problem::hint(error).unwrap_or("`fp check` says more.");
+    inert_lines(&format!("{}\n{hint}", format!("{error:#}").trim_end())).into_owned()
+}
+
+/// Records a failure that came before any project was reached, and warns of it once.
+pub fn report(error: &anyhow::Error, folder: &Path, speedster: &str, answer: &mut Answer) {
+    let project = Project::discover(folder).ok();
+    if project.as_ref().is_some_and(Project::is_off) {
+        return;
+    }
+    let root: PathBuf = project.map_or(folder.to_owned(), |project| project.root().to_owned());
+    let message = explain(error);
+    if FailureLog::of(&root).record(speedster, &message, None) {
+        answer.warn(&format!("fp: {message}"));
+    }
+}
+
+fn refuse_home(folder: &Path, event: &Event, answer: &mut Answer) {
+    const MESSAGE: &str = "No anchors are sealed in the home folder or above it. Start the agent in a project's folder.";
+    // Remembering that it was said must not be what creates a folder in the home folder.
+    let can_remember = Machine::current().is_ok_and(|machine| machine.own_folder().is_dir());
+    if event.kind == EventKind::Start
+        && (!can_remember || FailureLog::of(folder).record(&event.speedster, MESSAGE, None))
+    {
+        answer.warn(&format!("fp: {MESSAGE}"));
+    }
+}

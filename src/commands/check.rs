@@ -1,0 +1,126 @@
+use std::io::{self, Write as _};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use console::style;
+use serde::Serialize;
+
+use super::Globals;
+use crate::agents::AGENTS;
+use crate::agents::machine::Machine;
+use crate::setup::Choices;
+use crate::setup::report::{self, AgentReport, BinaryReport, ExcludesReport, PathReport, State};
+use crate::setup::store_report::StoreReport;
+use crate::terminal;
+use crate::text::{count, inert_lines};
+
+/// Report whether fp is set up and working; changes nothing
+///
+/// Exits with 1 when something needs attention.
+#[derive(clap::Args, Default)]
+pub struct Args {
+    /// Also read every file of every anchor, to find damage
+    #[arg(long)]
+    verify: bool,
+}
+
+#[derive(Serialize)]
+struct Report {
+    ok: bool,
+    binary: BinaryReport,
+    path: PathReport,
+    excludes: ExcludesReport,
+    store: Option<StoreReport>,
+    agents: Vec<AgentReport>,
+}
+
+/// A line of the report, with what to do about it.
+struct Row<'a> {
+    what: &'a str,
+    state: String,
+    todo: &'a [String],
+    /// Whether it is in use, and not merely no cause for concern.
+    is_active: bool,
+}
+
+pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
+    let machine = Machine::current()?;
+    let choices = Choices::load(&machine).unwrap_or_default();
+    let mut report = Report {
+        ok: true,
+        binary: report::binary(&machine),
+        path: report::path(&machine, &choices),
+        excludes: report::excludes(&machine),
+        store: globals.project().ok().map(|project| StoreReport::of(&project, args.verify)),
+        agents: AGENTS.map(|agent| report::agent(agent, &machine, &choices)).into(),
+    };
+    report.ok = rows(&report, &machine).iter().all(|row| row.todo.is_empty());
+    if globals.json {
+        terminal::print_json(&report)?;
+    } else {
+        print(&rows(&report, &machine))?;
+    }
+    Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn rows<'a>(report: &'a Report, machine: &Machine) -> Vec<Row<'a>> {
+    let Report { binary, path, excludes, store, agents, .. } = report;
+    let row = |what, state, todo| Row { what, state, todo, is_active: true };
+    let version = binary.version.as_deref().unwrap_or("missing");
+    let on_path = match (path.active, path.arranged) {
+        (true, _) => "is on PATH",
+        (false, true) => "is on PATH in new terminals",
+        (false, false) => "is not on PATH",
+    };
+    let excluded = if excludes.present { "in" } else { "missing from" };
+    let mut rows = vec![
+        row("fp", format!("{version} at {}", machine.short(&binary.path)), &binary.todo),
+        Row {
+            is_active: path.active || path.arranged,
+            ..row("PATH", format!("{} {on_path}", machine.short(&path.folder)), &path.todo)
+        },
+        row(
+            "git excludes",
+            format!("{excluded} {}", machine.short(&excludes.path)),
+            &excludes.todo,
+        ),
+    ];
+    rows.extend(store.iter().map(|store| {
+        let verified =
+            if store.damage.as_ref().is_some_and(Vec::is_empty) { ", verified" } else { "" };
+        let off = if store.off { "; hooks are off here (.fp/off)" } else { "" };
+        let failure = store.hook_failure.as_ref().filter(|failure| failure.recovered);
+        let failure =
+            failure.map(|failure| format!("\n    {}", failure.describe().replace('\n', "\n    ")));
+        let state = match &store.path {
+            Some(path) => {
+                format!("{} in {}{verified}", count(store.anchors, "anchor"), machine.short(path))
+            }
+            None => format!("none yet in {}", machine.short(&store.root)),
+        };
+        let state = format!("{state}{off}{}", failure.unwrap_or_default());
+        Row { is_active: store.path.is_some(), ..row("store", state, &store.todo) }
+    }));
+    rows.extend(agents.iter().map(|agent| {
+        let mcp = if agent.mcp { ", with MCP" } else { "" };
+        let state = format!("{}{mcp}", agent.describe());
+        Row { is_active: agent.state == State::Wired, ..row(agent.name, state, &agent.todo) }
+    }));
+    rows
+}
+
+fn print(rows: &[Row]) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    for row in rows {
+        let line = format!("{:<20}{}", row.what, row.state);
+        match (row.todo, row.is_active) {
+            ([], true) => writeln!(out, "{} {line}", style("✓").green())?,
+            ([], false) => writeln!(out, "{}", style(format!("- {line}")).dim())?,
+            _ => writeln!(out, "{} {line}", style("✗").red().bold())?,
+        }
+        for step in row.todo {
+            writeln!(out, "    {}", style(inert_lines(step).replace('\n', "\n    ")).yellow())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,202 @@
+//! The command line: one file per command, each with an `Args` whose doc comment is its help.
+
+mod anchor;
+mod bisect;
+mod blame;
+mod check;
+mod completions;
+mod diff;
+mod export;
+mod forget;
+mod gc;
+mod guard;
+mod handoff;
+mod hook;
+mod log;
+mod mcp;
+mod mistakes;
+mod porcelain;
+mod restoring;
+mod revert;
+mod run;
+mod setup;
+mod status;
+mod timetravel;
+mod title;
+mod ui;
+mod web;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use clap::{ColorChoice, Parser, Subcommand};
+
+use crate::engine::{Project, Reader, Writer};
+use crate::terminal::{self, Output};
+use crate::text::inert;
+
+const AFTER_HELP: &str = "\
+An anchor is a sealed state of your files. Name one by its id, name or title.
+`@` is the one you are on, `latest` the newest, and a `-` goes one back.
+
+  fp setup            have every agent turn sealed from now on
+  fp anchor           seal the files now
+  fp diff @           what did the last turn do?
+  fp timetravel @-    take it back";
+
+/// Checkpoints for AI coding sessions. Your git history is never touched.
+#[derive(Parser)]
+#[command(name = "fp", bin_name = "fp", version, max_term_width = 100, after_help = AFTER_HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+/// The options that every command takes.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Globals {
+    /// Run as if started in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    directory: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value_t = ColorChoice::Auto)]
+    color: ColorChoice,
+    /// Do not send long output through a pager
+    #[arg(long, global = true)]
+    no_pager: bool,
+}
+
+impl Globals {
+    /// Stdout for a result that may be long.
+    pub fn paged(&self) -> Output {
+        if self.no_pager { Output::plain() } else { Output::paged() }
+    }
+
+    fn enter_directory(&self) -> Result<()> {
+        let Some(directory) = &self.directory else { return Ok(()) };
+        std::env::set_current_dir(directory)
+            .with_context(|| format!("Cannot change to {}", directory.display()))
+    }
+
+    /// The project around the folder in which fp runs.
+    pub fn project(&self) -> Result<Project> {
+        Ok(Project::discover(Path::new("."))?.with_progress(terminal::progress()))
+    }
+
+    /// The project's history, which must have an anchor.
+    pub fn reader(&self) -> Result<Reader> {
+        let reader = self.project()?.read()?;
+        if reader.is_empty() { Err(reader.project().no_anchors()) } else { Ok(reader) }
+    }
+}
+
+/// Reading commands seal nothing, so they say when `@` is about to move.
+fn note_interrupted(project: &Project) {
+    for turn in crate::turns::interrupted(project) {
+        let title = turn.title.map(|title| format!(" \"{}\"", inert(&title))).unwrap_or_default();
+        terminal::note(&format!(
+            "{}'s turn{title} was interrupted and is not sealed yet. Plain `fp diff` shows it; the next command that writes seals it as `@`.",
+            inert(&turn.speedster)
+        ));
+    }
+}
+
+/// [`crate::app::write`], with its notices printed.
+fn write<T>(project: &Project, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+    crate::app::write(project, &mut |notice| terminal::note(&notice), work)
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Anchor(anchor::Args),
+    Timetravel(timetravel::Args),
+    Diff(diff::Args),
+    Log(log::Args),
+    Status(status::Args),
+    Ui(ui::Args),
+    Web(web::Args),
+    Revert(revert::Args),
+    Blame(blame::Args),
+    Bisect(bisect::Args),
+    Run(run::Args),
+    Export(export::Args),
+    Handoff(handoff::Args),
+    Mcp(mcp::Args),
+    Setup(setup::Args),
+    Check(check::Args),
+    Hook(hook::Args),
+    #[command(name = "_title", hide = true)]
+    Title(title::Args),
+    Gc(gc::Args),
+    Forget(forget::Args),
+    Completions(completions::Args),
+    #[command(flatten)]
+    Porcelain(porcelain::Command),
+}
+
+fn dispatch(cli: Cli) -> Result<ExitCode> {
+    // A hook reports every failure in its own way.
+    if !matches!(cli.command, Some(Command::Hook(_))) {
+        cli.globals.enter_directory()?;
+    }
+    match cli.command {
+        Some(command) => match command {
+            Command::Anchor(args) => anchor::run(args, &cli.globals),
+            Command::Timetravel(args) => timetravel::run(args, &cli.globals),
+            Command::Diff(args) => diff::run(args, &cli.globals),
+            Command::Log(args) => log::run(args, &cli.globals),
+            Command::Status(args) => status::run(args, &cli.globals),
+            Command::Ui(args) => ui::run(args),
+            Command::Web(args) => web::run(args, &cli.globals),
+            Command::Revert(args) => revert::run(args, &cli.globals),
+            Command::Blame(args) => blame::run(args, &cli.globals),
+            Command::Bisect(args) => bisect::run(args, &cli.globals),
+            Command::Export(args) => export::run(args, &cli.globals),
+            Command::Handoff(args) => handoff::run(args, &cli.globals),
+            Command::Mcp(args) => mcp::run(args, &cli.globals),
+            Command::Gc(args) => gc::run(args, &cli.globals),
+            Command::Forget(args) => forget::run(args, &cli.globals),
+            Command::Completions(args) => completions::run(args, &cli.globals),
+            Command::Porcelain(command) => porcelain::run(command, &cli.globals),
+            Command::Hook(args) => Ok(hook::run(args, &cli.globals)),
+            Command::Title(args) => title::run(args, &cli.globals),
+            Command::Run(args) => run::run(args, &cli.globals),
+            Command::Setup(args) => setup::run(args, &cli.globals),
+            Command::Check(args) => check::run(args, &cli.globals),
+        },
+        None if ui::is_possible() => ui::run(ui::Args {}),
+        None => {
+            <Cli as clap::CommandFactory>::command().print_help()?;
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    completions::answer_shell();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            return hook::forgive(&error)
+                .or_else(|| mistakes::explain(&error))
+                .unwrap_or_else(|| error.exit());
+        }
+    };
+    terminal::choose_color(cli.globals.color);
+    dispatch(cli).unwrap_or_else(|error| {
+        let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);
+        if kind == Some(io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        terminal::print_error(&error);
+        ExitCode::FAILURE
+    })
+}

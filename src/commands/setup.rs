@@ -1,0 +1,237 @@
+use std::io::{self, Write as _};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::builder::PossibleValuesParser;
+use console::style;
+use dialoguer::{Confirm, MultiSelect};
+use serde_json::json;
+
+use super::{Globals, check};
+use crate::agents::machine::Machine;
+use crate::agents::{AGENTS, Agent};
+use crate::problem::problem;
+use crate::setup::report::{self, AgentReport};
+use crate::setup::{Change, Choices, Outcome, Setup};
+use crate::terminal;
+use crate::text::inert;
+
+/// Have every turn of your coding agents sealed, in every project
+///
+/// Copies fp to a stable place, puts that on PATH, adds .jj/ and .fp/ to git's global excludes and
+/// writes each agent's hooks. Other settings stay as they are, and a changed file gets a backup.
+/// The options are remembered for the next run.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Wire these agents without asking, and leave the others as they are
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "SLUGS",
+        value_parser = PossibleValuesParser::new(AGENTS.map(|agent| agent.slug())),
+    )]
+    agents: Vec<String>,
+    /// Wire every agent that fp knows, installed or not
+    #[arg(long, conflicts_with = "agents")]
+    all: bool,
+    /// Wire the installed agents without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// Leave PATH alone (--path undoes this)
+    #[arg(long)]
+    no_path: bool,
+    #[arg(long, hide = true, conflicts_with = "no_path")]
+    path: bool,
+    /// Save no steps inside a turn (--steps undoes this)
+    #[arg(long)]
+    no_steps: bool,
+    #[arg(long, hide = true, conflicts_with = "no_steps")]
+    steps: bool,
+    /// Have the agent's model title each anchor, which spends tokens (--no-titles undoes this)
+    #[arg(long)]
+    titles: bool,
+    #[arg(long, hide = true, conflicts_with = "titles")]
+    no_titles: bool,
+    /// Also register `fp mcp` with each agent
+    #[arg(long)]
+    mcp: bool,
+    /// Take out all that setup put in, or only what --agents or --mcp name; anchors stay
+    #[arg(long, conflicts_with_all = ["path", "no_path", "steps", "no_steps", "titles", "no_titles"])]
+    remove: bool,
+    /// The same as `fp check`
+    #[arg(long, conflicts_with = "remove")]
+    check: bool,
+}
+
+type Agents = Vec<&'static dyn Agent>;
+
+pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
+    if args.check {
+        return check::run(check::Args::default(), globals);
+    }
+    let machine = Machine::current()?;
+    let mut choices = Choices::load(&machine).unwrap_or_default();
+    let reports = AGENTS.map(|agent| report::agent(agent, &machine, &choices));
+    let pick = |wanted: &dyn Fn(&AgentReport) -> bool| -> Agents {
+        AGENTS
+            .into_iter()
+            .zip(&reports)
+            .filter(|(_, r)| wanted(r))
+            .map(|(agent, _)| agent)
+            .collect()
+    };
+    let is_named = |agent: &AgentReport| args.agents.iter().any(|slug| slug == agent.slug);
+
+    if args.remove {
+        let leaving = pick(&|agent| args.agents.is_empty() || is_named(agent));
+        let staying = pick(&|agent| !is_named(agent) && agent.detected && !agent.declined);
+        let changes = remove(&args, &machine, choices, &leaving, &staying)?;
+        if changes.is_empty() {
+            terminal::say("There was nothing to take out.");
+        }
+        return show(&changes, &[], &machine, globals);
+    }
+
+    let before = choices.clone();
+    let switch = |on: bool, off: bool, was: bool| on || was && !off;
+    choices.path = switch(args.path, args.no_path, choices.path);
+    choices.steps = switch(args.steps, args.no_steps, choices.steps);
+    choices.titles = switch(args.titles, args.no_titles, choices.titles);
+    choices.mcp |= args.mcp;
+    let is_suggested =
+        |agent: &AgentReport| (agent.detected || agent.has_entries) && !agent.declined;
+    let (mut wanted, mut unwanted) = (pick(&is_suggested), Vec::new());
+    if args.all {
+        wanted = AGENTS.to_vec();
+    } else if !args.agents.is_empty() {
+        // An option holds for all agents, so those that are wired follow it.
+        let is_rewired = choices.steps != before.steps || choices.mcp != before.mcp;
+        wanted = pick(&|agent| {
+            is_named(agent) || is_rewired && agent.has_entries && is_suggested(agent)
+        });
+    } else if !args.yes {
+        let Some(ticked) = tick_list(&reports, is_suggested)? else {
+            terminal::say("Nothing was changed.");
+            return Ok(ExitCode::SUCCESS);
+        };
+        wanted = pick(&|agent| ticked.contains(&agent.slug));
+        unwanted = pick(&|agent| !ticked.contains(&agent.slug) && is_suggested(agent));
+        if !args.titles && !args.no_titles && !wanted.is_empty() {
+            choices.titles = ask_about_titles(choices.titles)?;
+        }
+    }
+
+    let mut setup = Setup::new(&machine, choices.clone());
+    setup.install()?;
+    for &agent in &wanted {
+        setup.wire(agent);
+    }
+    for &agent in &unwanted {
+        setup.decline(agent, &wanted);
+    }
+    let changes = setup.finish()?;
+    let todo = user_steps(&wanted, &changes, &machine, &choices);
+    show(&changes, &todo, &machine, globals)
+}
+
+fn remove(
+    args: &Args,
+    machine: &Machine,
+    mut choices: Choices,
+    leaving: &Agents,
+    staying: &Agents,
+) -> Result<Vec<Change>> {
+    if !args.mcp && args.agents.is_empty() {
+        return Setup::new(machine, choices).remove_everything();
+    }
+    choices.mcp &= !args.mcp;
+    let mut setup = Setup::new(machine, choices);
+    for &agent in leaving {
+        if args.mcp { setup.unregister_mcp(agent) } else { setup.decline(agent, staying) }
+    }
+    setup.finish()
+}
+
+/// The slugs that the user ticked, or `None` after Esc.
+fn tick_list(
+    reports: &[AgentReport],
+    is_ticked: impl Fn(&AgentReport) -> bool,
+) -> Result<Option<Vec<&'static str>>> {
+    if !terminal::is_interactive() {
+        return Err(problem(
+            "There is no terminal to ask which agents to wire, so nothing was changed.",
+            "Add `--yes` for the installed ones, or name them with `--agents`.",
+        ));
+    }
+    let rows = reports
+        .iter()
+        .map(|agent| (format!("{:<20}{}", agent.name, agent.describe()), is_ticked(agent)));
+    let question = "Seal the turns of which agents? Space ticks, Enter accepts, Esc leaves";
+    let list = MultiSelect::new().with_prompt(question).items_checked(rows).report(false);
+    let ticked = terminal::ask(|| list.interact_opt())?;
+    Ok(ticked.map(|ticked| ticked.into_iter().map(|index| reports[index].slug).collect()))
+}
+
+fn ask_about_titles(was: bool) -> Result<bool> {
+    let question =
+        "Have the agent's model write each anchor's title? It spends a few tokens a turn";
+    let confirm = Confirm::new().with_prompt(question).default(was);
+    Ok(terminal::ask(|| confirm.interact_opt())?.unwrap_or(was))
+}
+
+fn user_steps(
+    wired: &Agents,
+    changes: &[Change],
+    machine: &Machine,
+    choices: &Choices,
+) -> Vec<String> {
+    let reports = wired.iter().map(|&agent| report::agent(agent, machine, choices));
+    let mut steps: Vec<_> = reports.filter(|r| r.has_entries).flat_map(|r| r.user_steps).collect();
+    if changes.iter().any(|change| change.what == "PATH" && change.outcome == Outcome::Written) {
+        steps.push("Open a new terminal to have `fp` on PATH.".to_owned());
+    }
+    if wired.is_empty() {
+        steps.push(
+            "No agent is wired. `fp setup --agents SLUG` wires one that fp did not find."
+                .to_owned(),
+        );
+    }
+    steps
+}
+
+fn show(
+    changes: &[Change],
+    todo: &[String],
+    machine: &Machine,
+    globals: &Globals,
+) -> Result<ExitCode> {
+    let ok = changes.iter().all(|change| change.outcome != Outcome::LeftAlone);
+    let code = if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    if globals.json {
+        terminal::print_json(&json!({ "ok": ok, "changes": changes, "todo": todo }))?;
+        return Ok(code);
+    }
+    let width = changes.iter().map(|change| change.what.len()).max().unwrap_or(0);
+    for change in changes {
+        let outcome = match change.outcome {
+            Outcome::Written => style("written").green(),
+            Outcome::Removed => style("removed").green(),
+            Outcome::Unchanged => style("unchanged").dim(),
+            Outcome::LeftAlone => style("left alone").red(),
+        };
+        let reason = change.reason.as_ref().map(|reason| format!(": {}", inert(reason)));
+        let (what, path) = (&change.what, machine.short(&change.path));
+        writeln!(
+            io::stdout(),
+            "{what:<width$}  {outcome:<10}  {path}{}",
+            reason.unwrap_or_default()
+        )?;
+    }
+    for step in todo {
+        terminal::note(step);
+    }
+    if !ok {
+        terminal::hint("Mend what was left alone, then run the same command again.");
+    }
+    Ok(code)
+}

@@ -1,0 +1,79 @@
+//! Ruling on single paths, which need not exist, as opposed to walking the project.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::{Found, Rules, Scope, Verdict, is_marked, read_gitignore};
+use crate::engine::node::Uncovered;
+use crate::engine::{disk, path};
+
+pub struct Judge<'a> {
+    rules: &'a Rules,
+    /// The text to assume for the `.gitignore` of these folders.
+    gitignores: HashMap<String, Vec<u8>>,
+    /// The scope inside each folder met so far, or why nothing in it is covered.
+    scopes: HashMap<String, Result<Scope, Uncovered>>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(rules: &'a Rules) -> Self {
+        Self::assuming(rules, HashMap::new())
+    }
+
+    pub fn assuming(rules: &'a Rules, gitignores: HashMap<String, Vec<u8>>) -> Self {
+        Self { rules, gitignores, scopes: HashMap::new() }
+    }
+
+    /// Why `path` is not covered, if it is not.
+    pub fn exclusion(&mut self, path: &str, is_folder: bool) -> Result<Option<Uncovered>> {
+        Ok(match self.verdict(path, is_folder)? {
+            Verdict::Covered => None,
+            Verdict::Searched(_) => Some(Uncovered::Ignored),
+            Verdict::Out(why) => Some(why),
+        })
+    }
+
+    fn verdict(&mut self, path: &str, is_folder: bool) -> Result<Verdict> {
+        let place = self.rules.root.join(path);
+        let found = match place.symlink_metadata() {
+            Err(error) if disk::is_gone(&error) => Found::Absent,
+            _ if is_folder && is_marked(&place) => Found::Marked,
+            _ => Found::Plain,
+        };
+        Ok(match self.scope(path::split(path).0)? {
+            Ok(scope) => self.rules.rule(&scope, path, is_folder, found).verdict,
+            Err(why) => Verdict::Out(why),
+        })
+    }
+
+    fn scope(&mut self, folder: &str) -> Result<Result<Scope, Uncovered>> {
+        if let Some(known) = self.scopes.get(folder) {
+            return Ok(known.clone());
+        }
+        let (outer, verdict) = match folder {
+            "" => (Ok(self.rules.outermost().clone()), Verdict::Covered),
+            _ => (self.scope(path::split(folder).0)?, self.verdict(folder, true)?),
+        };
+        let verdict = match verdict {
+            // Ignored folders are entered all the same, since the safe zone wins inside them too.
+            Verdict::Out(Uncovered::Ignored) => Verdict::Searched(super::Ignored::UnlessTracked),
+            verdict => verdict,
+        };
+        let scope = match (outer, verdict) {
+            (Err(why), _) | (_, Verdict::Out(why)) => Err(why),
+            (Ok(outer), verdict) => {
+                let absolute = self.rules.root.join(folder);
+                let gitignore = self
+                    .gitignores
+                    .get(folder)
+                    .cloned()
+                    .unwrap_or_else(|| read_gitignore(&absolute));
+                let holds = |name: &str| absolute.join(name).symlink_metadata().is_ok();
+                self.rules.enter(&outer, folder, verdict, gitignore, holds)?
+            }
+        };
+        self.scopes.insert(folder.to_owned(), scope.clone());
+        Ok(scope)
+    }
+}

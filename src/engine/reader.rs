@@ -1,0 +1,258 @@
+//! Looking at a project's history. A reader takes no lock and writes nothing.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use anyhow::Result;
+
+use super::anchor::{Anchor, AnchorId, Label, Phase};
+use super::compare::Side as _;
+use super::coverage::{Lingering, Rules};
+use super::disk::Abilities;
+use super::history::{self, History, Origin};
+use super::meta::UsualModes;
+use super::node::{Change, Hash, Node, Uncovered, leaf};
+use super::path::PathFilter;
+use super::project::Project;
+use super::snapshot::Snapshot;
+use super::store::{Objects, OpLog, StoreDir};
+use super::survey::{Keeping, Limits, Memo, Outside, Survey, Walked};
+use super::unsealed::Unsealed;
+use crate::timeline::Timelines;
+
+pub(super) const MEMO: &str = "survey";
+
+pub struct Reader {
+    pub(super) project: Project,
+    pub(super) store: Option<StoreDir>,
+    pub(super) objects: Objects,
+    pub(super) history: History,
+    pub(super) origin: Origin,
+    /// Set for a writer, whose surveys store what they read: the file system's time at the lock.
+    pub(super) locked_at_ns: Option<i128>,
+    /// For a writer's first walk, which nearly always follows.
+    pub(super) early_memo: Mutex<Option<Memo>>,
+}
+
+/// How the files stand against the current anchor.
+pub struct Workspace {
+    pub unsealed: Vec<Change>,
+    pub cannot_hold: Vec<Outside>,
+    /// Paths that stay ignored after a timetravel, until an ignore file is edited.
+    pub still_ignored: Vec<String>,
+}
+
+impl Project {
+    /// With no store, the history is empty.
+    pub fn read(&self) -> Result<Reader> {
+        Reader::open(self, self.store())
+    }
+
+    /// A short token that changes whenever history or the current anchor does.
+    pub fn tip(&self) -> Result<String> {
+        let Some(store) = self.store() else { return Ok("none".to_owned()) };
+        store.check_format()?;
+        Ok(format!("{:016x}", super::disk::digest(OpLog::at(&store).token())))
+    }
+}
+
+impl Reader {
+    pub(super) fn open(project: &Project, store: Option<StoreDir>) -> Result<Self> {
+        store.as_ref().map_or(Ok(()), StoreDir::check_format)?;
+        let objects = Objects::at(&store.as_ref().map(StoreDir::git_dir).unwrap_or_default());
+        let (history, origin) = store
+            .as_ref()
+            .map_or((History::default(), Origin::Cache), |store| History::load(store, &objects));
+        Ok(Self {
+            project: project.clone(),
+            store,
+            objects,
+            history,
+            origin,
+            locked_at_ns: None,
+            early_memo: Mutex::default(),
+        })
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.project
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.history.current.is_none()
+    }
+
+    /// The anchor that the files are on.
+    pub fn current(&self) -> Option<AnchorId> {
+        self.history.current.map(|index| self.id_at(index))
+    }
+
+    /// Its indices are those of [`Self::id_at`] and [`Self::anchor_at`].
+    pub fn timelines(&self) -> Timelines {
+        self.history.timelines()
+    }
+
+    pub fn id_at(&self, index: usize) -> AnchorId {
+        self.history.records[index].id
+    }
+
+    /// Fails for an anchor that has been forgotten since its id was resolved.
+    pub fn index_of(&self, id: AnchorId) -> Result<usize> {
+        self.history.position(id).ok_or_else(|| super::resolve::unknown(&id.to_string()))
+    }
+
+    /// A damaged anchor keeps its place, so that the rest of the history can still be shown.
+    pub fn anchor_at(&self, index: usize) -> Anchor {
+        let record = &self.history.records[index];
+        let damaged = || Anchor {
+            id: record.id,
+            label: Label {
+                phase: if record.is_step { Phase::Step } else { Phase::Manual },
+                ..Label::human("(damaged)")
+            },
+            git: Default::default(),
+            unix_ms: 0,
+            order: 0,
+            revision: 0,
+            tree: record.commit,
+        };
+        history::read_commit(&self.objects, record.commit)
+            .map_or_else(|_| damaged(), |(anchor, _)| anchor)
+    }
+
+    pub fn anchor(&self, id: AnchorId) -> Result<Anchor> {
+        Ok(self.anchor_at(self.index_of(id)?))
+    }
+
+    /// For a step, the step before it or the anchor on which its turn began.
+    pub fn parent(&self, id: AnchorId) -> Result<Option<AnchorId>> {
+        Ok(self.history.records[self.index_of(id)?].parent().map(|parent| self.id_at(parent)))
+    }
+
+    /// The index of every step, oldest first, with that of the anchor on which it was taken.
+    pub fn steps(&self) -> impl DoubleEndedIterator<Item = (usize, Option<usize>)> {
+        let steps =
+            (0..self.history.records.len()).filter(|&index| self.history.records[index].is_step);
+        steps.map(|index| (index, self.history.anchor_under(index)))
+    }
+
+    /// The files of the anchor at `index`; `None` has no files.
+    pub(super) fn snapshot_at(&self, index: Option<usize>) -> Result<Snapshot<'_>> {
+        let Some(index) = index else {
+            return Ok(Snapshot::empty(&self.objects, UsualModes::default()));
+        };
+        Snapshot::load(
+            &self.objects,
+            history::read_commit(&self.objects, self.history.records[index].commit)?.0.tree,
+        )
+    }
+
+    pub(super) fn snapshot(&self, id: AnchorId) -> Result<Snapshot<'_>> {
+        self.snapshot_at(Some(self.index_of(id)?))
+    }
+
+    /// What the anchor or step at `index` changed.
+    pub fn changes_at(&self, index: usize, filter: &PathFilter) -> Result<Vec<Change>> {
+        self.snapshot_at(self.history.records[index].parent())?
+            .changes_to(&self.snapshot_at(Some(index))?, filter)
+    }
+
+    pub fn changes_between(
+        &self,
+        from: AnchorId,
+        to: AnchorId,
+        filter: &PathFilter,
+    ) -> Result<Vec<Change>> {
+        self.snapshot(from)?.changes_to(&self.snapshot(to)?, filter)
+    }
+
+    /// The bytes of the file or link at `path` in an anchor or, for `None`, covered on disk.
+    pub fn file(&self, id: Option<AnchorId>, path: &str) -> Result<Option<Vec<u8>>> {
+        match id {
+            Some(id) => {
+                leaf(self.snapshot(id)?.get(path)?).map(|node| self.bytes(node.hash)).transpose()
+            }
+            None => leaf(self.survey()?.seen(path).node())
+                .map(|node| self.workspace_bytes(path, node))
+                .transpose(),
+        }
+    }
+
+    /// The bytes of a file or link in an anchor.
+    pub(super) fn bytes(&self, hash: Hash) -> Result<Vec<u8>> {
+        self.objects.read_blob(hash)
+    }
+
+    /// The bytes of a file or link that a survey found at `path`, which a reader has not stored.
+    pub(super) fn workspace_bytes(&self, path: &str, node: Node) -> Result<Vec<u8>> {
+        match super::disk::read(&self.project.root().join(path), node.kind) {
+            Err(error) if super::disk::is_gone(&error) => Ok(Vec::new()),
+            result => Ok(result?),
+        }
+    }
+
+    pub fn workspace(&self) -> Result<Workspace> {
+        let survey = self.survey()?;
+        let unsealed =
+            Unsealed::between(&self.snapshot_at(self.history.current)?, &survey)?.changes;
+        let ignored = survey
+            .outside
+            .iter()
+            .filter(|outside| outside.why == Uncovered::Ignored)
+            .map(|outside| &outside.path);
+        let still_ignored = ignored
+            .filter(|path| survey.rules.lingering.ignored.contains(*path))
+            .cloned()
+            .collect();
+        let cannot_hold =
+            survey.outside.iter().filter(|outside| outside.why.cannot_be_held()).cloned().collect();
+        Ok(Workspace { unsealed, cannot_hold, still_ignored })
+    }
+
+    pub(super) fn survey(&self) -> Result<Survey> {
+        self.survey_beside(self.snapshot_at(self.history.current).ok().as_ref())
+    }
+
+    /// A survey to be compared with `base`, which the caller has loaded already.
+    pub(super) fn survey_beside(&self, base: Option<&Snapshot<'_>>) -> Result<Survey> {
+        let usual = base.filter(|_| !self.is_empty()).map(|base| base.meta.usual);
+        let rules = Rules::load(&self.project)?;
+        let saved = self.store.as_ref().map(|store| Lingering::load(store, &rules));
+        let (lingering, has_lapsed) = saved.unwrap_or_default();
+        let store = self.store.as_ref().filter(|_| self.locked_at_ns.is_some());
+        if let Some(store) = store.filter(|_| has_lapsed) {
+            lingering.save(store, || Rules::load(&self.project))?;
+        }
+        let walked = self.walk(rules.with_lingering(lingering))?;
+        store.map_or(Ok(()), |store| walked.rules.safe_files.keep(self.project.root(), store))?;
+        let memo = store.map(|store| store.side_file(MEMO));
+        let keeping = memo.as_ref().map(|memo| Keeping { objects: &self.objects, memo });
+        walked.read(keeping, usual, self.abilities(), &self.project.progress)
+    }
+
+    /// `earlier` taken again, with the ignored paths in `forced` as if they were covered, and the files in
+    /// `lifted` as if git tracked them. It stores nothing, since they must stay out unless they are replaced.
+    pub(super) fn survey_with(
+        &self,
+        earlier: &Survey,
+        forced: &BTreeSet<String>,
+        lifted: BTreeSet<String>,
+    ) -> Result<Survey> {
+        let mut lingering = earlier.rules.lingering.clone();
+        lingering.covered.extend(forced.iter().cloned());
+        let walked =
+            self.walk(Rules::load(&self.project)?.with_lingering(lingering).lifting(lifted))?;
+        walked.read(None, Some(earlier.meta().usual), self.abilities(), &self.project.progress)
+    }
+
+    fn walk(&self, rules: Rules) -> Result<Walked> {
+        let early = self.early_memo.lock().unwrap().take();
+        let memo = early
+            .unwrap_or_else(|| Memo::load(self.store.as_ref().map(|store| store.side_file(MEMO))));
+        Walked::take(rules, memo, self.locked_at_ns.unwrap_or(0), Limits::PROJECT)
+    }
+
+    fn abilities(&self) -> Abilities {
+        self.store.as_ref().map_or(Abilities::NATIVE, StoreDir::abilities)
+    }
+}

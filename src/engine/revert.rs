@@ -1,0 +1,359 @@
+//! Taking turns back while keeping what came after: a three-way merge for each file, with the
+//! turn as the base, its parent as one side and the workspace as the other.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::Result;
+use jj_lib::conflict_labels::ConflictLabels;
+use jj_lib::conflicts::{
+    ConflictMarkerStyle, ConflictMaterializeOptions, materialize_merge_result_to_bytes,
+};
+use jj_lib::merge::Merge;
+
+use super::anchor::{AnchorId, Label};
+use super::compare::{Difference, Seen, Side as _, differences};
+use super::diff::{Comparison, FileChange};
+use super::node::{Change, Hash, Kind, Node, folder, leaf, same};
+use super::path::{self, PathFilter};
+use super::reader::Reader;
+use super::renames;
+use super::restore::{Wish, gitignores};
+use super::snapshot::Snapshot;
+use super::store::Backend;
+use super::survey::Survey;
+use crate::patch::is_binary;
+use crate::problem::problem;
+use crate::text::inert;
+
+#[derive(Clone, Debug)]
+pub struct Revert {
+    /// Newest first.
+    pub turns: Vec<AnchorId>,
+    pub paths: PathFilter,
+    /// Write conflict markers instead of stopping.
+    pub markers: bool,
+    /// What is being taken back, in a few words.
+    pub subject: String,
+    /// For the anchor that seals the result.
+    pub label: Label,
+}
+
+impl Reader {
+    pub fn revert_of(&self, id: AnchorId) -> Result<Revert> {
+        let title = format!("Revert \"{}\"", self.anchor(id)?.label.title);
+        self.revert(vec![id], id.to_string(), title)
+    }
+
+    /// Takes back a session's turns on the current path. A unique prefix names it too.
+    pub fn revert_of_session(&self, typed: &str) -> Result<Revert> {
+        let timelines = self.timelines();
+        let anchors: Vec<_> =
+            timelines.path_from(timelines.current()).map(|index| self.anchor_at(index)).collect();
+        let sessions = anchors.iter().map(|anchor| anchor.label.session.as_str());
+        let fitting: BTreeSet<_> =
+            sessions.filter(|session| !typed.is_empty() && session.starts_with(typed)).collect();
+        let session = match (fitting.get(typed), fitting.first()) {
+            (Some(&session), _) => session,
+            (None, Some(&session)) if fitting.len() == 1 => session,
+            (_, first) => {
+                let fault = if first.is_some() { "More than one session" } else { "No session" };
+                return Err(problem(
+                    format!("{fault} on the current path fits `{}`.", inert(typed)),
+                    "Run `fp log` to see the sessions.",
+                ));
+            }
+        };
+        let turns = anchors
+            .iter()
+            .filter(|anchor| anchor.label.session == session)
+            .map(|anchor| anchor.id)
+            .collect();
+        self.revert(turns, format!("session {session}"), format!("Revert session {session}"))
+    }
+
+    fn revert(&self, turns: Vec<AnchorId>, subject: String, title: String) -> Result<Revert> {
+        for &turn in &turns {
+            if self.parent(turn)?.is_none() {
+                let message = format!(
+                    "{turn} is the first anchor, so there is no earlier state to revert it to."
+                );
+                return Err(problem(message, "Run `fp log` and choose a later turn."));
+            }
+        }
+        Ok(Revert {
+            turns,
+            paths: PathFilter::default(),
+            markers: false,
+            subject,
+            label: Label::human(title),
+        })
+    }
+
+    pub(super) fn wish_to_revert(&self, revert: &Revert, survey: &Survey) -> Result<Wish> {
+        let mut merger = Merger {
+            reader: self,
+            survey,
+            earlier: self.snapshot_at(None)?,
+            markers: revert.markers,
+            wanted: BTreeMap::new(),
+            is_back: BTreeSet::new(),
+            selected: Vec::new(),
+            wish: Wish::default(),
+        };
+        // Going from the newest turn to the oldest leaves each path's earliest version.
+        let (mut originals, mut renames) = (HashMap::new(), Vec::new());
+        for &turn in &revert.turns {
+            for file in self.diff(Comparison::Turn(turn), &PathFilter::default())?.files {
+                originals
+                    .extend([(file.path.clone(), None), (file.old_path().to_owned(), file.before)]);
+                renames.extend(file.renamed_from.map(|(from, _)| [from, file.path]));
+            }
+        }
+        merger.is_back = originals
+            .into_iter()
+            .filter(|(path, original)| leaf(merger.present(path, *original)) == *original)
+            .map(|(path, _)| path)
+            .collect();
+        // A name through which another file has to return is not done with.
+        while let Some(names) = renames
+            .iter()
+            .find(|[from, to]| merger.is_back.contains(from) != merger.is_back.contains(to))
+        {
+            names.iter().for_each(|name| _ = merger.is_back.remove(name));
+        }
+        for &turn in &revert.turns {
+            merger.take_back(turn, &revert.paths)?;
+        }
+        let is_untouched = |wanted: &&String| {
+            !merger.selected.iter().any(|path| PathFilter::new([(*wanted).clone()]).matches(path))
+        };
+        if let Some(path) = revert.paths.paths().iter().find(is_untouched) {
+            let message = format!(
+                "{} did not change {} in any way that fp covers.",
+                inert(&revert.subject),
+                inert(path)
+            );
+            return Err(problem(
+                message,
+                format!("Run `fp diff {} --stat` to see what it changed.", revert.turns[0]),
+            ));
+        }
+        Ok(merger.finish())
+    }
+}
+
+struct Merger<'a> {
+    reader: &'a Reader,
+    survey: &'a Survey,
+    /// The files before the turn that was taken back last.
+    earlier: Snapshot<'a>,
+    markers: bool,
+    /// The workspace as it will be, where that is not as it is.
+    wanted: BTreeMap<String, Option<Node>>,
+    /// The files that are as before all the turns already.
+    is_back: BTreeSet<String>,
+    /// The paths of the turns' changes that the filter let through.
+    selected: Vec<String>,
+    wish: Wish,
+}
+
+impl Merger<'_> {
+    fn present(&self, path: &str, like: Option<Node>) -> Option<Node> {
+        let on_disk =
+            || self.survey.seen(path).node().map(|node| self.survey.reconcile(node, like));
+        self.wanted.get(path).copied().unwrap_or_else(on_disk)
+    }
+
+    fn bytes(&self, path: &str, node: Node) -> Result<Vec<u8>> {
+        match self.wish.merged.get(&node.hash) {
+            Some(bytes) => Ok(bytes.clone()),
+            None if self.survey.seen(path).node().is_some_and(|seen| seen.hash == node.hash) => {
+                self.reader.bytes(node.hash).or_else(|_| self.reader.workspace_bytes(path, node))
+            }
+            None => self.reader.bytes(node.hash),
+        }
+    }
+
+    fn take_back(&mut self, turn: AnchorId, filter: &PathFilter) -> Result<()> {
+        let index = self.reader.index_of(turn)?;
+        self.earlier = self.reader.snapshot_at(self.reader.history.records[index].parent())?;
+        self.wish.meta.gaps.uncovered.extend(self.earlier.meta.gaps.uncovered.clone());
+        let mut files = self.reader.diff(Comparison::Turn(turn), &PathFilter::default())?.files;
+        let is_missing =
+            |file: &FileChange| file.after.is_some() && self.present(&file.path, None).is_none();
+        let moved =
+            if files.iter().any(is_missing) { self.renamed_since(turn)? } else { HashMap::new() };
+        let whereabouts = |file: &FileChange| {
+            moved.get(&file.path).filter(|_| is_missing(file)).unwrap_or(&file.path).clone()
+        };
+        files.retain(|file| {
+            [file.old_path(), &file.path, &whereabouts(file)]
+                .into_iter()
+                .any(|path| filter.matches(path))
+        });
+        let places: Vec<_> = files.iter().map(whereabouts).collect();
+        for (file, here) in files.iter().zip(places) {
+            self.selected.extend([file.old_path(), &file.path, &here].map(str::to_owned));
+            if here != file.path
+                || !self.is_back.contains(&here)
+                || !self.is_back.contains(file.old_path())
+            {
+                self.take_back_file(turn, file, here)?;
+            }
+        }
+        for Change { path, before, after } in self.reader.changes_at(index, filter)? {
+            let (before, after, present) =
+                (folder(before), folder(after), self.present(&path, after));
+            self.selected.push(path.clone());
+            if !same(before, after) && same(present, after) {
+                self.wanted.insert(path, before);
+            }
+        }
+        Ok(())
+    }
+
+    /// Where files that a turn left have gone since.
+    fn renamed_since(&self, turn: AnchorId) -> Result<HashMap<String, String>> {
+        let found = differences(&self.reader.snapshot(turn)?, self.survey, &PathFilter::default())?;
+        let changes: Vec<_> = found
+            .into_iter()
+            .map(|found| Change { path: found.path, before: found.held, after: found.seen.node() })
+            .collect();
+        let files = renames::detect(&changes, &|path, node, _| self.bytes(path, node));
+        Ok(files.into_iter().filter_map(|file| Some((file.renamed_from?.0, file.path))).collect())
+    }
+
+    /// `here` is where the file that the turn left is now.
+    fn take_back_file(&mut self, turn: AnchorId, file: &FileChange, here: String) -> Result<()> {
+        if matches!(self.survey.seen(&here), Seen::Uncovered(_)) {
+            self.wanted.insert(here, file.before);
+            return Ok(());
+        }
+        let present = leaf(self.present(&here, file.after));
+        let (result, is_clean) = self.merge(turn, &here, file, present)?;
+        let destination = if here == file.path { file.old_path() } else { &here };
+        let is_blocked = destination != here
+            && leaf(self.present(destination, result)).is_some_and(|there| Some(there) != result);
+        if !is_clean || is_blocked {
+            self.wish.conflicts.push(if is_blocked {
+                destination.to_owned()
+            } else {
+                here.clone()
+            });
+        }
+        if !is_blocked && (result, destination) != (present, &here) {
+            self.wanted.extend(present.map(|_| (here.clone(), None)));
+            self.wanted.extend(result.map(|_| (destination.to_owned(), result)));
+        }
+        Ok(())
+    }
+
+    /// What the file becomes, and whether that is free of conflict.
+    fn merge(
+        &mut self,
+        turn: AnchorId,
+        path: &str,
+        file: &FileChange,
+        present: Option<Node>,
+    ) -> Result<(Option<Node>, bool)> {
+        let (left_by_turn, earlier) = (file.after, file.before);
+        if present == left_by_turn || present == earlier {
+            return Ok((earlier, true));
+        }
+        let (Some(present), Some(earlier)) = (present, earlier) else {
+            // One side deleted what the other changed. With markers, the file stays or returns.
+            return Ok((present.or(earlier.filter(|_| self.markers)), false));
+        };
+        let is_mergeable = |node: Node| node.kind == Kind::File;
+        if !is_mergeable(present)
+            || !is_mergeable(earlier)
+            || !left_by_turn.is_none_or(is_mergeable)
+        {
+            return Ok((Some(present), left_by_turn == Some(earlier)));
+        }
+        let mode = if left_by_turn.is_some_and(|node| node.mode == present.mode) {
+            earlier.mode
+        } else {
+            present.mode
+        };
+        let base = left_by_turn.map_or(Ok(Vec::new()), |node| self.reader.bytes(node.hash))?;
+        let sides = Merge::from_vec(vec![
+            self.bytes(path, present)?,
+            base,
+            self.reader.bytes(earlier.hash)?,
+        ]);
+        let merge = Backend::merge_options()?;
+        let (bytes, is_clean) = match sides.resolve_trivial(merge.same_change) {
+            Some(bytes) => (bytes.clone(), true),
+            None if sides.iter().any(|bytes| is_binary(bytes)) => {
+                return Ok((Some(present), false));
+            }
+            None => {
+                let is_clean = jj_lib::files::try_merge(&sides, &merge).is_some();
+                let labels = ConflictLabels::from_vec(vec![
+                    "now".to_owned(),
+                    format!("after {turn}"),
+                    format!("before {turn}"),
+                ]);
+                let options = ConflictMaterializeOptions {
+                    marker_style: ConflictMarkerStyle::Git,
+                    marker_len: None,
+                    merge,
+                };
+                (materialize_merge_result_to_bytes(&sides, &labels, &options).into(), is_clean)
+            }
+        };
+        if !is_clean && !self.markers {
+            return Ok((Some(present), false));
+        }
+        let hash = Hash::of_blob(&bytes);
+        self.wish.merged.insert(hash, bytes);
+        Ok((Some(Node { kind: Kind::File, hash, mode }), is_clean))
+    }
+
+    /// Whether anything covered will be left in the folder at `path`.
+    fn stays_occupied(&self, path: &str) -> bool {
+        self.survey.names_in(path).any(|name| {
+            let inner = path::join(path, name);
+            self.present(&inner, None).is_some() || self.stays_occupied(&inner)
+        })
+    }
+
+    /// Gives each file its folders. A file where a folder must be, or the reverse, is a conflict.
+    fn finish(mut self) -> Wish {
+        let usual = Node {
+            kind: Kind::Folder,
+            hash: Hash::empty_tree(),
+            mode: self.survey.meta().usual.folder,
+        };
+        for (path, node) in
+            self.wanted.clone().into_iter().filter_map(|(path, node)| Some((path, node?)))
+        {
+            let in_the_way =
+                path::ancestors(&path).any(|above| leaf(self.present(above, None)).is_some());
+            if in_the_way || !node.is_folder() && self.stays_occupied(&path) {
+                self.wanted.remove(&path);
+                self.wish.conflicts.extend((!node.is_folder()).then_some(path));
+                continue;
+            }
+            for above in path::ancestors(&path)
+                .filter(|above| self.present(above, None).is_none())
+                .collect::<Vec<_>>()
+            {
+                let earlier = || folder(self.earlier.get(above).ok()?);
+                let node = folder(self.survey.seen(above).node()).or_else(earlier).unwrap_or(usual);
+                self.wanted.insert(above.to_owned(), Some(node));
+            }
+        }
+        let mut wish = self.wish;
+        wish.conflicts.sort();
+        wish.conflicts.dedup();
+        wish.gitignores = gitignores(self.wanted.iter().map(|(path, node)| (path, *node)));
+        wish.differences = self
+            .wanted
+            .into_iter()
+            .map(|(path, held)| Difference { seen: self.survey.seen(&path), path, held })
+            .collect();
+        wish
+    }
+}

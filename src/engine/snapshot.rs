@@ -1,0 +1,231 @@
+//! The files of an anchor: its tree, with the modes and empty folders from its meta file.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context as _, Result, bail};
+use gix::objs::Kind as ObjectKind;
+use gix::objs::tree::EntryKind;
+
+use super::compare::{self, Seen, Side};
+use super::meta::{Gaps, META_PATH, Meta, UsualModes};
+use super::node::{Change, Hash, Kind, Node, folder, leaf};
+use super::path::{self, PathFilter};
+use super::store::{Backend, Objects};
+
+type Listing = Arc<Vec<(String, Node)>>;
+
+pub struct Snapshot<'a> {
+    objects: &'a Objects,
+    pub tree: Hash,
+    pub meta: Meta,
+    /// The folders that [`Self::get`] has passed through.
+    listings: Mutex<HashMap<String, Listing>>,
+}
+
+/// A tree's entries as `(name, kind, executable, hash)`.
+pub fn read_tree(objects: &Objects, tree: Hash) -> Result<Vec<(String, Kind, bool, Hash)>> {
+    if tree == Hash::empty_tree() {
+        return Ok(Vec::new());
+    }
+    let bytes = objects.read(ObjectKind::Tree, tree)?;
+    let entry = |entry: Result<gix::objs::tree::EntryRef<'_>, _>| {
+        let entry = entry?;
+        let kind = match entry.mode.kind() {
+            EntryKind::Blob | EntryKind::BlobExecutable => Kind::File,
+            EntryKind::Link => Kind::Link,
+            EntryKind::Tree => Kind::Folder,
+            EntryKind::Commit => bail!("The tree {tree} was not written by fp"),
+        };
+        Ok((
+            entry.filename.to_string(),
+            kind,
+            entry.mode.is_executable(),
+            entry.oid.to_owned().into(),
+        ))
+    };
+    gix::objs::TreeRefIter::from_bytes(&bytes, Hash::KIND).map(entry).collect()
+}
+
+impl<'a> Snapshot<'a> {
+    fn new(objects: &'a Objects, tree: Hash, meta: Meta) -> Self {
+        Self { objects, tree, meta, listings: Mutex::default() }
+    }
+
+    pub fn empty(objects: &'a Objects, usual: UsualModes) -> Self {
+        Self::new(objects, Hash::empty_tree(), Meta { usual, ..Meta::default() })
+    }
+
+    pub fn load(objects: &'a Objects, tree: Hash) -> Result<Self> {
+        let mut hash = tree;
+        for wanted in META_PATH.split('/') {
+            let entry = read_tree(objects, hash)?.into_iter().find(|(name, ..)| name == wanted);
+            hash = entry.context("The anchor has no record of its modes")?.3;
+        }
+        Ok(Self::new(objects, tree, serde_json::from_slice(&objects.read_blob(hash)?)?))
+    }
+
+    /// What the folder at `path`, whose tree is `tree`, holds; sorted by name.
+    fn children(&self, path: &str, tree: Hash) -> Result<Vec<(String, Node)>> {
+        let empty = self
+            .meta
+            .empty_in(path)
+            .map(|name| (name.to_owned(), Kind::Folder, false, Hash::empty_tree()));
+        let node = |(name, kind, executable, hash): (String, Kind, bool, Hash)| {
+            let unusual = (!self.meta.modes.is_empty())
+                .then(|| self.meta.modes.get(&path::join(path, &name)));
+            let mode = unusual.flatten().copied().unwrap_or(self.meta.usual.of(kind, executable));
+            (name, Node { kind, hash, mode })
+        };
+        let entries = read_tree(self.objects, tree)?.into_iter().chain(empty);
+        let mut children: Vec<_> = entries.filter(|(name, ..)| name != ".fp").map(node).collect();
+        children.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(children)
+    }
+
+    pub fn get(&self, path: &str) -> Result<Option<Node>> {
+        let (parent, name) = path::split(path);
+        let known = self.listings.lock().unwrap().get(parent).cloned();
+        let listing = match known {
+            Some(listing) => listing,
+            None => {
+                let tree = if parent.is_empty() {
+                    Some(self.tree)
+                } else {
+                    folder(self.get(parent)?).map(|node| node.hash)
+                };
+                let listing =
+                    Arc::new(tree.map_or(Ok(Vec::new()), |tree| self.children(parent, tree))?);
+                self.listings.lock().unwrap().insert(parent.to_owned(), listing.clone());
+                listing
+            }
+        };
+        Ok(listing
+            .binary_search_by(|(found, _)| found.as_str().cmp(name))
+            .ok()
+            .map(|index| listing[index].1))
+    }
+
+    /// Whether it holds `path` as a covered one, and not as a version that was saved or is outdated.
+    pub fn covers(&self, path: &str) -> Result<bool> {
+        Ok(!self.meta.was_uncovered(path) && self.get(path)?.is_some())
+    }
+
+    /// What changed on the way to `later`. A path that only stopped being covered was not deleted.
+    pub fn changes_to(&self, later: &Self, filter: &PathFilter) -> Result<Vec<Change>> {
+        let differences = compare::differences(self, later, filter)?.into_iter();
+        let changes = differences.map(|found| Change {
+            path: found.path,
+            before: found.held,
+            after: found.seen.node(),
+        });
+        Ok(changes
+            .filter(|change| change.after.is_some() || !later.meta.was_uncovered(&change.path))
+            .collect())
+    }
+
+    /// Stores this snapshot with `changes` made. Their blobs must be in the store already.
+    pub fn write_with(&self, backend: &Backend, changes: &[Change], gaps: Gaps) -> Result<Self> {
+        let files = || {
+            changes.iter().filter_map(|change| {
+                Some((
+                    change.path.as_str(),
+                    leaf(change.before).or(leaf(change.after)).map(|_| leaf(change.after))?,
+                ))
+            })
+        };
+        let touched: BTreeSet<&str> =
+            changes.iter().flat_map(|change| path::ancestors(&change.path)).collect();
+        let meta = Meta { gaps, ..self.meta_with(changes, &touched)? };
+        let hash = self.objects.put_blob(&serde_json::to_vec_pretty(&meta)?)?;
+        let meta_file = (META_PATH, Some(Node { kind: Kind::File, hash, mode: 0o644 }));
+        // jj-lib does not write an object that exists, even if it is empty. Each pass removes
+        // the damaged trees that it can reach, so the next gets at least one folder deeper.
+        let deepest = touched.iter().map(|path| path.matches('/').count()).max().unwrap_or(0);
+        for _ in 0..deepest + 4 {
+            let tree = backend.write_tree(self.tree, files().chain([meta_file]))?;
+            if self.secure_trees("", tree, &touched)? {
+                return Ok(Self::new(self.objects, tree, meta));
+            }
+        }
+        bail!("The store does not give back the folders that were written to it")
+    }
+
+    /// Reads back the trees that `touched` leads to. Removes those that are damaged and says if none was.
+    fn secure_trees(&self, path: &str, tree: Hash, touched: &BTreeSet<&str>) -> Result<bool> {
+        let mut intact = true;
+        let entries = read_tree(self.objects, tree).ok();
+        let Some(entries) = entries else {
+            super::disk::discard(&self.objects.loose_path(tree))?;
+            return Ok(false);
+        };
+        self.objects.rely_on(tree);
+        for (name, _, _, hash) in entries.into_iter().filter(|(_, kind, ..)| *kind == Kind::Folder)
+        {
+            let path = path::join(path, &name);
+            if path == ".fp" || touched.contains(path.as_str()) {
+                intact &= self.secure_trees(&path, hash, touched)?;
+            }
+        }
+        Ok(intact)
+    }
+
+    fn meta_with(&self, changes: &[Change], touched: &BTreeSet<&str>) -> Result<Meta> {
+        let mut meta = self.meta.clone();
+        let after: HashMap<&str, Option<Node>> =
+            changes.iter().map(|change| (change.path.as_str(), change.after)).collect();
+        let mut folders = touched.clone();
+        for change in changes {
+            meta.modes.remove(&change.path);
+            meta.empty.remove(&change.path);
+            if let Some(node) = change.after.filter(|node| !meta.usual.is_usual(*node)) {
+                meta.modes.insert(change.path.clone(), node.mode);
+            }
+            folders.extend(folder(change.after).map(|_| change.path.as_str()));
+        }
+        let added = changes.iter().filter(|change| leaf(change.after).is_some());
+        let mut with_files: BTreeSet<&str> =
+            added.flat_map(|change| path::ancestors(&change.path)).collect();
+        // Children sort after their folder, so they are settled first.
+        for &path in folders.iter().rev() {
+            if after.get(path).is_some_and(|node| folder(*node).is_none()) {
+                continue;
+            }
+            if !with_files.contains(path) {
+                let before = folder(self.get(path)?)
+                    .map_or(Ok(Vec::new()), |node| self.children(path, node.hash))?;
+                let keeps_files = |(name, node): &(String, Node)| {
+                    let child = path::join(path, name);
+                    let untouched =
+                        !after.contains_key(child.as_str()) && !folders.contains(child.as_str());
+                    untouched && (!node.is_folder() || node.hash != Hash::empty_tree())
+                };
+                if !before.iter().any(keeps_files) {
+                    meta.empty.insert(path.to_owned());
+                    continue;
+                }
+            }
+            meta.empty.remove(path);
+            with_files.extend(path::ancestors(path));
+        }
+        Ok(meta)
+    }
+}
+
+impl Side for Snapshot<'_> {
+    fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
+    fn root(&self) -> Hash {
+        self.tree
+    }
+
+    fn list(&self, path: &str, tree: Hash) -> Result<Vec<(String, Seen)>> {
+        Ok(self
+            .children(path, tree)?
+            .into_iter()
+            .map(|(name, node)| (name, Seen::Covered(node)))
+            .collect())
+    }
+}

@@ -1,0 +1,193 @@
+//! Reading the files that the walk found changed, and hashing the folders above them.
+
+use std::io;
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::Result;
+use gix::objs::{Kind as ObjectKind, WriteTo as _, tree};
+use rayon::prelude::*;
+
+use super::{Entry, Folder, Item, Survey, Walked};
+use crate::engine::disk::{self, Abilities};
+use crate::engine::meta::UsualModes;
+use crate::engine::node::{Hash, Uncovered};
+use crate::engine::project::Progress;
+use crate::engine::stat::Stat;
+use crate::engine::store::{Objects, Put, SideFile};
+use crate::engine::{fail_point, path};
+
+/// Files are stored in rounds of this much, each of which outlives a kill and bounds the memory.
+const ROUND_BYTES: u64 = 64 << 20;
+const ROUND_FILES: usize = 16_000;
+
+/// Where a survey by a writer keeps what it reads.
+#[derive(Clone, Copy)]
+pub struct Keeping<'a> {
+    pub objects: &'a Objects,
+    pub memo: &'a SideFile,
+}
+
+impl Walked {
+    /// Reads what has changed, storing it if `keeping`.
+    pub fn read(
+        mut self,
+        keeping: Option<Keeping<'_>>,
+        usual: Option<UsualModes>,
+        abilities: Abilities,
+        progress: &Progress,
+    ) -> Result<Survey> {
+        let root = self.rules.root.clone();
+        let (done, mut total) = (AtomicU64::new(0), None);
+        let discard: &Put<'_> = &|_, _, _| Ok(());
+        let batch = |expected: usize, work: &mut (dyn FnMut(&Put<'_>) -> Result<()> + Send)| {
+            match keeping {
+                Some(keeping) => keeping.objects.batch(expected, work),
+                None => work(discard),
+            }
+        };
+        loop {
+            let mut unread = Vec::new();
+            collect_unread(&mut self.root, "", &mut unread);
+            let total = *total.get_or_insert(unread.len() as u64);
+            let round = round_length(&unread);
+            let is_last = round == unread.len();
+            batch(round, &mut |put| {
+                unread[..round].par_iter_mut().with_max_len(16).try_for_each(|(path, item)| {
+                    progress("Reading files", done.fetch_add(1, Ordering::Relaxed) + 1, total);
+                    read_file(&root.join(path), item, put)
+                })
+            })?;
+            fail_point::pass("stored");
+            if is_last {
+                break;
+            }
+            if let Some(keeping) = keeping {
+                self.remember(keeping.memo);
+            }
+        }
+        // Many new trees go into a pack ahead of jj-lib, which then finds that it has them.
+        let stale = count_stale(&self.root);
+        match stale >= Objects::WORTH_A_PACK {
+            true => batch(stale, &mut |put| hash_trees(&mut self.root, put))?,
+            false => hash_trees(&mut self.root, discard)?,
+        }
+        let summarize = || self.summarize(usual, abilities);
+        let (meta, outside) = match keeping.filter(|_| self.is_news) {
+            Some(keeping) => rayon::join(summarize, || self.remember(keeping.memo)).0,
+            None => summarize(),
+        };
+        Ok(Survey { rules: self.rules, abilities, outside, root: self.root, meta })
+    }
+}
+
+impl Survey {
+    /// Writes each folder's tree whose copy in the store cannot be read.
+    pub fn mend_trees(&self, objects: &Objects) -> Result<()> {
+        let mut result = Ok(());
+        self.root.visit("", &mut |_, entry| {
+            if let Item::Folder(folder) = &entry.item
+                && let Some(hash) = folder.tree.filter(|hash| *hash != Hash::empty_tree())
+                && result.is_ok()
+                && objects.read(ObjectKind::Tree, hash).is_err()
+            {
+                result = tree_bytes(folder)
+                    .and_then(|bytes| objects.write(ObjectKind::Tree, hash, &bytes));
+            }
+        });
+        result
+    }
+}
+
+fn collect_unread<'a>(
+    folder: &'a mut Folder,
+    path: &str,
+    unread: &mut Vec<(String, &'a mut Item)>,
+) {
+    if folder.tree.is_some() {
+        return;
+    }
+    for Entry { name, item, .. } in &mut folder.entries {
+        match item {
+            Item::File(super::File { hash: None, .. }) => {
+                unread.push((path::join(path, name), item))
+            }
+            Item::Folder(inner) => collect_unread(inner, &path::join(path, name), unread),
+            _ => {}
+        }
+    }
+}
+
+fn round_length(unread: &[(String, &mut Item)]) -> usize {
+    let mut bytes = 0;
+    let fits = |(_, item): &&(String, &mut Item)| {
+        let had_room = bytes < ROUND_BYTES;
+        bytes += if let Item::File(file) = item { u64::from(file.size) } else { 0 };
+        had_room
+    };
+    unread.iter().take(ROUND_FILES).take_while(fits).count()
+}
+
+fn read_file(path: &Path, item: &mut Item, put: &Put<'_>) -> Result<()> {
+    let Item::File(file) = item else { return Ok(()) };
+    match disk::read_with_metadata(path, file.kind) {
+        Ok((bytes, metadata)) => {
+            // Something else may have come to that path since the walk.
+            file.stamp.take_if(|stamp| *stamp != Stat::of(&metadata).stamp);
+            let hash = Hash::of_blob(&bytes);
+            put(ObjectKind::Blob, hash, &bytes)?;
+            file.hash = Some(hash);
+        }
+        Err(error) if disk::is_gone(&error) => *item = Item::Gone,
+        Err(error) => {
+            *item = Item::Out(match error.kind() {
+                io::ErrorKind::FileTooLarge => Uncovered::TooLarge,
+                io::ErrorKind::InvalidData => Uncovered::NotUtf8,
+                _ => Uncovered::Unreadable,
+            });
+        }
+    }
+    Ok(())
+}
+
+fn count_stale(folder: &Folder) -> usize {
+    let inner =
+        |entry: &Entry| if let Item::Folder(inner) = &entry.item { count_stale(inner) } else { 0 };
+    if folder.tree.is_some() { 0 } else { 1 + folder.entries.iter().map(inner).sum::<usize>() }
+}
+
+fn hash_trees(folder: &mut Folder, put: &Put<'_>) -> Result<()> {
+    if folder.tree.is_some() {
+        return Ok(());
+    }
+    if folder.entries.extract_if(.., |entry| matches!(entry.item, Item::Gone)).count() > 0 {
+        // They may only have been away with a folder above, which leaves this one's stamp as it is.
+        folder.listed_at = None;
+    }
+    for entry in &mut folder.entries {
+        if let Item::Folder(inner) = &mut entry.item {
+            hash_trees(inner, put)?;
+        }
+    }
+    let bytes = tree_bytes(folder)?;
+    let hash = Hash::of(ObjectKind::Tree, &bytes);
+    folder.tree = Some(hash);
+    if bytes.is_empty() { Ok(()) } else { put(ObjectKind::Tree, hash, &bytes) }
+}
+
+fn tree_bytes(folder: &Folder) -> Result<Vec<u8>> {
+    let git_entry = |entry: &Entry| {
+        let node =
+            entry.node().filter(|node| !node.is_folder() || node.hash != Hash::empty_tree())?;
+        Some(tree::Entry {
+            mode: node.git_kind().into(),
+            filename: entry.name.as_str().into(),
+            oid: node.hash.git(),
+        })
+    };
+    let mut entries: Vec<_> = folder.entries.iter().filter_map(git_entry).collect();
+    entries.sort();
+    let mut bytes = Vec::new();
+    gix::objs::Tree { entries }.write_to(&mut bytes)?;
+    Ok(bytes)
+}

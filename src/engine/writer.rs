@@ -1,0 +1,213 @@
+//! Changing a project's history. One lock on the store puts all writers in a line.
+
+use std::cell::RefCell;
+use std::fs::{File, TryLockError};
+use std::io::{Seek as _, Write as _};
+use std::ops::Deref;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::anchor::{Anchor, AnchorId};
+use super::coverage::Rules;
+use super::fail_point;
+use super::history::{self, History, Origin, Record};
+use super::node::Hash;
+use super::project::Project;
+use super::reader::{MEMO, Reader};
+use super::restore::Outcome;
+use super::stat::Stat;
+use super::store::{Backend, StoreDir};
+use super::survey::{Limits, Memo, Walked};
+use crate::environment;
+use crate::problem::problem;
+
+#[derive(Clone, Copy)]
+pub struct WriteOptions {
+    /// The most that a project may hold for a store to be started.
+    pub limits: Limits,
+    /// How long to wait for another writer; `None` for as long as it takes.
+    pub patience: Option<Duration>,
+}
+
+impl Default for WriteOptions {
+    fn default() -> Self {
+        Self { limits: Limits::PROJECT, patience: None }
+    }
+}
+
+/// Holds the lock until it is dropped, and can do all that a [`Reader`] can.
+pub struct Writer {
+    pub(super) reader: Reader,
+    pub(super) dir: StoreDir,
+    lock: File,
+    pub(super) backend: RefCell<Option<Backend>>,
+    /// Whether what this writer added calls for [`Project::gc_if_due`].
+    pub upkeep_is_due: bool,
+    /// What it took to finish work that a crash had interrupted.
+    pub settled: Option<Outcome>,
+}
+
+impl Deref for Writer {
+    type Target = Reader;
+
+    fn deref(&self) -> &Reader {
+        &self.reader
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.dir.hand_back(self.project.root());
+    }
+}
+
+impl Project {
+    /// Takes the lock, having started the store if there was none, and settles interrupted work.
+    pub fn write(&self, options: WriteOptions) -> Result<Writer> {
+        let mut writer = self.lock(options)?;
+        writer.settle()?;
+        Ok(writer)
+    }
+
+    /// A writer that has not looked for an interrupted restore or bisect.
+    pub(super) fn lock(&self, options: WriteOptions) -> Result<Writer> {
+        self.regain_footing();
+        if !self.has_store() {
+            // A project that will be refused is left without a store.
+            Walked::take(Rules::load(self)?, Memo::load(None), 0, options.limits)?;
+        }
+        let dir = StoreDir::claim(self.root())?;
+        dir.check_format()?;
+        let lock = dir.lock_file("lock")?;
+        wait_for(&lock, options.patience)?;
+        let early_memo = Some(Memo::load(Some(dir.side_file(MEMO)))).into();
+        dir.prepare(self.git.as_ref())?;
+        let reader = Reader { early_memo, ..Reader::open(self, Some(dir.clone()))? };
+        let mut writer = Writer {
+            reader,
+            dir,
+            lock,
+            backend: RefCell::default(),
+            upkeep_is_due: false,
+            settled: None,
+        };
+        writer.read_the_clock()?;
+
+        writer.mend_history()?;
+        Ok(writer)
+    }
+}
+
+fn wait_for(lock: &File, patience: Option<Duration>) -> Result<()> {
+    let Some(deadline) = patience.map(|patience| Instant::now() + patience) else {
+        return Ok(lock.lock()?);
+    };
+    loop {
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
+                std::thread::sleep(Duration::from_millis(2))
+            }
+            Err(TryLockError::WouldBlock) => {
+                return Err(problem(
+                    "Another fp command is still busy in this project.",
+                    "Wait for it to end, then run `fp anchor`.",
+                ));
+            }
+            result => return Ok(result?),
+        }
+    }
+}
+
+impl Writer {
+    /// Asks the file system for its time, which can differ from the system's and be coarser.
+    pub(super) fn read_the_clock(&mut self) -> Result<()> {
+        (&self.lock).rewind()?;
+        (&self.lock).write_all(b"\n")?;
+        self.reader.locked_at_ns = Some(Stat::of(&self.lock.metadata()?).changed_ns);
+        Ok(())
+    }
+
+    fn mend_history(&mut self) -> Result<()> {
+        let is_unreadable = |index: usize| {
+            history::read_commit(&self.objects, self.history.records[index].commit).is_err()
+        };
+        if self.origin != Origin::Recovery && !self.history.current.is_some_and(is_unreadable) {
+            if self.origin == Origin::Commits {
+                self.reader.history.cache(&self.dir);
+            }
+            return Ok(());
+        }
+        self.reader.history = History::recover(&self.dir, &self.objects);
+        self.reset_backend()?;
+        self.relink()
+    }
+
+    pub(super) fn backend(&self) -> Result<Backend> {
+        let mut kept = self.backend.borrow_mut();
+        let backend = kept.take().map_or_else(|| Backend::open(&self.dir), Ok)?;
+        Ok(kept.insert(backend).clone())
+    }
+
+    pub(super) fn reset_backend(&self) -> Result<()> {
+        self.backend.take();
+        Backend::reset(&self.dir)
+    }
+
+    /// An id whose shown letters no other anchor has.
+    pub(super) fn new_id(&self) -> Result<AnchorId> {
+        for attempt in 0_u64.. {
+            let mut id = AnchorId([0; 16]);
+            match environment::id_seed() {
+                None => getrandom::fill(&mut id.0)?,
+                Some(seed) => id.0.copy_from_slice(
+                    &Hash::of_blob(
+                        format!("{seed} {} {attempt}", self.history.next_order).as_bytes(),
+                    )
+                    .0[..16],
+                ),
+            }
+            let looks_alike =
+                |other: AnchorId| other.0[..AnchorId::SHOWN_BYTES] == id.0[..AnchorId::SHOWN_BYTES];
+            if !looks_alike(AnchorId::WORKING_COPY)
+                && !self.history.records.iter().any(|record| looks_alike(record.id))
+            {
+                return Ok(id);
+            }
+        }
+        unreachable!("ids outnumber anchors")
+    }
+
+    /// Writes a commit. It is no part of the history until [`Self::publish`].
+    pub(super) fn write_commit(&self, anchor: &Anchor, parent: Option<Hash>) -> Result<Hash> {
+        let write = || self.backend()?.write_commit(anchor, parent);
+        let commit = write().or_else(|_| self.reset_backend().and_then(|()| write()))?;
+        anyhow::ensure!(
+            self.objects.has(gix::objs::Kind::Commit, commit),
+            "The store does not give back the anchor that was written to it"
+        );
+        fail_point::pass("commit");
+        Ok(commit)
+    }
+
+    /// Adds `anchor` as the newest, and returns its index.
+    pub(super) fn append(&mut self, anchor: &mut Anchor, parent: Option<usize>) -> Result<usize> {
+        anchor.order = self.history.next_order;
+        anchor.tidy();
+        let commit =
+            self.write_commit(anchor, parent.map(|parent| self.history.records[parent].commit))?;
+        let history = &mut self.reader.history;
+        history.next_order += 1;
+        history.records.push(Record::new(anchor, commit, parent));
+        Ok(history.records.len() - 1)
+    }
+
+    /// Makes the history in memory the store's, once all that it needs is safely on disk.
+    pub(super) fn publish(&mut self) -> Result<()> {
+        self.objects.sync()?;
+        fail_point::pass("synced");
+        self.reader.history.publish(&self.dir)?;
+        self.note_write();
+        Ok(())
+    }
+}

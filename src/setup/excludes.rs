@@ -1,0 +1,29 @@
+//! git's global excludes, which keep stores out of every repository.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use gix::bstr::ByteSlice as _;
+
+use super::files::{self, Files};
+use super::marked;
+use crate::agents::machine::Machine;
+
+const PATTERNS: [&str; 2] = [".jj/", ".fp/"];
+
+pub fn file(machine: &Machine) -> PathBuf {
+    crate::engine::global_excludes_file()
+        .unwrap_or_else(|| machine.xdg_config().join("git").join("ignore"))
+}
+
+pub fn are_present(path: &Path) -> bool {
+    let text = files::read(path).ok().flatten().unwrap_or_default();
+    let has = |pattern: &str| text.lines().any(|line| line.trim_end() == pattern.as_bytes());
+    PATTERNS.iter().all(|pattern| has(pattern) || has(pattern.trim_end_matches('/')))
+}
+
+pub fn add(path: &Path, files: &mut Files) -> Result<bool> {
+    let has_returns = files::read(path)?.is_some_and(|text| text.contains_str("\r\n"));
+    Ok(!are_present(path)
+        && marked::put(path, &PATTERNS, if has_returns { "\r\n" } else { "\n" }, files)?)
+}

@@ -1,0 +1,178 @@
+//! The state of the machine, as `fp check` reports it. `docs/agents.md` documents the JSON.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::hooks::{self, Found};
+use super::{Choices, binary, excludes, mcp, path};
+use crate::agents::Agent;
+use crate::agents::machine::Machine;
+
+#[derive(Serialize)]
+pub struct BinaryReport {
+    pub path: PathBuf,
+    /// Absent if the stable copy does not run.
+    pub version: Option<String>,
+    pub todo: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct PathReport {
+    pub folder: PathBuf,
+    /// Whether this process has the folder on its `PATH`.
+    pub active: bool,
+    /// Whether setup has put it there for new terminals.
+    pub arranged: bool,
+    pub todo: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct ExcludesReport {
+    pub path: PathBuf,
+    pub present: bool,
+    pub todo: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    Wired,
+    Partial,
+    Stale,
+    Jjckpt,
+    NotWired,
+}
+
+impl State {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Wired => "wired",
+            Self::Partial => "partial",
+            Self::Stale => "stale binary path",
+            Self::Jjckpt => "jjckpt hooks still active",
+            Self::NotWired => "not wired",
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct AgentReport {
+    pub slug: &'static str,
+    pub name: &'static str,
+    pub detected: bool,
+    pub declined: bool,
+    pub state: State,
+    pub config: PathBuf,
+    /// Whether the stable copy is registered as an MCP server.
+    pub mcp: bool,
+    /// Empty unless the agent needs attention.
+    pub todo: Vec<String>,
+    /// The part of `todo` that another setup would not do.
+    #[serde(skip)]
+    pub user_steps: Vec<String>,
+    /// Whether the config holds entries of fp's.
+    #[serde(skip)]
+    pub has_entries: bool,
+}
+
+impl AgentReport {
+    pub fn describe(&self) -> &'static str {
+        match self.state {
+            State::NotWired if self.declined => "declined",
+            State::NotWired if !self.detected => "not installed",
+            state => state.describe(),
+        }
+    }
+}
+
+fn todo_if(is_needed: bool, step: impl Into<String>) -> Vec<String> {
+    Vec::from_iter(is_needed.then(|| step.into()))
+}
+
+pub fn binary(machine: &Machine) -> BinaryReport {
+    let version = binary::installed_version(machine);
+    let todo = match version.as_deref() {
+        Some(env!("CARGO_PKG_VERSION")) => Vec::new(),
+        Some(other) => {
+            let this = env!("CARGO_PKG_VERSION");
+            vec![format!("Hooks run fp {other}, and this is {this}. Run `fp setup` to copy it.")]
+        }
+        None => vec!["Run `fp setup` to make the copy that hooks run.".to_owned()],
+    };
+    BinaryReport { path: machine.stable_binary(), version, todo }
+}
+
+pub fn path(machine: &Machine, choices: &Choices) -> PathReport {
+    let (active, arranged) = (path::is_active(machine), path::is_arranged(machine));
+    let todo = todo_if(choices.path && !active && !arranged, "Run `fp setup` to put fp on PATH.");
+    PathReport { folder: machine.binary_folder(), active, arranged, todo }
+}
+
+pub fn excludes(machine: &Machine) -> ExcludesReport {
+    let path = excludes::file(machine);
+    let present = excludes::are_present(&path);
+    let todo = todo_if(!present, "Run `fp setup` to add .jj/ and .fp/ to git's global excludes.");
+    ExcludesReport { path, present, todo }
+}
+
+fn state(found: &Found, binary: &Path) -> State {
+    let is_stale = |other: &String| Path::new(other) != binary || !binary.is_file();
+    if found.has_jjckpt {
+        State::Jjckpt
+    } else if found.binaries.is_empty() {
+        State::NotWired
+    } else if found.binaries.iter().any(is_stale) {
+        State::Stale
+    } else if found.is_current && found.obstacle.is_none() {
+        State::Wired
+    } else {
+        State::Partial
+    }
+}
+
+pub fn agent(agent: &dyn Agent, machine: &Machine, choices: &Choices) -> AgentReport {
+    let (slug, name) = (agent.slug(), agent.name());
+    let wiring = choices.wiring(machine);
+    let config = agent.hook_config(machine, &wiring);
+    let file = machine.short(config.path());
+    let mut user_steps = Vec::new();
+    let found = hooks::inspect(&config).unwrap_or_else(|error| {
+        user_steps.push(format!("Mend {file}: {error:#}."));
+        Found::default()
+    });
+    let state = state(&found, wiring.binary.as_ref());
+    let has_entries = !found.binaries.is_empty();
+    if let Some(obstacle) = found.obstacle {
+        user_steps.push(format!("Take the {obstacle} out of {file}, or {name} cannot load it."));
+    }
+    if has_entries {
+        user_steps.extend(agent.user_steps(machine));
+    }
+    let mcp_config = agent.mcp_config(machine, &wiring.binary);
+    let program = mcp_config.as_ref().and_then(|config| mcp::registered_program(config).ok()?);
+    let mcp = program.as_ref() == Some(&wiring.binary);
+
+    let needs_setup = !found.is_current || !matches!(state, State::Wired | State::Partial);
+    let lacks_mcp = choices.mcp && mcp_config.is_some() && !mcp;
+    let purpose = if needs_setup { "wire it" } else { "register the MCP server" };
+    let step = format!("Run `fp setup --agents {slug}` to {purpose}.");
+    let (detected, declined) = (agent.is_installed(machine), choices.declined.contains(slug));
+    let mut todo = [user_steps.clone(), todo_if(needs_setup || lacks_mcp, step)].concat();
+    if declined || !detected {
+        todo.clear();
+    }
+    let config = config.path().clone();
+    AgentReport {
+        slug,
+        name,
+        detected,
+        declined,
+        state,
+        config,
+        mcp,
+        todo,
+        user_steps,
+        has_entries,
+    }
+}

@@ -1,0 +1,107 @@
+//! The current project's part of `fp check`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::engine::Project;
+use crate::problem;
+use crate::text::count;
+use crate::turns::failure::{FailureLog, HookFailure};
+
+const MOST_LISTED: usize = 5;
+
+#[derive(Serialize)]
+pub struct DamageReport {
+    pub anchor: String,
+    /// Empty if nothing of the anchor can be read.
+    pub paths: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StoreReport {
+    pub root: PathBuf,
+    pub path: Option<PathBuf>,
+    pub anchors: usize,
+    pub off: bool,
+    pub hook_failure: Option<HookFailure>,
+    /// Present only after `--verify`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub damage: Option<Vec<DamageReport>>,
+    pub todo: Vec<String>,
+}
+
+impl StoreReport {
+    pub fn of(project: &Project, verify: bool) -> Self {
+        let root = project.root();
+        let mut report = Self {
+            root: root.to_owned(),
+            path: project.store_path(),
+            anchors: 0,
+            off: project.is_off(),
+            hook_failure: FailureLog::of(root).last,
+            damage: None,
+            todo: Vec::new(),
+        };
+        match project.read() {
+            Ok(reader) => {
+                report.anchors = reader.timelines().all().count();
+                let found = verify.then(|| reader.verify().into_iter());
+                report.damage = found.map(|found| {
+                    found
+                        .map(|it| DamageReport { anchor: it.anchor.to_string(), paths: it.paths })
+                        .collect()
+                });
+            }
+            Err(error) => {
+                report
+                    .todo
+                    .push(format!("{error:#} {}", problem::hint(&error).unwrap_or_default()));
+            }
+        }
+        report.todo.extend(report.damage.as_deref().and_then(damage_step));
+        let failure =
+            report.hook_failure.as_ref().filter(|failure| !failure.recovered && !report.off);
+        report.todo.extend(failure.map(HookFailure::describe));
+        report.todo.extend(report.path.as_deref().and_then(|store| docker_step(root, store)));
+        report
+    }
+}
+
+fn damage_step(damage: &[DamageReport]) -> Option<String> {
+    let describe = |damage: &DamageReport| match damage.paths.as_slice() {
+        [] => format!("\n  {}: all of it", damage.anchor),
+        [path] => format!("\n  {}: {path}", damage.anchor),
+        [path, rest @ ..] => format!("\n  {}: {path} and {} more", damage.anchor, rest.len()),
+    };
+    let listed: String = damage.iter().take(MOST_LISTED).map(describe).collect();
+    (!damage.is_empty()).then(|| format!(
+        "{} cannot be restored in full:{listed}\n`fp forget ID` drops one, and `--json` lists them all.",
+        count(damage.len(), "anchor")
+    ))
+}
+
+/// `COPY . .` would put the whole history into an image.
+fn docker_step(root: &Path, store: &Path) -> Option<String> {
+    let builds = |name: &str| {
+        name.starts_with("Dockerfile") || name.ends_with(".Dockerfile") || name == "Containerfile"
+    };
+    fs::read_dir(root).ok()?.flatten().find(|file| builds(&file.file_name().to_string_lossy()))?;
+    let name = store.strip_prefix(root).ok()?.iter().next()?.to_str()?;
+    let rules = [".dockerignore", ".containerignore"]
+        .map(|file| fs::read(root.join(file)).unwrap_or_default());
+    let rules = String::from_utf8_lossy(&rules.join(&b'\n')).into_owned();
+    let covers = |rule: &str| {
+        let rule = rule
+            .trim()
+            .trim_start_matches('\u{feff}')
+            .trim_start_matches("**/")
+            .trim_start_matches("./");
+        let rule = rule.trim_end_matches("/**").trim_end_matches("/*").trim_matches('/');
+        [name, "*", "**", ".*"].contains(&rule)
+    };
+    (!rules.lines().any(covers))
+        .then(|| format!("Add `{name}` to .dockerignore, to keep the history out of your images."))
+}

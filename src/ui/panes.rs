@@ -1,0 +1,343 @@
+//! The screen: anchors on the left; on the right the chosen one, its files and one file's changes.
+
+use console::truncate_str;
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::{Style, Stylize as _};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, BorderType, Paragraph, Wrap};
+
+use super::state::{Browser, Overlay, Pane};
+use crate::app::account::{self, Tone};
+use crate::app::anchors::Counts;
+use crate::app::browse::deed::Dialog;
+use crate::app::browse::files::PatchLine;
+use crate::app::browse::listing::{Row, RowKind};
+use crate::engine::Comparison;
+use crate::patch::Role;
+use crate::text::{count, inert, one_line};
+
+const MOST_LANES: usize = 6;
+/// From this width on, a row has room for its speedster.
+const ROOMY: usize = 54;
+const HINTS: [(&str, &str); 8] = [
+    ("?", "help"),
+    ("t", "timetravel"),
+    ("d", "flip diff"),
+    ("m", "mark"),
+    ("v", "timelines"),
+    ("/", "search"),
+    ("a", "anchor"),
+    ("q", "quit"),
+];
+
+fn style(tone: Tone) -> Style {
+    let plain = Style::new();
+    match tone {
+        Tone::Plain => plain,
+        Tone::Muted => plain.dim(),
+        Tone::Strong => plain.bold(),
+        Tone::Id => plain.magenta().bold(),
+        Tone::Added => plain.green(),
+        Tone::Changed => plain.yellow(),
+        Tone::Deleted => plain.red(),
+        Tone::Warning => plain.yellow().bold(),
+        Tone::Bad => plain.red().bold(),
+    }
+}
+
+pub fn paint(line: &account::Line) -> Line<'static> {
+    line.0.iter().map(|(tone, text)| Span::styled(text.clone(), style(*tone))).collect()
+}
+
+pub fn draw(frame: &mut Frame, browser: &mut Browser) {
+    let [header, body, footer] =
+        Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
+            .areas(frame.area());
+    if browser.chosen.is_zoomed {
+        draw_patch(frame, browser, body);
+    } else {
+        let width = (body.width / 20 * 9).min(70);
+        let [left, right] =
+            Layout::horizontal([Constraint::Length(width), Constraint::Fill(1)]).areas(body);
+        let details = details(browser);
+        let files = browser.files().map_or(1, |files| files.entries.len());
+        let files = files.clamp(1, usize::from(body.height / 5).max(1));
+        let [top, middle] = [details.len(), files + 2].map(|rows| Constraint::Length(rows as u16));
+        let [top, middle, bottom] =
+            Layout::vertical([top, middle, Constraint::Fill(1)]).areas(right);
+        draw_anchors(frame, browser, left);
+        let details: Vec<_> = details.into_iter().map(|line| fit(line, top.width.into())).collect();
+        frame.render_widget(Paragraph::new(details), top);
+        draw_files(frame, browser, middle);
+        draw_patch(frame, browser, bottom);
+    }
+    draw_header(frame, browser, header);
+    draw_footer(frame, browser, footer);
+}
+
+/// Ends a line that is too long with an ellipsis.
+fn fit(mut line: Line<'static>, mut room: usize) -> Line<'static> {
+    line.spans.retain_mut(|span| {
+        let is_shown = room > 0;
+        if is_shown && span.width() > room {
+            span.content = truncate_str(&span.content, room, "…").into_owned().into();
+        }
+        room = room.saturating_sub(span.width());
+        is_shown
+    });
+    line
+}
+
+/// Draws a pane's frame, and gives the area inside.
+fn frame_pane(frame: &mut Frame, area: Rect, has_focus: bool, title: &str, corner: &str) -> Rect {
+    let edge = if has_focus { Style::new().cyan() } else { Style::new().dim() };
+    let title = Line::from(format!(" {title} ")).bold().not_dim();
+    let block = Block::bordered()
+        .border_type(BorderType::Rounded)
+        .border_style(edge)
+        .title(fit(title, area.width.saturating_sub(2).into()))
+        .title_bottom(Line::from(corner).right_aligned());
+    frame.render_widget(&block, area);
+    block.inner(area)
+}
+
+fn highlight(line: Line<'static>, has_focus: bool, width: u16) -> Line<'static> {
+    if !has_focus {
+        return line.bold().underlined();
+    }
+    Line::from(
+        console::pad_str(&line.to_string(), width.into(), console::Alignment::Left, None)
+            .into_owned(),
+    )
+    .reversed()
+}
+
+fn draw_header(frame: &mut Frame, browser: &Browser, area: Rect) {
+    let name = browser.project.root().file_name().unwrap_or_default().to_string_lossy();
+    let mut line = Line::from(vec![" fp ".yellow().bold(), inert(&name).into_owned().bold()]);
+    if let Some(turn) = browser.open_turns.first() {
+        line.push_span(format!("  {}", turn.describe()).yellow());
+    }
+    frame.render_widget(fit(line, area.width.into()), area);
+    if browser.is_busy() {
+        frame.render_widget(Line::from(" working… ").dim().right_aligned(), area);
+    }
+}
+
+fn draw_footer(frame: &mut Frame, browser: &Browser, area: Rect) {
+    let (prompt, text) = match &browser.chosen.overlay {
+        Overlay::Search => (" Search: ", &browser.chosen.scope.search),
+        Overlay::Title(title) => (" Title (Enter seals, Esc cancels): ", title),
+        _ => {
+            let hint = |(key, what)| [format!(" {key} ").cyan().bold(), Span::from(what).dim()];
+            return frame.render_widget(Line::from_iter(HINTS.into_iter().flat_map(hint)), area);
+        }
+    };
+    let line = Line::from(vec![prompt.cyan().bold(), inert(text).into()]);
+    let width = u16::try_from(line.width()).unwrap_or(u16::MAX);
+    let hidden = width.saturating_sub(area.width.saturating_sub(1));
+    frame.render_widget(Paragraph::new(line).scroll((0, hidden)), area);
+    frame.set_cursor_position((area.x + width - hidden, area.y));
+}
+
+fn draw_anchors(frame: &mut Frame, browser: &mut Browser, area: Rect) {
+    let (listing, has_focus) = (&browser.listing, browser.chosen.pane == Pane::Anchors);
+    let title = match listing.scope.search.trim() {
+        "" if listing.scope.all => format!("{}, all shown", listing.history.heading()),
+        "" => listing.history.heading(),
+        search => format!("Search: {}", inert(search)),
+    };
+    let total = format!(" {} ", count(listing.anchors, "anchor"));
+    let area = frame_pane(frame, area, has_focus, &title, &total);
+    browser.chosen.row.scroll_into_view(area.height.into());
+    let (cursor, mut lines, mut end) = (browser.chosen.row, Vec::new(), 0);
+    let rows = listing.rows(cursor.top, cursor.height);
+    let lanes = rows.iter().map(|row| row.graph.above.len()).max().unwrap_or(1).min(MOST_LANES);
+    for (row, place) in rows.iter().zip(cursor.top..) {
+        if let Some(git) = &row.git {
+            let line = Line::from_iter([gutter(row, lanes)].into_iter().chain(paint(git)));
+            lines.push(fit(line, area.width.into()).dim());
+        }
+        let line = row_line(browser, row, place, lanes, area.width.into());
+        if place == cursor.at {
+            lines.push(highlight(line, has_focus, area.width));
+            end = lines.len();
+        } else {
+            lines.push(line);
+        }
+    }
+    if listing.anchors == 0 && listing.scope.search.is_empty() {
+        lines.extend(
+            ["", "  a seals the first anchor.", "  `fp setup` seals every turn."].map(Line::from),
+        );
+    }
+    // Git headings take lines too.
+    lines.drain(..end.saturating_sub(cursor.height));
+    frame.render_widget(Paragraph::new(lines), area);
+}
+
+/// The lines that enter a row from above.
+fn gutter(row: &Row, lanes: usize) -> Span<'static> {
+    let cell = |lane| if row.graph.above.get(lane) == Some(&true) { "│ " } else { "  " };
+    (0..lanes).map(cell).collect::<String>().into()
+}
+
+fn count_spans(counts: Counts) -> impl Iterator<Item = Span<'static>> {
+    let span = |(tone, text)| Span::styled(format!(" {text}"), style(tone));
+    account::counts(counts).into_iter().map(span)
+}
+
+fn row_line(
+    browser: &Browser,
+    row: &Row,
+    place: usize,
+    lanes: usize,
+    width: usize,
+) -> Line<'static> {
+    let id = browser.listing.id_at(place);
+    let (mut line, mut end) = (Line::default(), Line::default());
+    match (&row.anchor, row.kind) {
+        (Some(anchor), RowKind::Anchor) => {
+            let drawn = row.graph.draw(account::mark(anchor));
+            let cell = |c: char| match c {
+                '@' => "@".green().bold(),
+                c => c.to_string().into(),
+            };
+            line.extend(drawn.chars().chain(std::iter::repeat(' ')).take(lanes * 2).map(cell));
+            line.extend(anchor.flashpoint.then(|| "↯ ".yellow().bold()));
+            let is_open = browser.listing.scope.open.contains(&anchor.id);
+            line.extend((row.steps > 0).then(|| if is_open { "▾ " } else { "▸ " }.cyan()));
+        }
+        (_, RowKind::Step) => line.extend([gutter(row, lanes), "· ".into()]),
+        (_, RowKind::Fork) => line.push_span("├─╴"),
+        _ => line.push_span(format!("{:1$}", "◇", lanes * 2).cyan()),
+    }
+    if browser.chosen.mark == Some(id) {
+        line.push_span("[from] ".magenta().bold());
+    }
+    line.push_span(row.title.clone());
+    if let Some(anchor) = row.anchor.as_ref().filter(|_| row.kind != RowKind::Fork) {
+        let counts = id.and_then(|id| *browser.counts.get(&id)?);
+        end.extend(counts.into_iter().flat_map(count_spans));
+        if width >= ROOMY {
+            end.push_span(format!(" {:>11.11}", inert(&anchor.speedster)).cyan());
+        }
+        end.push_span(
+            format!(" {:>3}", row.age.trim_end_matches(" ago").trim_start_matches("just ")).dim(),
+        );
+    }
+    let room = width.saturating_sub(end.width());
+    let mut line = fit(line, room);
+    line.push_span(" ".repeat(room.saturating_sub(line.width())));
+    line.extend(end);
+    let is_off_path = row.anchor.as_ref().is_some_and(|anchor| !anchor.on_current_path);
+    if is_off_path { line.dim() } else { line }
+}
+
+fn details(browser: &Browser) -> Vec<Line<'static>> {
+    let Some(row) = browser.listing.rows(browser.chosen.row.at, 1).pop() else {
+        return vec![" No anchor fits.".into(), " Esc ends the search.".dim().into()];
+    };
+    let Some(anchor) = row.anchor else {
+        return vec![" The workspace".bold().into(), " Your files as they are now".dim().into()];
+    };
+    let place = match anchor.timeline {
+        0 => "step".to_owned(),
+        number => format!("#{number}"),
+    };
+    let mut lines = vec![
+        Line::from(vec![
+            format!(" {} ", anchor.id).magenta().bold(),
+            account::title(&anchor).bold(),
+        ]),
+        Line::from(vec![
+            format!(" {}", inert(&anchor.speedster)).cyan(),
+            format!(" · {} · {place}", row.time).dim(),
+        ]),
+    ];
+    let prompt = anchor.prompt.as_deref().map(one_line).filter(|prompt| *prompt != anchor.title);
+    lines.extend(prompt.map(|prompt| Line::from(format!(" > {prompt}")).italic()));
+    for note in anchor.notes.iter().take(2) {
+        let kind = format!(" {}: ", note.kind.word()).blue();
+        lines.push(Line::from(vec![kind, one_line(&note.text).into()]));
+    }
+    lines
+}
+
+fn draw_files(frame: &mut Frame, browser: &mut Browser, area: Rect) {
+    let title = match browser.comparison() {
+        None => "Files".to_owned(),
+        Some(Comparison::Unsealed) => "Unsealed changes".to_owned(),
+        Some(Comparison::Turn(_)) => "What this turn changed".to_owned(),
+        Some(Comparison::WorkspaceTo(_)) => "What a timetravel would do".to_owned(),
+        Some(Comparison::Since(from)) => format!("From {from} to the workspace"),
+        Some(Comparison::Between(from, to)) => format!("From {from} to {to}"),
+    };
+    let (files, has_focus) = (browser.files().cloned(), browser.chosen.pane == Pane::Files);
+    let entries = files.as_ref().map_or(&[][..], |files| &files.entries);
+    let corner = match entries.len() {
+        0 => String::new(),
+        total => format!(" {} of {} ", browser.chosen.file.at + 1, count(total, "file")),
+    };
+    let area = frame_pane(frame, area, has_focus, &title, &corner);
+    browser.chosen.file.scroll_into_view(area.height.into());
+    let cursor = browser.chosen.file;
+    let mut lines = Vec::new();
+    for (place, entry) in entries.iter().enumerate().skip(cursor.top).take(cursor.height) {
+        let status =
+            Span::styled(format!("{} ", entry.status), style(Tone::of_status(entry.status)));
+        let line =
+            Line::from(vec![status, tail(&entry.label, area.width.saturating_sub(2)).into()]);
+        lines.push(if place == cursor.at { highlight(line, has_focus, area.width) } else { line });
+    }
+    if files.is_some() && entries.is_empty() {
+        lines.push("No file differs.".dim().into());
+    }
+    frame.render_widget(Paragraph::new(lines), area);
+}
+
+/// The end of a path that is too long, since that is where its name is.
+fn tail(path: &str, width: u16) -> String {
+    let backward: String = path.chars().rev().collect();
+    truncate_str(&backward, usize::from(width).max(1), "…").chars().rev().collect()
+}
+
+fn draw_patch(frame: &mut Frame, browser: &mut Browser, area: Rect) {
+    let label = browser.entry().map(|entry| tail(&entry.label, area.width.saturating_sub(4)));
+    let patch = if label.is_some() { &browser.patch[..] } else { &[] };
+    let with = |role| patch.iter().filter(|line| line.role == role).count();
+    let corner = match (with(Role::Added), with(Role::Removed)) {
+        (0, 0) => String::new(),
+        (added, removed) => format!(" +{added} -{removed} "),
+    };
+    let has_focus = browser.chosen.pane == Pane::Patch;
+    let area = frame_pane(frame, area, has_focus, label.as_deref().unwrap_or("Diff"), &corner);
+    if let Some(error) = &browser.trouble {
+        let lines: Vec<_> = Dialog::of_error(error).lines.iter().map(paint).collect();
+        return frame.render_widget(Paragraph::new(lines).wrap(Wrap { trim: false }), area);
+    }
+    let cursor = &mut browser.chosen.line;
+    cursor.height = area.height.into();
+    cursor.at = cursor.at.min(patch.len().saturating_sub(cursor.height));
+    let shown = || patch.iter().skip(cursor.at).take(cursor.height);
+    let number = |line: &PatchLine| line.numbers.1.or(line.numbers.0);
+    let digits = shown().filter_map(number).max().unwrap_or(0).to_string().len().max(2);
+    let (mut margin, mut text) = (Vec::new(), Vec::new());
+    for line in shown() {
+        let (sign, look) = match line.role {
+            Role::Added => ('+', style(Tone::Added)),
+            Role::Removed => ('-', style(Tone::Deleted)),
+            Role::Context => (' ', Style::new()),
+            Role::Hunk => (' ', Style::new().cyan().dim()),
+            Role::Header => (' ', Style::new().italic()),
+        };
+        let number = number(line).map(|number| number.to_string()).unwrap_or_default();
+        margin.push(format!("{number:>digits$} ").dim() + Span::styled(sign.to_string(), look));
+        text.push(Line::styled(&line.text, look));
+    }
+    let widths = [Constraint::Length(digits as u16 + 2), Constraint::Fill(1)];
+    let [left, right] = Layout::horizontal(widths).areas(area);
+    frame.render_widget(Paragraph::new(margin), left);
+    frame.render_widget(Paragraph::new(text).scroll((0, browser.chosen.column)), right);
+}
