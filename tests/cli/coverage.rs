@@ -1,0 +1,146 @@
+use insta::assert_snapshot;
+
+use crate::harness::Sandbox;
+
+/// The files of the current anchor, for a project with one anchor.
+fn stored(s: &Sandbox) -> String {
+    s.fp(&["anchor"]).ok();
+    s.fp(&["_files", "@"]).ok().replace("A\t", "").replace('\n', " ").trim().to_owned()
+}
+
+fn write_all(s: &Sandbox, paths: &str) {
+    paths.split_whitespace().for_each(|path| s.write(path, "x"));
+}
+
+#[test]
+fn built_in_rules_need_no_gitignore() {
+    let s = Sandbox::new();
+    write_all(
+        &s,
+        "node_modules/a web/__pycache__/a .cache/a target/CACHEDIR.TAG target/a venv/pyvenv.cfg venv/bin/python",
+    );
+    write_all(
+        &s,
+        "a.log app.sqlite app.sqlite3-wal app.db app.db-journal .env sub/.env.production",
+    );
+    write_all(
+        &s,
+        "a.local settings.local.json .envrc .npmrc .netrc .pypirc keys/id_rsa id_ecdsa id_ed25519 sub/.jj/a sub/.fp/a",
+    );
+    write_all(
+        &s,
+        ".env.example .env.sample .env.local.template com.example.db/Code.java id_rsa.pub",
+    );
+    assert_eq!(
+        stored(&s),
+        ".env.example .env.local.template .env.sample com.example.db/Code.java id_rsa.pub"
+    );
+}
+
+#[test]
+fn git_rules_apply_from_every_source_but_not_to_tracked_files() {
+    let s = Sandbox::with_git();
+    s.write(s.home.join(".gitconfig"), "[include]\n\tpath = more\n");
+    s.write(s.home.join("more"), "[core]\n\texcludesFile = ~/ignores\n");
+    s.write(s.home.join("ignores"), "global\n");
+    s.write(".git/info/exclude", "local\n");
+    s.write(".gitignore", "\u{feff}build/\r\n*.o\r\n!keep.log\r\n");
+    s.write("sub/.gitignore", "!wanted.o\n");
+    write_all(
+        &s,
+        "global local a.o sub/wanted.o keep.log build/out build/deep/tracked tracked.log .npmrc .env",
+    );
+    s.git(&["add", "-f", "build/deep/tracked", "tracked.log", ".npmrc", ".env"]);
+    assert_eq!(
+        stored(&s),
+        ".gitignore .npmrc build/deep/tracked keep.log sub/.gitignore sub/wanted.o tracked.log"
+    );
+}
+
+#[test]
+fn the_projects_own_files_add_and_lift_rules_and_the_safe_zone_wins() {
+    let s = Sandbox::with_git();
+    s.write(".gitignore", "dist/\nnotes\nout/\n");
+    s.write(
+        ".fp/ignore",
+        "\u{feff}# comment\r\nbig/\r\n!notes\r\n!dist/keep/**\r\n!out\r\n!*.pem\r\n",
+    );
+    s.write(".fp/safe", "*.pem\n!.env.test");
+    write_all(&s, "big/tracked notes dist/other dist/keep/a out/a out/.env key.pem .env.test");
+    s.git(&["add", "big"]);
+    assert_eq!(stored(&s), ".env.test .gitignore dist/keep/a notes out/a");
+}
+
+#[test]
+fn a_pattern_that_cannot_work_is_named_and_nothing_is_stored() {
+    let s = Sandbox::new();
+    s.write("secrets/key", "hunter2");
+    s.write(".fp/safe", "ok\nsecrets/[abc\n");
+    assert_snapshot!(s.fp(&["anchor"]), @"
+    --- stderr
+    Error: Line 2 of $SANDBOX/project/.fp/safe has a `[` that is never closed: secrets/[abc
+    Hint: Correct that pattern, then run the command again. Nothing was changed.
+    --- exit 1
+    ");
+    let utf16: Vec<_> = "\u{feff}secrets/\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (text, cause) in [
+        (&utf16[..], "not UTF-8"),
+        (b"secrets\\key", "backslash"),
+        (b"./secrets", "`./`"),
+        (b"a\rsecrets\r", "carriage return"),
+        (b"  secrets", "white space"),
+    ] {
+        s.write(".fp/safe", text);
+        let run = s.fp(&["anchor"]);
+        assert!(run.code == 1 && run.stderr.contains(cause), "{run}");
+    }
+    assert!(!s.exists(".jj"));
+}
+
+#[test]
+fn a_path_that_becomes_ignored_is_not_shown_as_deleted() {
+    let s = Sandbox::new();
+    s.turn("one", "build/out", "1");
+    s.turn("two", ".gitignore", "build/\n");
+    assert_eq!(s.fp(&["_files", "@"]).ok(), "A\t.gitignore\n");
+    s.write("build/out", "2");
+    s.write("logs/today.log", "only ignored files");
+    s.assert_nothing_to_seal();
+}
+
+#[test]
+fn a_linked_worktree_obeys_the_main_ones_files() {
+    let s = Sandbox::with_git();
+    s.write("a", "1");
+    s.commit_all("init");
+    s.write(".fp/safe", "secret\n");
+    s.git(&["worktree", "add", "-q", "../other"]);
+    write_all(&s, "../other/secret");
+    s.fp(&["-C", "../other", "anchor"]).ok();
+    assert_eq!(s.fp(&["-C", "../other", "_files", "@"]).ok(), "A\ta\n");
+}
+
+#[test]
+fn past_8_gib_the_refusal_names_the_largest_folders_and_creates_nothing() {
+    let s = Sandbox::new();
+    s.write("src/a", "1");
+    s.mkdir("data/raw");
+    // Sparse files: 163 of 50 MiB are within the limit, and one more is not.
+    for file in 0..164 {
+        std::fs::File::create(s.path(format!("data/raw/{file}")))
+            .unwrap()
+            .set_len(50 << 20)
+            .unwrap();
+    }
+    let run = s.fp(&["anchor"]);
+    assert_snapshot!(run.to_string().replace("  src/  1 file, 1 B\n", ""), @"
+    --- stderr
+    Error: This project is too big: it goes past the limit of 8 GiB. The largest folders, as far as fp counted:
+      data/raw/  164 files, 8.0 GiB
+    Hint: List what needs no checkpoints in `.fp/ignore` (gitignore syntax), then run `fp anchor`.
+    --- exit 1
+    ");
+    assert!(!s.exists(".jj"));
+    s.write(".fp/ignore", "data/raw\n");
+    assert_eq!(stored(&s), "src/a");
+}

@@ -1,0 +1,39 @@
+//! Every end-to-end test, in one binary.
+
+mod harness;
+
+mod anchor;
+mod bisect;
+mod chat;
+mod coverage;
+mod crashes;
+mod diff;
+mod export;
+mod handoff;
+mod hazards;
+mod hooks;
+mod log;
+mod model;
+mod old_stores;
+mod picture;
+mod revert;
+mod run;
+mod setup;
+mod timetravel;
+mod turns;
+#[cfg(target_os = "linux")]
+mod ui;
+mod upkeep;
+mod usage;
+
+#[test]
+fn no_test_file_is_left_out() {
+    let declared = include_str!("main.rs");
+    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli")).unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        if path.extension().is_some_and(|extension| extension == "rs") && name != "main" {
+            assert!(declared.contains(&format!("mod {name};")), "{name} is not declared");
+        }
+    }
+}

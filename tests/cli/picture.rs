@@ -1,0 +1,215 @@
+//! What a folder holds, read without fp; and shorthands for the commands that most tests use.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::harness::{Run, Sandbox};
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Thing {
+    File(Vec<u8>, u32),
+    Link(String),
+    Folder(u32),
+    Other,
+}
+
+impl std::fmt::Debug for Thing {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::File(bytes, mode) => {
+                write!(f, "file {mode:o} \"{}\"", bytes[..bytes.len().min(80)].escape_ascii())
+            }
+            Self::Link(target) => write!(f, "link to {target}"),
+            Self::Folder(mode) => write!(f, "folder {mode:o}"),
+            Self::Other => write!(f, "special file"),
+        }
+    }
+}
+
+pub type Picture = BTreeMap<String, Thing>;
+
+/// Everything below `top` but the names in `skipped`.
+pub fn picture_of(top: &Path, skipped: &[&str]) -> Picture {
+    let mut picture = Picture::new();
+    let mut folders = vec![top.to_owned()];
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            if skipped.iter().any(|name| entry.file_name() == *name) {
+                continue;
+            }
+            let (path, metadata) = (entry.path(), entry.metadata().unwrap());
+            #[cfg(unix)]
+            let mode = std::os::unix::fs::MetadataExt::mode(&metadata) & 0o7777;
+            #[cfg(not(unix))]
+            let mode = 0;
+            let thing = match metadata.file_type() {
+                kind if kind.is_symlink() => {
+                    Thing::Link(fs::read_link(&path).unwrap().to_string_lossy().into())
+                }
+                kind if kind.is_file() => Thing::File(fs::read(&path).unwrap_or_default(), mode),
+                kind if kind.is_dir() => Thing::Folder(mode),
+                _ => Thing::Other,
+            };
+            let names: Vec<_> =
+                path.strip_prefix(top).unwrap().iter().map(|name| name.to_string_lossy()).collect();
+            picture.insert(names.join("/"), thing);
+            folders.extend(metadata.is_dir().then_some(path));
+        }
+    }
+    picture
+}
+
+impl Sandbox {
+    /// The project without its `.git`, `.jj` and `.fp` folders.
+    pub fn picture(&self) -> Picture {
+        picture_of(&self.project, &[".git", ".jj", ".fp"])
+    }
+
+    /// Seals a change, and returns the new id.
+    #[track_caller]
+    pub fn anchor(&self, title: &str) -> String {
+        self.anchor_with(&["-m", title])
+    }
+
+    #[track_caller]
+    pub fn anchor_with(&self, args: &[&str]) -> String {
+        let run = self.fp(&[&["anchor", "--json"], args].concat());
+        assert_eq!(run.code, 0, "{run}");
+        let report = run.json();
+        assert_eq!(report["sealed"], true, "nothing was sealed for {args:?}");
+        report["anchor"]["id"].as_str().unwrap().to_owned()
+    }
+
+    /// Writes a file and seals it as a speedster's turn.
+    #[track_caller]
+    pub fn turn(&self, title: &str, path: &str, content: &str) -> String {
+        self.write(path, content);
+        self.anchor_with(&["-m", title, "--speedster", "claude-code", "--session", "s1"])
+    }
+
+    /// A timetravel that must succeed.
+    #[track_caller]
+    pub fn travel(&self, anchor: &str) -> Value {
+        let run = self.fp(&["timetravel", anchor, "--yes", "--json"]);
+        assert_eq!(run.code, 0, "{run}");
+        run.json()
+    }
+
+    /// The ids of all anchors, newest first.
+    pub fn anchor_ids(&self) -> Vec<String> {
+        let rows = self.fp(&["_timeline"]).json()["rows"].as_array().unwrap().clone();
+        rows[1..].iter().map(|row| row["id"].as_str().unwrap().to_owned()).collect()
+    }
+
+    #[track_caller]
+    pub fn assert_nothing_to_seal(&self) {
+        let status = self.fp(&["status", "--json"]).json();
+        assert_eq!(status["unsealed"], serde_json::json!([]));
+        assert_eq!(self.fp(&["anchor", "--json"]).json()["sealed"], false);
+    }
+
+    /// A file of an anchor, if it holds one there.
+    pub fn show(&self, anchor: &str, path: &str) -> Option<String> {
+        let run = self.fp(&["_show", anchor, path]);
+        (run.code == 0).then_some(run.stdout)
+    }
+
+    /// Runs fp with `git` on PATH, which upkeep needs.
+    pub fn fp_with_git(&self, args: &[&str]) -> Run {
+        self.run(self.command_with_path(crate::harness::FP).args(args))
+    }
+
+    pub fn store_git(&self, args: &[&str]) -> String {
+        self.git(&[&["--git-dir=.jj/repo/store/git"], args].concat())
+    }
+
+    /// Whether any object or any other file of the store contains `text`.
+    pub fn store_contains(&self, text: &str) -> bool {
+        let in_file = |thing: &Thing| matches!(thing, Thing::File(bytes, _) if String::from_utf8_lossy(bytes).contains(text));
+        self.store_git(&["cat-file", "--batch-all-objects", "--batch"]).contains(text)
+            || picture_of(&self.path(".jj"), &[]).values().any(in_file)
+    }
+
+    /// Where the store keeps a loose object.
+    #[cfg(unix)]
+    pub fn loose_object(&self, hash: &str) -> std::path::PathBuf {
+        self.path(".jj/repo/store/git/objects").join(&hash[..2]).join(&hash[2..])
+    }
+
+    /// Cuts a file to zero bytes, as a power cut does.
+    #[cfg(unix)]
+    pub fn empty_out(&self, path: impl AsRef<Path>) {
+        self.remove(&path);
+        self.write(&path, "");
+    }
+
+    pub fn commit_all(&self, message: &str) {
+        self.git(&["add", "-A"]);
+        self.git(&["commit", "-qm", message]);
+    }
+
+    pub fn mkdir(&self, path: &str) {
+        fs::create_dir_all(self.path(path)).unwrap();
+    }
+
+    pub fn rename(&self, from: &str, to: &str) {
+        fs::create_dir_all(self.path(to).parent().unwrap()).unwrap();
+        fs::rename(self.path(from), self.path(to)).unwrap();
+    }
+
+    #[cfg(unix)]
+    pub fn chmod(&self, path: impl AsRef<Path>, mode: u32) {
+        fs::set_permissions(self.path(path), std::os::unix::fs::PermissionsExt::from_mode(mode))
+            .unwrap();
+    }
+
+    #[cfg(unix)]
+    pub fn symlink(&self, target: impl AsRef<Path>, path: &str) {
+        std::os::unix::fs::symlink(target, self.path(path)).unwrap();
+    }
+
+    /// Runs fp as someone whom permissions bind. Under root, the sandbox is first given to `nobody`.
+    #[cfg(unix)]
+    pub fn fp_as_user(&self, args: &[&str]) -> Run {
+        use std::os::unix::process::CommandExt as _;
+        const NOBODY: u32 = 65534;
+        if !rustix::process::geteuid().is_root() {
+            return self.fp(args);
+        }
+        let copy = self.top.join("fp");
+        // A process of its own copies it: a thread's open handle would leak into others' children.
+        self.run(self.command_with_path("cp").arg("-n").arg(crate::harness::FP).arg(&copy)).ok();
+        self.run(self.command_with_path("chown").args(["-hR", "65534:65534"]).arg(&self.top)).ok();
+        self.run(self.command(copy).uid(NOBODY).gid(NOBODY).args(args))
+    }
+
+    /// Runs fp up to the named fail point, does `meanwhile`, and lets it go on.
+    #[cfg(all(unix, debug_assertions))]
+    pub fn fp_paused_at(
+        &self,
+        point: &str,
+        args: &[&str],
+        meanwhile: impl FnOnce(&mut std::process::Child),
+    ) -> Run {
+        use std::process::Stdio;
+
+        use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
+        let mut command = self.command_with_path(crate::harness::FP);
+        command
+            .args(args)
+            .env("FP_TEST_PAUSE_AT", point)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let pid = Pid::from_child(&child);
+        let (_, status) = waitpid(Some(pid), WaitOptions::UNTRACED).unwrap().unwrap();
+        assert!(status.stopped(), "fp never came to `{point}`");
+        meanwhile(&mut child);
+        kill_process(pid, Signal::CONT).unwrap();
+        self.finished(child.wait_with_output().unwrap())
+    }
+}

@@ -1,0 +1,222 @@
+//! `fp ui` on a real terminal of 80x24, which tmux provides.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use crate::harness::{FP, Sandbox};
+
+/// These tests are skipped without tmux, but never in CI.
+fn lacks_tmux() -> bool {
+    which::which("tmux").is_err() && std::env::var_os("CI").is_none()
+}
+
+struct Screen<'a>(&'a Sandbox);
+
+impl<'a> Screen<'a> {
+    /// Runs a shell command in which `$0` is fp. The terminal outlives it.
+    fn open(s: &'a Sandbox, command: &str) -> Self {
+        let (screen, script) = (Self(s), format!("{command}; echo exit $?; read line"));
+        screen.tmux(&["new-session", "-d", "-x80", "-y24", "sh", "-c", &script, FP]);
+        screen
+    }
+
+    fn command(&self, args: &[&str]) -> std::process::Command {
+        let mut tmux = self.0.command_with_path("tmux");
+        tmux.env("LANG", "C.UTF-8").args(["-u", "-f", "/dev/null", "-S"]);
+        tmux.arg(self.0.top.join("tmux")).args(args);
+        tmux
+    }
+
+    fn tmux(&self, args: &[&str]) -> String {
+        self.0.run(&mut self.command(args)).ok()
+    }
+
+    /// Types the keys, and gives the screen once it shows `wanted` and has come to rest.
+    #[track_caller]
+    fn press(&self, keys: &[&str], wanted: &str) -> String {
+        for key in keys {
+            self.tmux(&["send-keys", key]);
+        }
+        let (start, mut before) = (Instant::now(), String::new());
+        loop {
+            let screen = self.tmux(&["capture-pane", "-p"]);
+            if screen == before && screen.contains(wanted) && !screen.contains("working…") {
+                return screen;
+            }
+            assert!(start.elapsed().as_secs() < 60, "no {wanted:?} in:\n{screen}");
+            before = screen;
+            sleep(Duration::from_millis(50));
+        }
+    }
+
+    #[track_caller]
+    fn assert_given_back(&self) {
+        let modes = self.tmux(&["display", "-p", "#{alternate_on} #{cursor_flag}"]);
+        assert_eq!(modes, "0 1\n");
+        self.press(&["echoed"], "echoed");
+    }
+}
+
+impl Drop for Screen<'_> {
+    fn drop(&mut self) {
+        self.command(&["kill-server"]).output().ok();
+    }
+}
+
+fn hook(s: &Sandbox, phase: &str, prompt: &str) {
+    let mut command = s.command(FP);
+    command.args(["hook", "--speedster", "claude-code", "--phase", phase]);
+    let payload = json!({"cwd": s.project, "session_id": "s1", "prompt": prompt});
+    s.run_with_stdin(command, payload.to_string()).ok();
+}
+
+/// Each file is a step.
+fn turn(s: &Sandbox, prompt: &str, files: &[(&str, &str)]) {
+    hook(s, "pre", prompt);
+    for (path, content) in files {
+        s.write(path, content);
+        if files.len() > 1 {
+            hook(s, "step", prompt);
+        }
+    }
+    hook(s, "post", prompt);
+    s.pass_minutes(5);
+}
+
+const CART: &str = "fn total() {\n\tprice\n}\n";
+
+fn shop() -> Sandbox {
+    let s = Sandbox::with_git();
+    s.write("src/cart.rs", CART);
+    s.git(&["add", "."]);
+    s.git(&["commit", "-qm", "Add the cart"]);
+    s.fp(&["anchor", "-m", "Start"]).ok();
+    turn(&s, "Add a checkout", &[("src/checkout.rs", "fn pay() {}\n")]);
+    turn(&s, "Use a class", &[("src/cart.rs", "struct Cart;\n")]);
+    s.fp(&["timetravel", "@-", "--yes"]).ok();
+    let cart = CART.replace("price", "price * quantity");
+    turn(&s, "Count quantities", &[("src/cart.rs", &cart), ("tests/cart.rs", "// later\n")]);
+    s
+}
+
+#[test]
+fn browsing_shows_turns_steps_timelines_and_comparisons() {
+    if lacks_tmux() {
+        return;
+    }
+    let s = shop();
+    let screen = Screen::open(&s, "$0");
+    insta::assert_snapshot!("start", screen.press(&[], "price * quantity"));
+    insta::assert_snapshot!("help", screen.press(&["?"], "you are here"));
+    screen.press(&["x", "s"], "step 1");
+    insta::assert_snapshot!("graph", screen.press(&["v"], "Use a class"));
+    insta::assert_snapshot!("timetravel_diff", screen.press(&["G", "d"], "1 of 3 files"));
+    screen.press(&["m", "k"], "1 of 1 file ");
+    insta::assert_snapshot!("marked", screen.press(&["k"], "struct Cart"));
+    screen.press(&["/", "class"], "Search: class");
+    insta::assert_snapshot!("search", screen.press(&["Enter"], "? help"));
+    screen.press(&["/", "es"], "No anchor fits");
+    screen.press(&["Enter", "q"], "exit 0");
+    screen.assert_given_back();
+}
+
+#[test]
+fn each_change_waits_for_a_yes() {
+    if lacks_tmux() {
+        return;
+    }
+    let s = shop();
+    let screen = Screen::open(&s, "$0 ui");
+    screen.press(&[], "price * quantity");
+    s.write("notes.txt", "mine\n");
+    insta::assert_snapshot!("confirm", screen.press(&["G", "t"], "Timetravel? [y/N]"));
+    screen.press(&["Enter", "a", "My notes"], "cancels): My notes");
+    screen.press(&["Enter"], "Sealed");
+    assert_eq!(s.read("notes.txt"), "mine\n");
+
+    screen.press(&["x", "f"], "Restore? [y/N]");
+    screen.press(&["y"], "Restored from");
+    assert_eq!((s.read("src/cart.rs"), s.exists("src/checkout.rs")), (CART.to_owned(), true));
+
+    screen.press(&["x", "k", "r"], "Revert? [y/N]");
+    screen.press(&["y"], "Reverted");
+    assert_eq!((s.exists("src/checkout.rs"), s.exists("notes.txt")), (false, true));
+
+    screen.press(&["x", "X"], "This cannot be taken back. Forget? [y/N]");
+    screen.press(&["y"], "Forgot 1 anchor");
+    assert_ne!(s.fp(&["diff", "Add a checkout"]).code, 0);
+
+    screen.press(&["x", "G", "t"], "Timetravel? [y/N]");
+    s.write("late.txt", "");
+    screen.press(&["y"], "The files changed meanwhile");
+    screen.press(&["y"], "To return: fp timetravel");
+    assert!(!s.exists("notes.txt"));
+}
+
+#[test]
+fn it_follows_the_hooks_and_guards_a_turn_under_way() {
+    if lacks_tmux() {
+        return;
+    }
+    let s = shop();
+    let screen = Screen::open(&s, "$0 ui");
+    screen.press(&[], "price * quantity");
+    turn(&s, "Odd names", &[("a\u{1b}[2Jb", "\u{1b}[31mred\n")]);
+    assert!(screen.press(&[], r"+\u{1b}[31mred").contains(r"A a\u{1b}[2Jb"));
+    hook(&s, "pre", "Keep going");
+    screen.press(&[], "claude-code is mid-turn");
+    screen.press(&["G", "t"], "Timetravel? [y/N]");
+    screen.press(&["y"], "under it? [y/N]");
+    assert!(s.exists("src/checkout.rs"));
+    screen.press(&["y"], "Now at");
+    assert!(!s.exists("src/checkout.rs"));
+}
+
+#[test]
+fn an_empty_project_and_a_tiny_terminal_are_fine() {
+    if lacks_tmux() {
+        return;
+    }
+    let s = Sandbox::new();
+    let screen = Screen::open(&s, "$0");
+    screen.press(&["t", "s", "m", "m", "]", "G"], "a seals the first anchor");
+    assert!(!s.exists(".jj"));
+    screen.tmux(&["resize-window", "-x8", "-y3"]);
+    screen.press(&["?"], "╭──────╮");
+    screen.tmux(&["resize-window", "-x80", "-y24"]);
+    screen.press(&["x", "q"], "exit 0");
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn a_panic_gives_the_terminal_back() {
+    if lacks_tmux() {
+        return;
+    }
+    let s = Sandbox::new();
+    let screen = Screen::open(&s, "FP_TEST_PANIC=1 $0 ui");
+    assert!(screen.press(&[], "exit 101").contains("a test asked for this panic"));
+    screen.assert_given_back();
+}
+
+#[test]
+fn being_told_to_end_gives_the_terminal_back() {
+    if lacks_tmux() {
+        return;
+    }
+    let s = Sandbox::new();
+    let screen = Screen::open(&s, r#"sh -c 'echo $$ > ../pid; exec "$0" ui' "$0""#);
+    screen.press(&[], "a seals the first anchor");
+    s.run(s.command_with_path("sh").args(["-c", "kill $(cat ../pid)"])).ok();
+    screen.press(&[], "exit 0");
+    screen.assert_given_back();
+}
+
+#[test]
+fn without_a_terminal_there_is_help_or_advice() {
+    let s = Sandbox::new();
+    assert!(s.fp(&[]).ok().contains("Usage: fp"));
+    assert!(s.fp(&["ui"]).stderr.contains("`fp ui` needs a terminal."));
+}
