@@ -1,0 +1,131 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import { join } from "node:path";
+import { describe, test } from "node:test";
+
+import { AGENTS } from "./agents.js";
+import { MODEL_TITLE } from "./mock-model.js";
+import { eventually, World } from "./world.js";
+
+const TOLD = /no longer as you left them/g;
+
+for (const slug of Object.keys(AGENTS)) {
+  describe(slug, () => {
+    test("turns are anchored with their steps, and the model hears of a timetravel once", async (t) => {
+      const world = await World.create(t, slug);
+      await world.turn("add a file", [world.writes("scratch"), world.agent.shell("rm scratch"), world.writes("a")]);
+      fs.writeFileSync(join(world.project, "mine"), "");
+      const session = await world.session();
+      await world.turn("add another", [world.writes("b")], session);
+      assert.deepEqual(await world.history(), [
+        "human: ",
+        `${slug}: add a file: A a`,
+        "human: A mine",
+        `${slug}: add another: A b`,
+      ]);
+      const { steps } = JSON.parse(await world.fp("log", "--steps", "--json")).anchors[2];
+      assert.equal(await world.fp("_show", steps.at(-1).id, "scratch"), "scratch\n");
+      assert.deepEqual(await world.openTurns(), []);
+      assert.doesNotMatch(world.model.requests.at(-1), TOLD);
+
+      await world.fp("timetravel", "@-", "--yes");
+      await world.turn("go on", [], session);
+      assert.match(world.model.requests.at(-1), /no longer as you left them[^"]*: b \(deleted\)/);
+      await world.turn("and on", [], session);
+      assert.ok((world.model.requests.at(-1).match(TOLD) ?? []).length <= 1);
+      assert.equal(JSON.parse(await world.fp("status", "--json")).hookFailure, null);
+    });
+
+    test("is blocked while another speedster is mid-turn, and goes through when asked again", async (t) => {
+      const world = await World.create(t, slug);
+      await world.turn("add a file", [world.writes("a")]);
+      const session = await world.session();
+      const other = ["hook", "--speedster", "windsurf", "--phase", "pre"];
+      execFileSync(process.env.FP, other, { cwd: world.project, env: world.env, input: "{}" });
+
+      const asked = world.model.requests.length;
+      await world.turn("add another", [world.writes("b")], session);
+      assert.deepEqual([world.model.requests.length, world.files()], [asked, ["a"]]);
+      await world.turn("add another", [world.writes("b")], session);
+      assert.equal((await world.history()).at(-1), `${slug}: add another: A b`);
+    });
+
+    test("its own commands are part of its turn, and others wait for it", async (t) => {
+      const world = await World.create(t, slug);
+      let refused;
+      const meanwhile = async () => {
+        refused = await world.run("fp", "timetravel", "@", "--yes");
+        return world.agent.shell("fp anchor -m halfway && fp timetravel @ --yes && touch b");
+      };
+      await world.turn("add files", [world.writes("a"), meanwhile]);
+      assert.match(refused.stderr, new RegExp(`${slug} is mid-turn`));
+      assert.deepEqual((await world.history()).slice(1), [`${slug}: halfway: A a`, `${slug}: add files: A b`]);
+    });
+
+    if (AGENTS[slug].delegate) {
+      test("a subagent is part of the turn", async (t) => {
+        const world = await World.create(t, slug);
+        const subagent = [world.agent.delegate("the child's job"), world.writes("a"), { say: "Child done." }];
+        await world.turn("add files", [...subagent, world.writes("b")]);
+        assert.doesNotMatch(world.model.requests[1], /add files/);
+        assert.deepEqual(await world.history(), ["human: ", `${slug}: add files: A a A b`]);
+      });
+    }
+
+    test("the model titles an anchor in the background", async (t) => {
+      const world = await World.create(t, slug, "--titles");
+      await world.turn("add a file", [world.writes("a")]);
+      const { id } = (await world.anchors()).at(-1);
+      if (slug === "copilot-cli") {
+        // Its hooks cannot see the provider, so fp asks no model; by hand, the provider is in sight.
+        const { stderr } = await world.run("env", "-u", "COPILOT_PROVIDER_BASE_URL", "fp", "_title", id);
+        assert.match(stderr, /cannot be asked/);
+        await world.fp("_title", id);
+      }
+      await eventually(async () => (await world.anchors()).at(-1).subject === MODEL_TITLE);
+      assert.deepEqual(await world.history(), ["human: ", `${slug}: ${MODEL_TITLE}: A a`]);
+      assert.equal((await world.anchors()).at(-1).id, id);
+    });
+
+    test("setup --mcp offers fp's tools to the model", async (t) => {
+      const world = await World.create(t, slug, "--mcp");
+      await world.turn("look around", [world.agent.shell("sleep 3")]);
+      assert.match(world.model.requests.at(-1), /fp[_-]+timetravel|mcp__fp/);
+    });
+
+    test("a missing binary neither blocks a prompt nor loops the model", async (t) => {
+      const world = await World.create(t, slug);
+      fs.rmSync(join(world.home, ".local/bin/fp"));
+      await world.turn("add a file", [world.writes("a")]);
+      assert.deepEqual([world.model.requests.length, world.files()], [2, ["a"]]);
+    });
+
+    test("an API error leaves no turn open", async (t) => {
+      const world = await World.create(t, slug);
+      await world.turn("add a file", [world.writes("a"), { fail: true }]);
+      await world.fp("timetravel", "@-", "--yes");
+      assert.deepEqual(await world.history(), ["human: ", `${slug}: add a file: A a`]);
+    });
+
+    test("an interrupt in the terminal, then going back, meets no warning", async (t) => {
+      const world = await World.create(t, slug);
+      await world.converse(...world.agent.program);
+      world.model.script = [world.writes("a"), () => new Promise(() => {})];
+      await world.type("add a file");
+      await world.asked(2);
+      assert.equal((await world.openTurns()).length, 1);
+
+      await world.press(...world.agent.terminal.interrupt);
+      await eventually(
+        async () => (await world.openTurns()).length === 0,
+        () => world.screen(),
+      );
+      await world.fp("timetravel", "@-", "--yes");
+      assert.deepEqual(await world.history(), ["human: ", `${slug}: add a file: A a`]);
+      assert.deepEqual(world.files(), []);
+      const { agents } = JSON.parse((await world.run("fp", "check", "--json")).stdout);
+      assert.deepEqual(agents.find((agent) => agent.slug === slug).todo, []);
+    });
+  });
+}
