@@ -204,6 +204,19 @@ fn stock_jj_reads_the_store_and_stores_nothing() {
 }
 
 #[test]
+fn git_accepts_the_packs_of_a_large_anchor() {
+    let s = Sandbox::new();
+    // Some contents repeat, and the folders are enough for a pack of their own.
+    (0..300)
+        .for_each(|file| s.write(format!("{file}/f"), (file % 250).to_string().repeat(file % 250)));
+    s.anchor("many");
+    let counts = s.store_git(&["count-objects", "-v"]);
+    assert!(counts.contains("in-pack: 501\npacks: 2\n"), "{counts}");
+    s.store_git(&["fsck", "--strict", "--full"]);
+    assert_eq!(s.show("many", "299/f"), Some("49".repeat(49)));
+}
+
+#[test]
 fn a_name_that_is_given_again_moves() {
     let s = Sandbox::new();
     for content in ["1", "2"] {
