@@ -132,6 +132,19 @@ fn ignored_paths_that_old_anchors_hold_end_as_they_were() {
 }
 
 #[test]
+fn an_ignored_file_that_the_command_writes_to_at_an_old_anchor_ends_as_it_was() {
+    let s = Sandbox::new();
+    s.turn("A", "data", "old");
+    s.write("data", "mine");
+    s.turn("B", ".gitignore", "data\n");
+    s.turn("C", "other", "");
+    let before = s.picture();
+    bisect(&s, &[], "test ! -e .gitignore && echo run >> data").ok();
+    s.assert_nothing_to_seal();
+    assert_eq!(s.picture(), before);
+}
+
+#[test]
 fn a_file_that_is_saved_meanwhile_is_kept_and_named() {
     let s = twenty_turns();
     let run = bisect(&s, &[], "test -e mine && echo precious > mine; test ! -e broken");

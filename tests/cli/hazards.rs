@@ -328,6 +328,20 @@ mod a_restore_destroys_something {
     }
 
     #[test]
+    fn an_ignored_file_comes_back_at_the_anchor_under_the_safety_anchor_too() {
+        let s = Sandbox::new();
+        s.turn("A", "data", "old");
+        s.write("data", "mine");
+        s.turn("B", ".gitignore", "data\n");
+        let before = s.picture();
+        s.travel("A");
+        assert_eq!(s.read("data"), "old");
+        s.travel("B");
+        assert_eq!(s.picture(), before);
+        s.assert_nothing_to_seal();
+    }
+
+    #[test]
     fn a_preview_stores_no_ignored_file() {
         let s = Sandbox::new();
         s.turn("A", "config", "1");

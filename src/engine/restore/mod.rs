@@ -113,6 +113,7 @@ impl Writer {
             });
         }
         fail_point::pass("planned");
+        let start = self.current();
         let safety = self
             .save_what_is_replaced(&planned, safety)
             .context("The present files could not be saved, so nothing was changed")?;
@@ -127,7 +128,7 @@ impl Writer {
                 if self.history.records[index].is_step {
                     self.promote(index)?;
                 }
-                self.extend_trail(trail, found, *id)?;
+                self.extend_trail(trail, found, start, *id)?;
                 arrive_at = Some(*id);
             }
             Goal::Paths(..) => {}

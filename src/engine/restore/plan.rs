@@ -61,8 +61,8 @@ pub struct Planned {
 }
 
 impl Reader {
-    /// For a timetravel, `also` adds to what the trail pins.
-    pub(in crate::engine) fn plan(&self, goal: &Goal, also: &Pinned) -> Result<Planned> {
+    /// For a timetravel, `firm` adds to what the trail pins, whatever has been written there since.
+    pub(in crate::engine) fn plan(&self, goal: &Goal, firm: &Pinned) -> Result<Planned> {
         let mut survey = self.survey()?;
         let mut wish = self.wish(goal, &survey)?;
         let (present, has_unsealed) = (survey.rules.lingering.clone(), self.has_unsealed(&survey));
@@ -75,13 +75,8 @@ impl Reader {
         let (mut trail, mut pinned) = (Trail::default(), Pinned::new());
         if let Goal::Travel(id) = *goal {
             trail = self.trail();
-            pinned = trail.pins(
-                self,
-                id,
-                &mut Judge::assuming(&then, self.texts(&wish.gitignores, &wish)),
-            )?;
-            pinned.extend(also.clone());
-            pinned = self.sift(pinned, id, &trail, &survey)?;
+            let mut then = Judge::assuming(&then, self.texts(&wish.gitignores, &wish));
+            pinned = self.sift(trail.pins(id, &mut then)?, firm, id, &trail, &survey)?;
             wish = wish.with(&pinned, &survey);
         }
         let is_forced = |found: &&Difference| match found.seen {
@@ -101,7 +96,6 @@ impl Reader {
         let mut draft = Draft {
             survey: &survey,
             pinned: &pinned,
-
             wish: &wish,
             today: Judge::new(&survey.rules),
             then: Judge::assuming(&then, self.texts(&wish.gitignores, &wish)),
@@ -129,7 +123,8 @@ impl Reader {
 
         let created = plan.changes.iter().filter(|change| change.before.is_none());
         let mut found: Pinned = created.map(|change| (change.path.clone(), None)).collect();
-        let is_taken = |path: &&String| !plan.left_alone.iter().any(|left| left.path == **path);
+        let left_alone: HashSet<_> = plan.left_alone.iter().map(|left| &left.path).collect();
+        let is_taken = |path: &&String| !left_alone.contains(path);
         found.extend(
             forced.iter().filter(is_taken).map(|path| (path.clone(), survey.seen(path).node())),
         );

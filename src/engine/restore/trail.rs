@@ -43,8 +43,8 @@ struct Stop {
 }
 
 impl Trail {
-    /// How the paths that `target` does not hold stood when the files left it. `then` rules as it did.
-    pub fn pins(&self, reader: &Reader, target: AnchorId, then: &mut Judge<'_>) -> Result<Pinned> {
+    /// How the paths that have been touched since stood when the files left it. `then` rules as it did.
+    pub fn pins(&self, target: AnchorId, then: &mut Judge<'_>) -> Result<Pinned> {
         let is_left = |stop: &Stop| stop.anchor == target && !stop.has_returned;
         let Some(at) = self.stops.iter().rposition(is_left) else { return Ok(Pinned::new()) };
         let mut pins = self.stops[at].found.clone();
@@ -54,10 +54,6 @@ impl Trail {
             {
                 pins.insert(path.clone(), *node);
             }
-        }
-        if !pins.is_empty() {
-            let files = reader.snapshot(target)?;
-            pins.retain(|path, _| matches!(files.get(path), Ok(None)));
         }
         Ok(pins)
     }
@@ -77,16 +73,17 @@ impl Reader {
     }
 
     /// Drops the pins that `target` speaks for or has no place for, and those where an uncovered
-    /// file is no longer as a stop left it.
+    /// file is no longer as a stop left it. One of `firm` holds for an ignored file all the same.
     pub(super) fn sift(
         &self,
-        pins: Pinned,
+        mut pins: Pinned,
+        firm: &Pinned,
         target: AnchorId,
         trail: &Trail,
         survey: &Survey,
     ) -> Result<Pinned> {
         let mut kept = Pinned::new();
-        if pins.is_empty() {
+        if pins.is_empty() && firm.is_empty() {
             return Ok(kept);
         }
         let (target, visited) = (self.snapshot(target)?, LazyCell::new(|| self.files_along(trail)));
@@ -98,11 +95,15 @@ impl Reader {
                 files.get(path).ok().flatten().is_some_and(|held| Some(held.hash) == hash)
             })
         };
+        pins.retain(|path, _| matches!(target.get(path), Ok(None)));
+        pins.extend(firm.clone());
         for (path, node) in pins {
             let may_change =
                 match (survey.seen(&path), disk::kind_at(&self.project.root().join(&path))) {
                     (Seen::Uncovered(Uncovered::Ignored), None | Some(Kind::Folder)) => true,
-                    (Seen::Uncovered(Uncovered::Ignored), Some(kind)) => is_leftover(&path, kind),
+                    (Seen::Uncovered(Uncovered::Ignored), Some(kind)) => {
+                        firm.contains_key(&path) || is_leftover(&path, kind)
+                    }
                     (Seen::Uncovered(Uncovered::Safe), Some(kind)) => {
                         node.is_none() && is_leftover(&path, kind)
                     }
@@ -132,17 +133,26 @@ impl Writer {
         self.dir.side_file(TRAIL).save_durably(&trail)
     }
 
-    /// Notes that the files leave the current anchor for `target`.
-    pub(super) fn extend_trail(&self, trail: Trail, found: Pinned, target: AnchorId) -> Result<()> {
+    /// Notes that the files leave the current anchor for `target`. They were on `start` before any
+    /// safety anchor was sealed.
+    pub(super) fn extend_trail(
+        &self,
+        trail: Trail,
+        found: Pinned,
+        start: Option<AnchorId>,
+        target: AnchorId,
+    ) -> Result<()> {
         let (mut stops, file) = (trail.stops, self.dir.side_file(TRAIL));
-        stops.extend(self.current().map(|anchor| Stop {
-            anchor,
-            left_for: target,
-            found,
-            has_returned: false,
-        }));
+        let stop = |anchor, left_for, found| Stop { anchor, left_for, found, has_returned: false };
+        if let Some(current) = self.current() {
+            let start = start.filter(|&start| start != current && start != target);
+            stops.extend(start.map(|start| stop(start, current, Pinned::new())));
+            stops.push(stop(current, target, found));
+        }
         stops.drain(..stops.len().saturating_sub(MOST_STOPS));
         stops.iter_mut().for_each(|stop| stop.has_returned |= stop.anchor == target);
+        // Only an earlier stop that has not returned could ask for what these found.
+        stops.iter_mut().take_while(|stop| stop.has_returned).for_each(|stop| stop.found.clear());
         let has_files = stops.iter().flat_map(|stop| stop.found.values()).any(Option::is_some);
         let trail = Trail { next_order: self.history.next_order, stops };
         if has_files { file.save_durably(&trail) } else { file.save(&trail) }
