@@ -86,7 +86,7 @@ impl Agent for Antigravity {
         };
         let folders = fields.workspace_paths.or(fields.cwd.map(|cwd| vec![cwd]));
         let folders = folders.unwrap_or_else(|| local::own_folder_unless(".gemini/config"));
-        Ok(Some(Call { event, folders, moved_to: None }))
+        Ok(Some(Call { event, folders, works_in: None }))
     }
 
     fn reply(&self, answer: &Answer) -> Reply {

@@ -86,8 +86,8 @@ impl Agent for ClaudeCode {
             has_moved && fields.cwd.as_ref().is_some_and(|cwd| cwd.join(".git").is_file());
         let read_only = if is_apart { &[][..] } else { &READ_ONLY_TOOLS };
         Ok(fields.call(SLUG, phase, read_only).map(|mut call| {
-            if let Some(started_in) = started_in.filter(|_| has_moved) {
-                call.moved_to = call.folders.pop();
+            if let Some(started_in) = started_in {
+                call.works_in = call.folders.pop();
                 call.folders.push(started_in);
             }
             call.event.pid = env::var("CLAUDE_PID").ok().and_then(|pid| pid.parse().ok());

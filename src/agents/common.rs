@@ -61,7 +61,7 @@ impl Fields {
             from_subagent: self.agent_id.is_some(),
             ..Event::new(kind, slug, self.parent_agent_id.or(self.session_id))
         };
-        Some(Call { event, folders: vec![self.cwd.unwrap_or_else(|| ".".into())], moved_to: None })
+        Some(Call { event, folders: vec![self.cwd.unwrap_or_else(|| ".".into())], works_in: None })
     }
 }
 

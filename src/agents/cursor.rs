@@ -86,7 +86,7 @@ impl Agent for Cursor {
             None => env::var_os("CURSOR_PROJECT_DIR")
                 .map_or_else(|| local::own_folder_unless(".cursor"), |root| vec![root.into()]),
         };
-        Ok(Some(Call { event, folders, moved_to: None }))
+        Ok(Some(Call { event, folders, works_in: None }))
     }
 
     fn reply(&self, answer: &Answer) -> Reply {

@@ -86,8 +86,8 @@ pub struct Call {
     pub event: Event,
     /// The folders that the agent was started in.
     pub folders: Vec<PathBuf>,
-    /// The folder that it has moved to since.
-    pub moved_to: Option<PathBuf>,
+    /// The folder that it is in now, for an agent that can move.
+    pub works_in: Option<PathBuf>,
 }
 
 /// What fp has to say. Usually nothing.

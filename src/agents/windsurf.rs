@@ -72,7 +72,7 @@ impl Agent for Windsurf {
             prompt: fields.tool_info.and_then(|info| info.user_prompt),
             ..Event::new(phase.kind(), SLUG, fields.trajectory_id)
         };
-        Ok(Some(Call { event, folders: vec![".".into()], moved_to: None }))
+        Ok(Some(Call { event, folders: vec![".".into()], works_in: None }))
     }
 
     fn reply(&self, answer: &Answer) -> Reply {

@@ -179,6 +179,12 @@ pub fn turn_of(project: &Project, event: &Event) -> Option<Turn> {
     load(project).all().iter().find(|turn| turn.is_open() && turn.is_of(event)).cloned()
 }
 
+/// Whether `event` names a turn of which the project has not heard.
+pub fn is_new_to(project: &Project, event: &Event) -> bool {
+    let knows = |turn: &Turn| turn.is_of(event) && (turn.has_id_of(event) || turn.follows(event));
+    event.turn_id.is_some() && !load(project).all().iter().any(knows)
+}
+
 /// Has each session told, at its next prompt, which of `paths` it will find changed.
 pub fn note_restore<'a>(writer: &Writer, paths: impl Iterator<Item = &'a str>) -> Result<()> {
     let paths: Vec<_> = paths.take(MOST_RESTORED + 1).map(str::to_owned).collect();

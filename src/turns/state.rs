@@ -58,6 +58,11 @@ impl Event {
             is_guessed: false,
         }
     }
+
+    /// The start of its turn, for a project that did not hear the real one.
+    pub fn as_start(&self) -> Self {
+        Self { kind: EventKind::Start, can_block: false, ..self.clone() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -128,8 +133,13 @@ impl Turn {
         self.speedster == event.speedster && self.session == event.session
     }
 
-    fn has_id_of(&self, event: &Event) -> bool {
+    pub fn has_id_of(&self, event: &Event) -> bool {
         self.turn_id.is_some() && self.turn_id == event.turn_id
+    }
+
+    /// Whether `event` is of the turn before this one.
+    pub fn follows(&self, event: &Event) -> bool {
+        self.previous_turn_id.is_some() && self.previous_turn_id == event.turn_id
     }
 }
 
@@ -239,9 +249,7 @@ impl Turns {
             };
         }
         let own = self.turns.iter().position(|turn| turn.is_of(event));
-        let is_outdated = own.is_some_and(|own| {
-            event.turn_id.is_some() && self.turns[own].previous_turn_id == event.turn_id
-        });
+        let is_outdated = own.is_some_and(|own| self.turns[own].follows(event));
         match event.kind {
             EventKind::Leave => self.close(|turn| turn.is_of(event)),
             EventKind::Start if event.from_subagent => Vec::new(),

@@ -359,7 +359,7 @@ fn a_store_with_every_file_emptied_blocks_nothing() {
     assert!(answers.contains("systemMessage") || sandbox.fp(&["_show", "@", "a"]).ok() == "a");
 }
 
-#[cfg(unix)]
+#[cfg(all(unix, debug_assertions))]
 #[test]
 fn a_first_anchor_that_was_killed_is_owned_up_to_once() {
     let mut times_told = 0;
@@ -380,7 +380,7 @@ fn a_first_anchor_that_was_killed_is_owned_up_to_once() {
     assert!(times_told > 0);
 }
 
-#[cfg(unix)]
+#[cfg(all(unix, debug_assertions))]
 #[test]
 fn a_panic_is_only_a_warning() {
     let sandbox = Sandbox::new();

@@ -538,6 +538,72 @@ fn a_turn_ends_in_every_work_tree_that_it_was_in_and_in_no_other() {
     assert_eq!(history(&stranger), ["claude-code: look elsewhere: A c"]);
 }
 
+/// A project with a linked worktree at `place`, and a way to send hooks from an agent started in the project.
+fn with_worktree(place: &str) -> (Sandbox, impl Fn(&Sandbox, &str, &str, &str)) {
+    let sandbox = Sandbox::with_git();
+    sandbox.git(&["commit", "-q", "--allow-empty", "-m", "start"]);
+    sandbox.git(&["worktree", "add", "-q", place]);
+    sandbox.anchor("start");
+    let hook = |sandbox: &Sandbox, phase: &str, folder: &str, prompt: &str| {
+        let mut payload = json!({ "cwd": sandbox.path(folder), "prompt_id": prompt });
+        if phase == "pre" {
+            payload["prompt"] = json!(prompt);
+        }
+        let started = [("CLAUDE_PROJECT_DIR", sandbox.project.to_str().unwrap())];
+        assert_eq!(claude(sandbox).hook_with(phase, payload, &started), Value::Null);
+    };
+    (sandbox, hook)
+}
+
+#[test]
+fn a_turn_that_removes_its_worktree_takes_none_of_the_persons_edits() {
+    let (s, hook) = with_worktree("linked");
+    s.write("mine", "");
+    hook(&s, "pre", "linked", "tidy up");
+    s.git(&["worktree", "remove", "--force", "linked"]);
+    hook(&s, "step", "", "tidy up");
+    s.write("theirs", "");
+    hook(&s, "post", "", "tidy up");
+    let turns = history(&s);
+    assert_eq!((turns.len(), turns[0].as_str()), (2, "human: Human safepoint: A mine"));
+    assert!(turns[1].starts_with("claude-code") && turns[1].ends_with(": A theirs"), "{turns:?}");
+
+    let (s, _) = with_worktree("linked");
+    s.write("mine", "");
+    let payload = json!({ "cwd": s.path("linked"), "prompt": "tidy up" });
+    codex(&s).hook_with("pre", payload.clone(), &[]);
+    s.git(&["worktree", "remove", "--force", "linked"]);
+    codex(&s).hook_with("post", payload, &[]);
+    assert_eq!(history(&s), [""; 0]);
+}
+
+#[test]
+fn a_new_prompt_closes_the_interrupted_turn_in_another_work_tree() {
+    let (s, hook) = with_worktree("../linked");
+    hook(&s, "pre", "", "one");
+    s.write("theirs", "");
+    hook(&s, "step", "", "one");
+    hook(&s, "step", "../linked", "one");
+    s.write("mine", "");
+    hook(&s, "pre", "../linked", "two");
+    assert!(open_turns(&s).is_empty());
+    hook(&s, "post", "../linked", "two");
+    assert_eq!(history(&s), ["claude-code: one: A theirs"]);
+}
+
+#[test]
+fn a_clone_inside_a_worktree_is_part_of_that_worktree() {
+    let (s, hook) = with_worktree("../linked");
+    s.git(&["init", "-q", "../linked/inner"]);
+    hook(&s, "pre", "../linked", "one");
+    s.write("../linked/inner/brief", "");
+    hook(&s, "step", "../linked/inner", "one");
+    s.remove("../linked/inner/brief");
+    hook(&s, "post", "../linked/inner", "one");
+    let log = s.fp(&["-C", "../linked", "log", "--steps", "--", "inner/brief"]).ok();
+    assert!(log.contains("step"), "{log}");
+}
+
 #[test]
 fn a_turn_keeps_its_project_when_its_folder_becomes_a_clone_or_goes() {
     let sandbox = Sandbox::with_git();

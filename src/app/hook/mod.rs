@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use self::places::Place;
+use self::places::{Place, Role};
 use crate::agents::machine::Machine;
 use crate::agents::protocol::{Answer, Call};
 use crate::engine::{Limits, NotAProject, Project, TooBig, WriteOptions};
@@ -23,31 +23,40 @@ const PATIENCE: Duration = Duration::from_secs(25);
 
 /// `trouble` is what went wrong in reading the call, if it had to be guessed.
 pub fn answer(call: Call, trouble: Option<&anyhow::Error>) -> Answer {
-    let Call { event, folders, moved_to } = call;
+    let Call { event, folders, works_in } = call;
     let mut answer = Answer::default();
     let mut places: Vec<Place> = Vec::new();
     for folder in &folders {
         match places::project_of(folder) {
-            Ok(found) => places.extend(places::of(&event, found, moved_to.as_deref())),
+            Ok(found) => places.extend(places::of(&event, found, works_in.as_deref())),
             Err(error) if error.is::<NotAProject>() => refuse_home(folder, &event, &mut answer),
             Err(error) => report(&error, folder, &event.speedster, &mut answer),
         }
     }
+    // In a workspace with several roots, a turn that has left one may start in it too.
+    let is_left = |place: &Place| matches!(place.role, Role::Left);
+    places.sort_by_key(is_left);
     let mut roots = HashSet::new();
     places.retain(|place| !place.project.is_off() && roots.insert(place.project.root().to_owned()));
 
-    for (index, Place { project, arriving }) in places.iter().enumerate() {
-        let prompt =
-            event.prompt.clone().or(arriving.as_ref().and_then(|turn| turn.prompt.clone()));
-        if let Some(turn) = arriving.as_ref().filter(|_| event.kind == EventKind::Step) {
-            // What is unsealed there is the person's.
-            visit(project, &turn.start_elsewhere(), trouble, &mut Answer::default());
+    let leave = Event { kind: EventKind::Leave, ..event.clone() };
+    for place in places.extract_if(.., |place| is_left(place)) {
+        visit(&place.project, &leave, trouble, &mut answer);
+    }
+
+    for (index, Place { project, role }) in places.iter().enumerate() {
+        let mut prompt = event.prompt.clone();
+        if let Role::Arriving(start) = role {
+            prompt = prompt.or_else(|| start.prompt.clone());
+            if event.kind == EventKind::Step {
+                // What is unsealed there is the person's.
+                visit(project, start, trouble, &mut Answer::default());
+            }
         }
         visit(project, &Event { prompt, ..event.clone() }, trouble, &mut answer);
         if answer.block.is_some() {
             // A prompt that is refused in one root runs in none. The others still note the clash,
             // so that sending it again is enough.
-            let leave = Event { kind: EventKind::Leave, ..event.clone() };
             for place in &places[index + 1..] {
                 visit(&place.project, &event, trouble, &mut Answer::default());
             }

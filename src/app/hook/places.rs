@@ -1,6 +1,7 @@
 //! Which projects an event is for. A turn belongs to the project in which its agent was started,
 //! and to each linked worktree that it moves into.
 
+use std::iter::successors;
 use std::path::Path;
 
 use anyhow::Result;
@@ -11,8 +12,15 @@ use crate::turns::{self, Event, EventKind, Turn};
 /// A project that hears of the event.
 pub struct Place {
     pub project: Project,
-    /// The turn, if it comes here only now from another work tree.
-    pub arriving: Option<Turn>,
+    pub role: Role,
+}
+
+pub enum Role {
+    Usual,
+    /// The turn comes here only now from another work tree; this is its start.
+    Arriving(Box<Event>),
+    /// The session's last turn is still open here, and the new one starts elsewhere.
+    Left,
 }
 
 /// The project of a folder that the agent names, which it may have removed since.
@@ -20,41 +28,73 @@ pub fn project_of(folder: &Path) -> Result<Project> {
     Project::discover(folder).or_else(|error| Project::around_removed(folder).ok_or(error))
 }
 
-/// For an agent that was started in `named` and is in `moved_to` now.
-pub fn of(event: &Event, named: Project, moved_to: Option<&Path>) -> Vec<Place> {
+/// For an agent that was started in `named` and is in `works_in` now.
+pub fn of(event: &Event, named: Project, works_in: Option<&Path>) -> Vec<Place> {
+    let (is_start, is_removed) = (event.kind == EventKind::Start, !named.start().is_dir());
+    let is_ending = matches!(event.kind, EventKind::End | EventKind::Leave) && !event.from_subagent;
+    let (home, here) = home_and_here(event, named, works_in);
+    let is_open_here = turns::turn_of(&here, event).is_some();
+    let usual = |project: Project| Place { project, role: Role::Usual };
+    if is_start && event.from_subagent || !is_start && !is_ending && is_open_here {
+        return vec![usual(here)];
+    }
+    let elsewhere = open_elsewhere(event, &home, &here);
+    if is_start {
+        let left = elsewhere.into_iter().filter(|(_, turn)| !turn.has_id_of(event));
+        let left = left.map(|(project, _)| Place { project, role: Role::Left });
+        return left.chain([usual(here)]).collect();
+    }
+
+    // The record of a turn goes with the work tree that it removes.
+    let has_lost_its_start = || {
+        let is_unheard = || works_in.is_some() && !is_ending && turns::is_new_to(&here, event);
+        !event.from_subagent && (is_removed || is_unheard())
+    };
+    let start = match elsewhere.first() {
+        _ if is_open_here => None,
+        Some((_, turn)) => Some(turn.start_elsewhere()),
+        None => has_lost_its_start().then(|| event.as_start()),
+    };
+    // A turn that only comes home to end has done nothing there.
+    let only_returns = is_ending && start.is_some() && here.root() == home.root();
+    let role = start.map_or(Role::Usual, |start| Role::Arriving(start.into()));
+    let ending = elsewhere.into_iter().filter(|_| is_ending).map(|(project, _)| usual(project));
+    ending.chain((!only_returns).then_some(Place { project: here, role })).collect()
+}
+
+/// The project to which the turn belongs, and the one in which it works now.
+fn home_and_here(event: &Event, named: Project, works_in: Option<&Path>) -> (Project, Project) {
     let is_open_in = |project: &Project| turns::turn_of(project, event).is_some();
     // The turn may have gone into a nested clone, or made one of the folder in which it began.
     let is_settled =
-        if event.kind == EventKind::Start { named.has_store() } else { is_open_in(&named) };
-    let outer = (!is_settled).then(|| named.outer_projects().find(is_open_in)).flatten();
-    let (home, moved_to) = match outer {
+        || if event.kind == EventKind::Start { named.has_store() } else { is_open_in(&named) };
+    let outer = named.outer_projects().take_while(|_| !is_settled()).find(is_open_in);
+    let (home, innermost) = match outer {
         Some(outer) => (outer, Some(named)),
-        None => (named, moved_to.and_then(|folder| Project::discover(folder).ok())),
+        None => {
+            let moved_to = works_in.filter(|folder| *folder != named.start());
+            (named, moved_to.and_then(|folder| project_of(folder).ok()))
+        }
     };
     let is_own_worktree = |there: &Project| {
         there.is_linked_worktree()
-            && (there.root().starts_with(home.root())
-                || home.work_trees().iter().any(|root| root == there.root()))
+            && (there.root().starts_with(home.root()) || home.work_trees().contains(there.root()))
     };
-    let here = moved_to.filter(is_own_worktree).unwrap_or_else(|| home.clone());
+    let around = |inner: &Project| {
+        let folder = inner.root().parent().filter(|_| inner.root() != home.root())?;
+        Project::discover(folder).ok()
+    };
+    let here = successors(innermost, around).find(is_own_worktree).unwrap_or_else(|| home.clone());
+    (home, here)
+}
 
-    let is_ending = matches!(event.kind, EventKind::End | EventKind::Leave) && !event.from_subagent;
-    let is_open_here = is_open_in(&here);
-    if !is_ending && (is_open_here || event.kind == EventKind::Start) {
-        return vec![Place { project: here, arriving: None }];
-    }
+/// The other work trees in which the sender has an open turn.
+fn open_elsewhere(event: &Event, home: &Project, here: &Project) -> Vec<(Project, Turn)> {
     let mut roots = home.work_trees();
     roots.insert(home.root().to_owned());
     roots.remove(here.root());
-    let elsewhere: Vec<_> =
-        roots.iter().filter_map(|root| Project::discover(root).ok()).filter(is_open_in).collect();
-    let begun = elsewhere.first().and_then(|project| turns::turn_of(project, event));
-    // A turn that only comes home to end has done nothing there.
-    let only_returns = is_ending && !is_open_here && begun.is_some() && here.root() == home.root();
-    let here = Place { project: here, arriving: begun.filter(|_| !is_open_here) };
-    let ending = elsewhere
-        .into_iter()
-        .filter(|_| is_ending)
-        .map(|project| Place { project, arriving: None });
-    ending.chain((!only_returns).then_some(here)).collect()
+    let projects = roots.iter().filter_map(|root| Project::discover(root).ok());
+    projects
+        .filter_map(|project| turns::turn_of(&project, event).map(|turn| (project, turn)))
+        .collect()
 }
