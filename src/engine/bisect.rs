@@ -29,7 +29,7 @@ pub struct Excursion {
 #[derive(Serialize, Deserialize)]
 struct Home {
     anchor: AnchorId,
-    /// As on the trail, which a long bisect would outrun. What the anchor covers is sifted out.
+    /// How the paths stood that the anchor does not speak for; a long bisect would outrun the trail.
     uncovered: Pinned,
 }
 
@@ -50,7 +50,9 @@ impl Writer {
     /// until it ends.
     pub fn begin_excursion(&self) -> Result<Excursion> {
         let anchor = self.current().ok_or_else(|| self.project.no_anchors())?;
-        let (home, alive) = (Home { anchor, uncovered: Pinned::new() }, self.dir.lock_file(ALIVE)?);
+        // It may still hold paths that have become ignored since, which was no reason for another.
+        let uncovered = self.plan(&Goal::Travel(anchor), &Pinned::new())?.found;
+        let (home, alive) = (Home { anchor, uncovered }, self.dir.lock_file(ALIVE)?);
         alive.lock()?;
         self.dir.side_file(HOME).save_durably(&home)?;
         Ok(Excursion { project: self.project.clone(), home, _alive: alive })
@@ -89,10 +91,13 @@ impl Excursion {
     pub fn visit(&mut self, id: AnchorId) -> Result<Outcome> {
         let (mut writer, goal) = (self.writer()?, Goal::Travel(id));
         let planned = writer.plan(&goal, &Pinned::new())?;
-        let known = self.home.uncovered.len();
+        let (known, home_files) = (self.home.uncovered.len(), writer.snapshot(self.home.anchor)?);
         for (path, node) in &planned.found {
-            self.home.uncovered.entry(path.clone()).or_insert(*node);
+            if !home_files.covers(path)? {
+                self.home.uncovered.entry(path.clone()).or_insert(*node);
+            }
         }
+        drop(home_files);
         if self.home.uncovered.len() > known {
             writer.dir.side_file(HOME).save_durably(&self.home)?;
         }

@@ -145,6 +145,24 @@ fn an_ignored_file_that_the_command_writes_to_at_an_old_anchor_ends_as_it_was() 
 }
 
 #[test]
+fn paths_that_became_ignored_since_the_last_anchor_end_as_they_were() {
+    let s = Sandbox::new();
+    ["data", "dist/gone", "run.log/inside"].into_iter().for_each(|path| s.write(path, "old"));
+    s.anchor("A");
+    s.remove("run.log/inside");
+    s.turn("B", "broken", "");
+    s.write(".fp/ignore", "data\ndist/\n");
+    s.remove("run.log");
+    s.remove("dist/gone");
+    ["data", "dist/new", "run.log"].into_iter().for_each(|path| s.write(path, "mine"));
+    let before = s.picture();
+    bisect(&s, &[], "test ! -e broken").ok();
+    assert_eq!(s.picture(), before);
+    s.write("data", "still ignored");
+    s.assert_nothing_to_seal();
+}
+
+#[test]
 fn a_file_that_is_saved_meanwhile_is_kept_and_named() {
     let s = twenty_turns();
     let run = bisect(&s, &[], "test -e mine && echo precious > mine; test ! -e broken");

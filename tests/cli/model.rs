@@ -428,6 +428,7 @@ impl Model {
                 self.states.iter().any(|(id, state)| {
                     // Anchors hold more than the model is sure of, such as folders that shelter uncovered files.
                     state.covered().contains_key(path)
+                        || is_folder(thing) && state.disk.get(path).is_some_and(is_folder)
                         || state.disk.get(path) == Some(thing) && self.holds(Some(id), path, thing)
                 })
             };

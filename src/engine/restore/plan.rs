@@ -133,7 +133,8 @@ impl Reader {
         let left_on_trail = self.held_along(&trail, &replaced);
         plan.has_unsealed = has_unsealed || left_on_trail.len() < replaced.len();
 
-        let lingering = self.lingering_after(goal, &plan, &wish, &survey, &present, &kept)?;
+        let mut lingering = self.lingering_after(goal, &plan, &wish, &survey, &present, &kept)?;
+        lingering.covered.retain(|path| !pinned.contains_key(path));
         name_what_stays(&mut plan, goal, &survey, &lingering);
         plan.left_alone = outermost(plan.left_alone);
         Ok(Planned {
@@ -236,7 +237,6 @@ struct Draft<'a> {
     removed: HashSet<&'a str>,
     /// Covered today, but missing from that state only because it did not cover them.
     kept: Vec<(String, bool)>,
-
     plan: Plan,
 }
 

@@ -73,7 +73,8 @@ impl Reader {
     }
 
     /// Drops the pins that `target` speaks for or has no place for, and those where an uncovered
-    /// file is no longer as a stop left it. One of `firm` holds for an ignored file all the same.
+    /// file is no longer as a stop left it. Those in `firm` win over `target`, and over edits to an
+    /// ignored file.
     pub(super) fn sift(
         &self,
         mut pins: Pinned,
@@ -112,10 +113,7 @@ impl Reader {
             let is_file = |above: &str| {
                 leaf(kept.get(above).copied().unwrap_or_else(|| target.get(above).ok()?)).is_some()
             };
-            if may_change
-                && !target.covers(&path)?
-                && (node.is_none() || !path::ancestors(&path).any(is_file))
-            {
+            if may_change && (node.is_none() || !path::ancestors(&path).any(is_file)) {
                 kept.insert(path, node);
             }
         }
