@@ -42,14 +42,6 @@ pub struct Status {
 
 impl Status {
     pub fn of(project: &Project) -> Result<Self> {
-        std::thread::scope(|scope| {
-            let size = scope.spawn(|| project.store_size());
-            let status = Self::without_size(project)?;
-            Ok(Self { store_bytes: size.join().expect("adding up sizes does not panic"), ..status })
-        })
-    }
-
-    fn without_size(project: &Project) -> Result<Self> {
         let text = |path: PathBuf| path.to_string_lossy().into_owned();
         let reader = project.read()?;
         let status = Self {
@@ -58,6 +50,7 @@ impl Status {
             open_turns: turns::open_turns(project),
             hook_failure: FailureLog::of(project.root()).last,
             hooks_off: project.is_off(),
+            store_bytes: project.store_size(),
             kept_safe_rules: project.kept_safe_rules(),
             ..Self::default()
         };

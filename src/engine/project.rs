@@ -167,11 +167,6 @@ impl Project {
         self.store().is_some()
     }
 
-    /// The bytes that the store takes on disk.
-    pub fn store_size(&self) -> u64 {
-        self.store().map_or(0, |store| store.size())
-    }
-
     /// A small JSON file in the store, if there is a store.
     pub fn side_file(&self, name: &str) -> Option<SideFile> {
         self.store().map(|store| store.side_file(name))

@@ -29,6 +29,9 @@ const DUE_AFTER_BYTES: u64 = 512 << 20;
 const SMALL_STORE_BYTES: u64 = 64 << 20;
 const MOST_PACKS: usize = 50;
 const NOTABLE_BYTES: u64 = 2 << 30;
+/// Each write leaves small files, which take long to add up. So the sum is kept, and holds for this much.
+const SUM_HOLDS_WRITES: u32 = 20;
+const SUM_HOLDS_BYTES: u64 = 1 << 20;
 
 /// What has been written since upkeep last ran.
 #[derive(Default, Serialize, Deserialize)]
@@ -38,6 +41,14 @@ struct Ledger {
     ran_ms: i64,
     ran_whole_ms: i64,
     told_size: bool,
+    sum: Option<Sum>,
+}
+
+/// The store's size on disk when the ledger stood at `at_bytes`.
+#[derive(Serialize, Deserialize)]
+struct Sum {
+    size: u64,
+    at_bytes: u64,
 }
 
 impl Ledger {
@@ -72,6 +83,9 @@ impl Writer {
         let mut ledger = Ledger::load(&self.dir);
         ledger.writes += 1;
         ledger.bytes += self.objects.take_bytes_written();
+        if ledger.writes.is_multiple_of(SUM_HOLDS_WRITES) {
+            ledger.sum = Some(Sum { size: self.dir.size(), at_bytes: ledger.bytes });
+        }
         self.upkeep_is_due = ledger.is_due();
         self.dir.side_file(LEDGER).save(&ledger).ok();
     }
@@ -107,6 +121,14 @@ impl Writer {
 }
 
 impl Project {
+    /// What the store takes on disk, less perhaps the last few small anchors.
+    pub fn store_size(&self) -> u64 {
+        let Some(dir) = self.store() else { return 0 };
+        let Ledger { sum, bytes, .. } = Ledger::load(&dir);
+        let holds = |sum: &Sum| bytes < sum.at_bytes + SUM_HOLDS_BYTES;
+        sum.filter(holds).map_or_else(|| dir.size(), |sum| sum.size)
+    }
+
     /// Compacts the store now, after any upkeep that is under way.
     pub fn gc(&self) -> Result<Upkeep> {
         let dir = self.store().ok_or_else(|| self.no_anchors())?;
@@ -150,6 +172,7 @@ impl Project {
                 bytes: 0,
                 ran_ms: now_ms(),
                 ran_whole_ms,
+                sum: None,
                 ..ledger
             })?;
             writer.history.heads()
@@ -176,6 +199,8 @@ impl Project {
         {
             disk::discard(&entry.path()).ok();
         }
+        // A writer may have added up the store while it was being packed.
+        dir.side_file(LEDGER).save(&Ledger { sum: None, ..Ledger::load(dir) })?;
         drop(writer);
         disk::discard(&trash)?;
 

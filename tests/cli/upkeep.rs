@@ -34,6 +34,23 @@ fn gc_shrinks_the_store_and_keeps_every_anchor() {
 }
 
 #[test]
+fn the_size_in_status_follows_the_store() {
+    let s = Sandbox::new();
+    let size = || s.fp(&["status", "--json"]).json()["storeBytes"].as_u64().unwrap();
+    s.turn("first", "f", "");
+    let first = size();
+    (0..25).for_each(|turn| drop(s.turn("small", "f", &turn.to_string())));
+    let small = size();
+    let noise =
+        (0..1_u32 << 19).flat_map(|word| crc32fast::hash(&word.to_le_bytes()).to_le_bytes());
+    s.write("large", noise.collect::<Vec<_>>());
+    s.anchor("large");
+    assert!(first < small && small + (1 << 20) < size(), "{first} {small} {}", size());
+    let report = s.fp_with_git(&["gc", "--json"]).json();
+    assert_eq!(report["bytesAfter"], size());
+}
+
+#[test]
 fn upkeep_starts_by_itself_in_the_background() {
     let s = Sandbox::new();
     s.turn("one", "f", "1");
