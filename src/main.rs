@@ -1,12 +1,12 @@
 use std::process::ExitCode;
 
-/// The walk allocates for every file on several threads, where musl's allocator is very slow.
-#[cfg(target_env = "musl")]
+/// The walk allocates for every file on several threads, where glibc is slow and musl very slow.
+#[cfg(target_os = "linux")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     // SAFETY: no other thread exists yet.
     unsafe { flashpoint::environment::isolate() };
-    flashpoint::commands::main()
+    flashpoint::engine::on_workers(flashpoint::commands::main)
 }

@@ -33,6 +33,7 @@ mod survey;
 mod unsealed;
 mod upkeep;
 mod verify;
+mod workers;
 mod writer;
 
 pub use self::anchor::{Anchor, AnchorId, HUMAN, Label, Phase};
@@ -51,4 +52,5 @@ pub use self::store::SideFile;
 pub use self::survey::{Limits, Outside, TooBig};
 pub use self::upkeep::Upkeep;
 pub use self::verify::Damage;
+pub use self::workers::on_workers;
 pub use self::writer::{WriteOptions, Writer};

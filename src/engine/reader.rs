@@ -1,7 +1,7 @@
 //! Looking at a project's history. A reader takes no lock and writes nothing.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::sync::{Mutex, mpsc};
 
 use anyhow::Result;
 
@@ -31,7 +31,7 @@ pub struct Reader {
     /// Set for a writer, whose surveys store what they read: the file system's time at the lock.
     pub(super) locked_at_ns: Option<i128>,
     /// For a writer's first walk, which nearly always follows.
-    pub(super) early_memo: Mutex<Option<Memo>>,
+    pub(super) early_memo: Mutex<Option<mpsc::Receiver<Memo>>>,
 }
 
 /// How the files stand against the current anchor.
@@ -246,9 +246,9 @@ impl Reader {
     }
 
     fn walk(&self, rules: Rules) -> Result<Walked> {
-        let early = self.early_memo.lock().unwrap().take();
-        let memo = early
-            .unwrap_or_else(|| Memo::load(self.store.as_ref().map(|store| store.side_file(MEMO))));
+        let early = self.early_memo.lock().unwrap().take().and_then(|early| early.recv().ok());
+        let load = || self.store.as_ref().map(|store| Memo::load(&store.side_file(MEMO)));
+        let memo = early.or_else(load).unwrap_or_default();
         Walked::take(rules, memo, self.locked_at_ns.unwrap_or(0), Limits::PROJECT)
     }
 

@@ -75,13 +75,13 @@ impl Project {
         self.regain_footing();
         if !self.has_store() {
             // A project that will be refused is left without a store.
-            Walked::take(Rules::load(self)?, Memo::load(None), 0, options.limits)?;
+            Walked::take(Rules::load(self)?, Memo::default(), 0, options.limits)?;
         }
         let dir = StoreDir::claim(self.root())?;
         dir.check_format()?;
         let lock = dir.lock_file("lock")?;
         wait_for(&lock, options.patience)?;
-        let early_memo = Some(Memo::load(Some(dir.side_file(MEMO)))).into();
+        let early_memo = Some(Memo::load_aside(dir.side_file(MEMO))).into();
         dir.prepare(self.git.as_ref())?;
         let reader = Reader { early_memo, ..Reader::open(self, Some(dir.clone()))? };
         let mut writer = Writer {
@@ -93,7 +93,6 @@ impl Project {
             settled: None,
         };
         writer.read_the_clock()?;
-
         writer.mend_history()?;
         Ok(writer)
     }

@@ -135,7 +135,6 @@ pub struct Outside {
 pub struct Walked {
     pub rules: Rules,
     root: Folder,
-
     /// Whether it knows something that the memo does not.
     is_news: bool,
 }

@@ -30,14 +30,13 @@ struct Walk<'a> {
     trusted_device: Option<u64>,
     files: AtomicU64,
     bytes: AtomicU64,
-
     has_learned: AtomicBool,
 }
 
 impl Walked {
     /// Walks the project. Writes nothing.
     pub fn take(rules: Rules, memo: Memo, now_ns: i128, limits: Limits) -> Result<Self> {
-        let mut root = memo.take();
+        let Memo(mut root) = memo;
         let device = rules.root.metadata().ok().map(|root| Stat::of(&root).device);
         let walk = Walk {
             rules: &rules,
@@ -46,9 +45,9 @@ impl Walked {
             trusted_device: device.filter(|_| stat::stamps_folders(&rules.root)),
             files: 0.into(),
             bytes: 0.into(),
-
             has_learned: false.into(),
         };
+        // A server's own threads have too little stack for a walk.
         if rayon::scope(|_| walk.folder("", rules.outermost(), Verdict::Covered, &mut root))?
             .is_some()
         {
