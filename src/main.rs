@@ -8,5 +8,5 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     // SAFETY: no other thread exists yet.
     unsafe { flashpoint::environment::isolate() };
-    flashpoint::engine::on_workers(flashpoint::commands::main)
+    flashpoint::commands::main()
 }

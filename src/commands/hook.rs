@@ -10,6 +10,7 @@ use super::Globals;
 use crate::agents;
 use crate::agents::protocol::{Answer, Payload, Phase, Reply};
 use crate::app::hook;
+use crate::engine::on_workers;
 use crate::problem::problem;
 use crate::terminal;
 
@@ -102,13 +103,14 @@ fn read_stdin() -> Result<Vec<u8>> {
 fn guarded(speedster: &str, work: impl FnOnce() -> Result<Answer>) -> Answer {
     // Some agents show stderr to the user, or pass it to the model.
     panic::set_hook(Box::new(|_| ()));
-    let result = panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        Err(anyhow!(
-            "A bug in fp: {}",
-            text.or(panic.downcast_ref().copied()).unwrap_or("it panicked")
-        ))
-    });
+    let result =
+        panic::catch_unwind(AssertUnwindSafe(|| on_workers(work))).unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            Err(anyhow!(
+                "A bug in fp: {}",
+                text.or(panic.downcast_ref().copied()).unwrap_or("it panicked")
+            ))
+        });
     result.unwrap_or_else(|error| {
         let mut answer = Answer::default();
         hook::report(&error, Path::new("."), speedster, &mut answer);

@@ -143,10 +143,6 @@ enum Command {
 }
 
 fn dispatch(cli: Cli) -> Result<ExitCode> {
-    // A hook reports every failure in its own way.
-    if !matches!(cli.command, Some(Command::Hook(_))) {
-        cli.globals.enter_directory()?;
-    }
     match cli.command {
         Some(command) => match command {
             Command::Anchor(args) => anchor::run(args, &cli.globals),
@@ -191,7 +187,17 @@ pub fn main() -> ExitCode {
         }
     };
     terminal::choose_color(cli.globals.color);
-    dispatch(cli).unwrap_or_else(|error| {
+    // Past a limit on the size of files, a write then fails as on a full disk.
+    #[cfg(unix)]
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default()).ok();
+    let result = match cli.command {
+        // A hook reports every failure in its own way.
+        Some(Command::Hook(_)) => dispatch(cli),
+        _ => {
+            cli.globals.enter_directory().and_then(|()| crate::engine::on_workers(|| dispatch(cli)))
+        }
+    };
+    result.unwrap_or_else(|error| {
         let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);
         if kind == Some(io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;

@@ -1,7 +1,7 @@
 //! Looking at a project's history. A reader takes no lock and writes nothing.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, mpsc};
+use std::sync::Mutex;
 
 use anyhow::Result;
 
@@ -16,7 +16,7 @@ use super::path::PathFilter;
 use super::project::Project;
 use super::snapshot::Snapshot;
 use super::store::{Objects, OpLog, StoreDir};
-use super::survey::{Keeping, Limits, Memo, Outside, Survey, Walked};
+use super::survey::{EarlyMemo, Keeping, Limits, Memo, Outside, Survey, Walked};
 use super::unsealed::Unsealed;
 use crate::timeline::Timelines;
 
@@ -31,7 +31,7 @@ pub struct Reader {
     /// Set for a writer, whose surveys store what they read: the file system's time at the lock.
     pub(super) locked_at_ns: Option<i128>,
     /// For a writer's first walk, which nearly always follows.
-    pub(super) early_memo: Mutex<Option<mpsc::Receiver<Memo>>>,
+    pub(super) early_memo: Mutex<Option<EarlyMemo>>,
 }
 
 /// How the files stand against the current anchor.
@@ -246,7 +246,7 @@ impl Reader {
     }
 
     fn walk(&self, rules: Rules) -> Result<Walked> {
-        let early = self.early_memo.lock().unwrap().take().and_then(|early| early.recv().ok());
+        let early = self.early_memo.lock().unwrap().take().map(EarlyMemo::wait);
         let load = || self.store.as_ref().map(|store| Memo::load(&store.side_file(MEMO)));
         let memo = early.or_else(load).unwrap_or_default();
         Walked::take(rules, memo, self.locked_at_ns.unwrap_or(0), Limits::PROJECT)

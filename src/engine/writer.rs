@@ -18,7 +18,7 @@ use super::reader::{MEMO, Reader};
 use super::restore::Outcome;
 use super::stat::Stat;
 use super::store::{Backend, StoreDir};
-use super::survey::{Limits, Memo, Walked};
+use super::survey::{EarlyMemo, Limits, Memo, Walked};
 use crate::environment;
 use crate::problem::problem;
 
@@ -81,7 +81,7 @@ impl Project {
         dir.check_format()?;
         let lock = dir.lock_file("lock")?;
         wait_for(&lock, options.patience)?;
-        let early_memo = Some(Memo::load_aside(dir.side_file(MEMO))).into();
+        let early_memo = Some(EarlyMemo::load(dir.side_file(MEMO))).into();
         dir.prepare(self.git.as_ref())?;
         let reader = Reader { early_memo, ..Reader::open(self, Some(dir.clone()))? };
         let mut writer = Writer {

@@ -380,6 +380,31 @@ fn a_first_anchor_that_was_killed_is_owned_up_to_once() {
     assert!(times_told > 0);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn limits_on_threads_and_file_size_never_stop_the_agent() {
+    use std::os::unix::process::CommandExt as _;
+    for (limit, seals) in [("--nproc=1", true), ("--fsize=100000", false)] {
+        let sandbox = Sandbox::new();
+        sandbox.anchor("start");
+        sandbox.write("large", crate::picture::noise(1 << 20));
+        // Root may start threads past any limit.
+        sandbox.fp_as_user(&["status"]).ok();
+        let copy = Some(sandbox.top.join("fp")).filter(|copy| copy.exists());
+        let mut command = sandbox.command_with_path("timeout");
+        command
+            .args(["60", "prlimit", limit])
+            .arg(copy.clone().unwrap_or(FP.into()))
+            .args(POST.split(' '));
+        if copy.is_some() {
+            command.uid(65534).gid(65534);
+        }
+        let run = sandbox.run_with_stdin(command, "{}");
+        assert_eq!((run.code, run.stdout.is_empty()), (0, seals), "{limit}: {run}");
+        assert_eq!(sandbox.anchor_ids().len(), 1 + usize::from(seals));
+    }
+}
+
 #[cfg(all(unix, debug_assertions))]
 #[test]
 fn a_panic_is_only_a_warning() {

@@ -31,6 +31,13 @@ impl std::fmt::Debug for Thing {
 
 pub type Picture = BTreeMap<String, Thing>;
 
+/// Bytes that do not compress.
+pub fn noise(bytes: u32) -> Vec<u8> {
+    (0..bytes / 4)
+        .flat_map(|word| word.wrapping_mul(0x9e37_79b9).wrapping_mul(word | 1).to_be_bytes())
+        .collect()
+}
+
 /// Everything below `top` but the names in `skipped`.
 pub fn picture_of(top: &Path, skipped: &[&str]) -> Picture {
     let mut picture = Picture::new();

@@ -41,9 +41,7 @@ fn the_size_in_status_follows_the_store() {
     let first = size();
     (0..25).for_each(|turn| drop(s.turn("small", "f", &turn.to_string())));
     let small = size();
-    let noise =
-        (0..1_u32 << 19).flat_map(|word| crc32fast::hash(&word.to_le_bytes()).to_le_bytes());
-    s.write("large", noise.collect::<Vec<_>>());
+    s.write("large", crate::picture::noise(2 << 20));
     s.anchor("large");
     assert!(first < small && small + (1 << 20) < size(), "{first} {small} {}", size());
     let report = s.fp_with_git(&["gc", "--json"]).json();

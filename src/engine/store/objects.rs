@@ -21,6 +21,9 @@ const PACK_SLOTS: u16 = 1024;
 /// Each read leaves pages of a pack mapped, so after this many the packs are mapped afresh.
 const READS_PER_MAPPING: u32 = 800;
 
+/// The least that a loose object takes on a usual disk.
+const BLOCK_BYTES: u64 = 4096;
+
 pub struct Objects {
     loose: loose::Store,
     open: Mutex<Open>,
@@ -156,7 +159,7 @@ impl Objects {
 
     /// Writes a loose object, over a damaged one if need be.
     pub fn write(&self, kind: Kind, hash: Hash, bytes: &[u8]) -> Result<()> {
-        self.bytes_written.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+        self.bytes_written.fetch_add(BLOCK_BYTES.max(bytes.len() as u64), Ordering::Relaxed);
         disk::discard(&self.loose_path(hash))?;
         let written = self.loose.write_buf_with_known_id(kind, bytes, hash.git());
         written.map_err(|error| anyhow!(error)).context("Cannot write to the store")?;

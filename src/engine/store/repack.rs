@@ -81,7 +81,7 @@ impl<'a> Repacker<'a> {
         ensure!(
             output.status.success() && sent.is_ok(),
             "`git pack-objects` failed: {}",
-            complaint.trim()
+            complaint.lines().last().unwrap_or_default()
         );
         self.made.extend(
             String::from_utf8_lossy(&output.stdout).lines().map(|hash| format!("pack-{hash}")),

@@ -13,11 +13,21 @@ impl Memo {
     pub fn load(file: &SideFile) -> Self {
         Self(file.load_cache().unwrap_or_default())
     }
+}
 
-    /// Loads it on another core, while the next walk is being prepared.
-    pub fn load_aside(file: SideFile) -> mpsc::Receiver<Self> {
+/// A memo that another core loads while the next walk is being prepared.
+pub struct EarlyMemo(mpsc::Receiver<Memo>);
+
+impl EarlyMemo {
+    pub fn load(file: SideFile) -> Self {
         let (sender, receiver) = mpsc::channel();
-        rayon::spawn(move || drop(sender.send(Self::load(&file))));
-        receiver
+        rayon::spawn(move || drop(sender.send(Memo::load(&file))));
+        Self(receiver)
+    }
+
+    pub fn wait(self) -> Memo {
+        // There may be no other thread to take the job.
+        while rayon::yield_local() == Some(rayon::Yield::Executed) {}
+        self.0.recv().unwrap_or_default()
     }
 }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::hashing::Keeping;
 pub use self::limits::{Limits, TooBig};
-pub use self::memo::Memo;
+pub use self::memo::{EarlyMemo, Memo};
 use super::compare::{Seen, Side};
 use super::coverage::{Rules, Ruling, Verdict};
 use super::disk::Abilities;
