@@ -46,7 +46,7 @@ pub fn write<T>(
 /// Deletes history for good.
 pub fn forget(project: &Project, forget: &Forget) -> Result<(Forgotten, Upkeep)> {
     let forgotten = project.forget(forget)?;
-    turns::purge(&project.write(WriteOptions::default())?, forget)?;
+    turns::purge(&project.write_store_only()?, forget)?;
     Ok(forgotten)
 }
 

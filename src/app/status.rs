@@ -34,6 +34,8 @@ pub struct Status {
     pub kept_safe_rules: Vec<String>,
     /// Whether a timetravel is under way or was cut short.
     pub mid_restore: bool,
+    /// The same for a bisect.
+    pub mid_bisect: bool,
     pub open_turns: Vec<OpenTurn>,
     pub hook_failure: Option<HookFailure>,
     pub hooks_off: bool,
@@ -70,6 +72,7 @@ impl Status {
             cannot_hold: unheld.collect(),
             still_ignored: workspace.still_ignored,
             mid_restore: reader.is_mid_restore(),
+            mid_bisect: reader.is_mid_bisect(),
             ..status
         })
     }

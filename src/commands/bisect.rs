@@ -40,7 +40,7 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let project = globals.reader()?.project().clone();
     let Some(guard) = Guard::ask(&project, args.force)? else { return Ok(ExitCode::FAILURE) };
-    terminal::interrupt::defer();
+    terminal::interrupt::defer_every_end()?;
     let (range, excursion) = super::write(&project, |writer| {
         guard.pass(writer)?;
         let resolve = |typed: &Option<String>| {

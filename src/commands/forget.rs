@@ -85,6 +85,8 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     if !project.has_store() {
         return Err(project.no_anchors());
     }
+    // Finishing a bisect would move files into a step, only for that to be forgotten too.
+    drop(project.write_store_only()?);
     let (forget, question) = super::write(&project, |writer| {
         let forget = args.what.resolve(writer)?;
         let question = if args.yes { None } else { account::forget(writer, &forget)? };

@@ -24,7 +24,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let Some(upkeep) = (if args.auto { project.gc_if_due()? } else { Some(project.gc()?) }) else {
         return Ok(ExitCode::SUCCESS);
     };
-    crate::turns::quiet::drop_old(&project.write(Default::default())?)?;
+    crate::turns::quiet::drop_old(&project.write_store_only()?)?;
     if globals.json {
         terminal::print_json(&upkeep)?;
     } else {

@@ -65,6 +65,13 @@ fn describe(out: &mut dyn Write, status: &Status) -> io::Result<()> {
             style("A timetravel is unfinished.").yellow()
         )?;
     }
+    if status.mid_bisect {
+        writeln!(
+            out,
+            "{} If it was cut short, `fp anchor` or the next hook takes them back.",
+            style("A bisect has brought the files here.").yellow()
+        )?;
+    }
     if !status.cannot_hold.is_empty() {
         writeln!(out, "{}", style("fp cannot hold these, and leaves them alone:").yellow())?;
         status.cannot_hold.iter().try_for_each(|unheld| {

@@ -3,13 +3,17 @@
 //! What is written meanwhile is saved as a step before it is replaced, so that no byte is lost and
 //! no timeline forks.
 
+use std::collections::HashSet;
 use std::fs::{File, TryLockError};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::anchor::{AnchorId, Label, Phase};
+use super::disk;
+use super::node::{Hash, Kind, leaf};
 use super::project::Project;
+use super::reader::Reader;
 use super::restore::{Goal, Outcome, Pinned};
 use super::upkeep::KEEP;
 use super::writer::{WriteOptions, Writer};
@@ -22,6 +26,8 @@ const ALIVE: &str = "bisect.lock";
 pub struct Excursion {
     project: Project,
     home: Home,
+    /// The paths that a visit has changed.
+    touched: HashSet<String>,
     _alive: File,
 }
 
@@ -45,6 +51,18 @@ impl Home {
     }
 }
 
+impl Reader {
+    /// Whether a bisect is under way, or was cut short and waits for the next writer.
+    pub fn is_mid_bisect(&self) -> bool {
+        self.bisect_home().is_some()
+    }
+
+    fn bisect_home(&self) -> Option<Home> {
+        let home = self.store.as_ref()?.side_file(HOME).load::<Home>();
+        home.filter(|home| self.history.position(home.anchor).is_some())
+    }
+}
+
 impl Writer {
     /// Starts from the current anchor, so the files must be sealed. Other writers are refused
     /// until it ends.
@@ -55,24 +73,43 @@ impl Writer {
         let (home, alive) = (Home { anchor, uncovered }, self.dir.lock_file(ALIVE)?);
         alive.lock()?;
         self.dir.side_file(HOME).save_durably(&home)?;
-        Ok(Excursion { project: self.project.clone(), home, _alive: alive })
+        Ok(Excursion {
+            project: self.project.clone(),
+            home,
+            touched: HashSet::new(),
+            _alive: alive,
+        })
     }
 
     /// Finishes whatever a crash interrupted.
     pub(super) fn settle(&mut self) -> Result<()> {
         self.settle_restore()?;
-        let home = self.dir.side_file(HOME).load::<Home>();
-        let Some(home) = home.filter(|home| self.history.position(home.anchor).is_some()) else {
-            return Ok(());
-        };
+        if let Some(home) = self.abandoned_bisect()? {
+            self.settled = Some(self.go_home(&home, "Found after an interrupted bisect")?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn require_no_bisect(&self) -> Result<()> {
+        match self.abandoned_bisect()? {
+            Some(_) => Err(problem(
+                "A bisect was cut short, and the files are still where it left them.",
+                "Run `fp anchor` to put them back, then try again.",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Fails if the bisect still runs.
+    fn abandoned_bisect(&self) -> Result<Option<Home>> {
+        let Some(home) = self.bisect_home() else { return Ok(None) };
         if let Err(TryLockError::WouldBlock) = self.dir.lock_file(ALIVE)?.try_lock() {
             return Err(problem(
                 "`fp bisect` is running in this project.",
                 "Wait for it to end, or stop it with Ctrl-C.",
             ));
         }
-        self.settled = Some(self.go_home(&home, "Found after an interrupted bisect")?);
-        Ok(())
+        Ok(Some(home))
     }
 
     fn go_home(&mut self, home: &Home, scraps_title: &str) -> Result<Outcome> {
@@ -101,12 +138,33 @@ impl Excursion {
         if self.home.uncovered.len() > known {
             writer.dir.side_file(HOME).save_durably(&self.home)?;
         }
+        self.touched.extend(planned.plan.changes.iter().map(|change| change.path.clone()));
         writer.restore_planned(&goal, planned, self.home.scraps(Self::SCRAPS))
     }
 
-    /// Puts the files back as they were at the start.
+    /// Puts the files back as they were at the start. To leave one as a visit made it, because it
+    /// has stopped being covered meanwhile, is a failure.
     pub fn end(self) -> Result<Outcome> {
-        self.writer()?.go_home(&self.home, Self::SCRAPS)
+        let mut writer = self.writer()?;
+        let mut outcome = writer.go_home(&self.home, Self::SCRAPS)?;
+        let home_files = writer.snapshot(self.home.anchor)?;
+        for left in
+            outcome.plan.left_alone.iter_mut().filter(|left| self.touched.contains(&left.path))
+        {
+            let was = self
+                .home
+                .uncovered
+                .get(&left.path)
+                .map_or_else(|| home_files.get(&left.path), |&node| Ok(node))?;
+            let place = self.project.root().join(&left.path);
+            left.failed |= match disk::kind_at(&place).filter(|&kind| kind != Kind::Folder) {
+                Some(kind) => !leaf(was).is_some_and(|was| {
+                    disk::read(&place, kind).is_ok_and(|bytes| Hash::of_blob(&bytes) == was.hash)
+                }),
+                None => leaf(was).is_some(),
+            };
+        }
+        Ok(outcome)
     }
 
     fn writer(&self) -> Result<Writer> {

@@ -14,7 +14,7 @@ use super::reader::{MEMO, Reader};
 use super::restore::TRAIL;
 use super::snapshot::Snapshot;
 use super::upkeep::Upkeep;
-use super::writer::{WriteOptions, Writer};
+use super::writer::Writer;
 use super::{disk, fail_point};
 use crate::problem::problem;
 
@@ -234,7 +234,7 @@ impl Project {
         let _alone = self.exclude_upkeep(&dir)?;
         // On a full disk, this makes the little room that rewriting the history needs.
         dir.side_file(MEMO).remove()?;
-        let forgotten = self.write(WriteOptions::default())?.forget(forget)?;
+        let forgotten = self.write_store_only()?.forget(forget)?;
         fail_point::pass("forgotten");
         Ok((forgotten, self.compact(&dir, true)?))
     }

@@ -12,7 +12,7 @@ use super::path::PathFilter;
 use super::project::Project;
 use super::reader::Reader;
 use super::store::{Backend, Repacker, StoreDir};
-use super::writer::{WriteOptions, Writer};
+use super::writer::Writer;
 use super::{disk, fail_point};
 use crate::environment::now_ms;
 use crate::text::inert;
@@ -163,7 +163,7 @@ impl Project {
     pub(super) fn compact(&self, dir: &StoreDir, whole: bool) -> Result<Upkeep> {
         let mut report = Upkeep { bytes_before: dir.size(), ..Upkeep::default() };
         let heads = {
-            let mut writer = self.write(WriteOptions::default())?;
+            let mut writer = self.write_store_only()?;
             report.steps_dropped = writer.drop_old_steps()?;
             let ledger = Ledger::load(dir);
             let ran_whole_ms = if whole { now_ms() } else { ledger.ran_whole_ms };
@@ -181,7 +181,7 @@ impl Project {
         let mut packed = repacker.pack(&heads, &[]).and_then(|()| repacker.drop_packed_loose());
         fail_point::pass("packed");
 
-        let writer = self.write(WriteOptions::default())?;
+        let writer = self.write_store_only()?;
         let heads_now = writer.history.heads();
         writer.close_objects();
         // jj-lib reuses an object without touching it, so nothing is safe to prune outside the lock.

@@ -70,6 +70,20 @@ impl Project {
         Ok(writer)
     }
 
+    /// A writer for upkeep and the like, which nobody expects to change the project's files. It is
+    /// refused while there is interrupted work to settle.
+    pub fn write_store_only(&self) -> Result<Writer> {
+        let writer = self.lock(WriteOptions::default())?;
+        writer.require_no_bisect()?;
+        if writer.is_mid_restore() {
+            return Err(problem(
+                "A timetravel is unfinished.",
+                "Run `fp anchor` to finish it, then try again.",
+            ));
+        }
+        Ok(writer)
+    }
+
     /// A writer that has not looked for an interrupted restore or bisect.
     pub(super) fn lock(&self, options: WriteOptions) -> Result<Writer> {
         self.regain_footing();

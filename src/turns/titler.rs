@@ -55,8 +55,7 @@ pub fn retitle(project: &Project, typed: &str) -> Result<()> {
     let title = prompt::title(&prompt::keep(line.trim_matches(['"', '\'', '`', '*', '#', '.'])));
     ensure!(!title.is_empty(), "The model gave no title");
 
-    // Not `app::write`, which would take notices that nobody is here to read.
-    let mut writer = project.write(Default::default())?;
+    let mut writer = project.write_store_only()?;
     writer.relabel(id, |label| label.title = title)?;
     app::release(writer);
     Ok(())

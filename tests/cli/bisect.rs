@@ -88,7 +88,7 @@ fn checks_both_ends_and_honours_skips() {
 
 #[test]
 fn ctrl_c_and_a_crash_both_lead_back() {
-    for signal in ["INT", "KILL"] {
+    for signal in ["INT", "TERM", "KILL"] {
         let s = twenty_turns();
         let before = s.picture();
         let run = bisect(
@@ -98,10 +98,45 @@ fn ctrl_c_and_a_crash_both_lead_back() {
                 "echo junk > output; grep -qx 1 turn && kill -{signal} $PPID; test ! -e broken"
             ),
         );
-        assert_eq!(run.code, if signal == "INT" { 1 } else { -1 }, "{run}");
-        assert_eq!(s.picture() == before, signal == "INT");
+        assert_eq!(run.code, if signal == "KILL" { -1 } else { 1 }, "{run}");
+        assert_eq!(s.picture() == before, signal != "KILL");
         s.fp(&["anchor"]).ok();
         assert_as_before(&s, &before);
+    }
+}
+
+#[test]
+fn upkeep_leaves_the_files_of_a_killed_bisect_where_they_are() {
+    let s = twenty_turns();
+    assert_eq!(bisect(&s, &[], "grep -qx 1 turn && kill -KILL $PPID; false").code, -1);
+    s.write("newer", "precious");
+    let before = s.picture();
+    assert!(s.fp(&["status"]).ok().contains("A bisect has brought the files here."));
+    for command in [&["gc"][..], &["forget", "--all", "--yes"], &["forget", "--path", "newer"]] {
+        let run = s.fp_with_git(command);
+        assert!(run.code == 1 && run.stderr.contains("A bisect was cut short"), "{run}");
+        assert_eq!(s.picture(), before);
+    }
+    assert!(s.fp(&["anchor"]).stderr.contains("What had been written since is saved"));
+    s.fp_with_git(&["gc"]).ok();
+}
+
+#[test]
+fn a_file_that_a_visit_replaced_and_that_cannot_go_back_is_named() {
+    for (path, script) in
+        [("out", "truncate -s 60M out"), ("a.local", "git rm -q --cached -f a.local")]
+    {
+        let s = Sandbox::with_git();
+        s.write("a.local", "old");
+        s.git(&["add", "a.local"]);
+        s.turn("A", "out", "old");
+        ["a.local", "out"].into_iter().for_each(|path| s.write(path, "mine"));
+        s.turn("B", ".gitignore", "out");
+        let run = bisect(&s, &[], &format!("test ! -e .gitignore && {script}"));
+        assert!(
+            run.code == 1 && run.stderr.contains(&format!("{path} could not be restored")),
+            "{run}"
+        );
     }
 }
 

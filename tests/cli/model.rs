@@ -317,7 +317,8 @@ impl Model {
                         .filter(|path| !before.covered().contains_key(path)),
                 );
                 assert!(!self.s.exists("junk"));
-                if !run.stderr.contains("could not be restored") {
+                if !run.stderr.contains("could not be restored: a folder with files") {
+                    assert!(run.stderr.contains("The files are back as they were."), "{run}");
                     self.assert_restored(&before, "");
                     assert_eq!(self.state().files(), before.files(), "ignored files are back too");
                 }
