@@ -82,11 +82,11 @@ pub struct OpenFolder(rustix::fd::OwnedFd);
 impl OpenFolder {
     pub fn open(path: &Path) -> io::Result<Self> {
         use rustix::fs::{Mode, OFlags};
-        Ok(Self(rustix::fs::open(
-            path,
-            OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC,
-            Mode::empty(),
-        )?))
+        let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        // It will not be listed, which spares the file system some work.
+        #[cfg(target_os = "linux")]
+        let flags = flags | OFlags::PATH;
+        Ok(Self(rustix::fs::open(path, flags, Mode::empty())?))
     }
 
     #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
