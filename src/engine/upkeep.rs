@@ -199,8 +199,8 @@ impl Project {
         {
             disk::discard(&entry.path()).ok();
         }
-        // A writer may have added up the store while it was being packed.
-        dir.side_file(LEDGER).save(&Ledger { sum: None, ..Ledger::load(dir) })?;
+        // A writer may have added up the store meanwhile. A full disk must not keep the trash.
+        dir.side_file(LEDGER).save(&Ledger { sum: None, ..Ledger::load(dir) }).ok();
         drop(writer);
         disk::discard(&trash)?;
 

@@ -318,7 +318,7 @@ impl Model {
                 );
                 assert!(!self.s.exists("junk"));
                 if !run.stderr.contains("could not be restored: a folder with files") {
-                    assert!(run.stderr.contains("The files are back as they were."), "{run}");
+                    assert!(!run.stderr.contains("could not be restored"), "{run}");
                     self.assert_restored(&before, "");
                     assert_eq!(self.state().files(), before.files(), "ignored files are back too");
                 }
