@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::anchor::{AnchorId, Label, Phase};
 use super::disk;
-use super::node::{Hash, Kind, leaf};
+use super::node::{Kind, leaf};
 use super::project::Project;
 use super::reader::Reader;
 use super::restore::{Goal, Outcome, Pinned};
@@ -158,9 +158,9 @@ impl Excursion {
                 .map_or_else(|| home_files.get(&left.path), |&node| Ok(node))?;
             let place = self.project.root().join(&left.path);
             left.failed |= match disk::kind_at(&place).filter(|&kind| kind != Kind::Folder) {
-                Some(kind) => !leaf(was).is_some_and(|was| {
-                    disk::read(&place, kind).is_ok_and(|bytes| Hash::of_blob(&bytes) == was.hash)
-                }),
+                Some(kind) => {
+                    leaf(was).is_none_or(|was| disk::blob_hash(&place, kind) != Some(was.hash))
+                }
                 None => leaf(was).is_some(),
             };
         }

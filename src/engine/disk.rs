@@ -9,7 +9,7 @@ use std::os::unix::fs::{
 };
 use std::path::Path;
 
-use super::node::{Kind, Node};
+use super::node::{self, Kind, Node};
 
 pub const MAX_FILE_BYTES: u64 = 50 << 20;
 
@@ -89,6 +89,11 @@ pub fn portable_target(target: &str, windows: bool) -> String {
 /// pipe. Fails with `FileTooLarge` past the limit, and `InvalidData` for a target that is not UTF-8.
 pub fn read(path: &Path, kind: Kind) -> io::Result<Vec<u8>> {
     Ok(read_with_metadata(path, kind)?.0)
+}
+
+/// The hash of what [`read`] gives, if it can be read.
+pub fn blob_hash(path: &Path, kind: Kind) -> Option<node::Hash> {
+    read(path, kind).ok().map(|bytes| node::Hash::of_blob(&bytes))
 }
 
 pub fn read_with_metadata(path: &Path, kind: Kind) -> io::Result<(Vec<u8>, Metadata)> {

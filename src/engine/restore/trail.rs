@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::anchor::AnchorId;
 use crate::engine::compare::Seen;
 use crate::engine::coverage::Judge;
-use crate::engine::node::{Hash, Kind, Node, Uncovered, folder, leaf};
+use crate::engine::node::{Kind, Node, Uncovered, folder, leaf};
 use crate::engine::reader::Reader;
 use crate::engine::snapshot::Snapshot;
 use crate::engine::survey::Survey;
@@ -43,7 +43,7 @@ struct Stop {
 }
 
 impl Trail {
-    /// How the paths that have been touched since stood when the files left it. `then` rules as it did.
+    /// How the paths that later stops touched stood when the files left `target`. `then` rules as it did.
     pub fn pins(&self, target: AnchorId, then: &mut Judge<'_>) -> Result<Pinned> {
         let is_left = |stop: &Stop| stop.anchor == target && !stop.has_returned;
         let Some(at) = self.stops.iter().rposition(is_left) else { return Ok(Pinned::new()) };
@@ -89,9 +89,7 @@ impl Reader {
         }
         let (target, visited) = (self.snapshot(target)?, LazyCell::new(|| self.files_along(trail)));
         let is_leftover = |path: &str, kind: Kind| {
-            let hash = disk::read(&self.project.root().join(path), kind)
-                .ok()
-                .map(|bytes| Hash::of_blob(&bytes));
+            let hash = disk::blob_hash(&self.project.root().join(path), kind);
             visited.iter().any(|files| {
                 files.get(path).ok().flatten().is_some_and(|held| Some(held.hash) == hash)
             })

@@ -182,11 +182,7 @@ impl Objects {
     }
 
     /// Runs `work`, which may store objects from several threads; about `expected` of them.
-    pub fn batch<T: Send>(
-        &self,
-        expected: usize,
-        work: impl FnOnce(&Put<'_>) -> Result<T> + Send,
-    ) -> Result<T> {
+    pub fn batch<T>(&self, expected: usize, work: impl FnOnce(&Put<'_>) -> Result<T>) -> Result<T> {
         if expected < Self::WORTH_A_PACK {
             return work(&|kind, hash, bytes| self.put(kind, hash, bytes));
         }

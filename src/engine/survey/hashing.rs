@@ -40,11 +40,9 @@ impl Walked {
         let root = self.rules.root.clone();
         let (done, mut total) = (AtomicU64::new(0), None);
         let discard: &Put<'_> = &|_, _, _| Ok(());
-        let batch = |expected: usize, work: &mut (dyn FnMut(&Put<'_>) -> Result<()> + Send)| {
-            match keeping {
-                Some(keeping) => keeping.objects.batch(expected, work),
-                None => work(discard),
-            }
+        let batch = |expected: usize, work: &mut dyn FnMut(&Put<'_>) -> Result<()>| match keeping {
+            Some(keeping) => keeping.objects.batch(expected, work),
+            None => work(discard),
         };
         loop {
             let mut unread = Vec::new();
