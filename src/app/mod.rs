@@ -45,7 +45,7 @@ pub fn write<T>(
 
 /// Deletes history for good.
 pub fn forget(project: &Project, forget: &Forget) -> Result<(Forgotten, Upkeep)> {
-    let forgotten = project.forget(forget)?;
+    let forgotten = project.forget(forget, |_| Ok(()))?;
     turns::purge(&project.write_store_only()?, forget)?;
     Ok(forgotten)
 }

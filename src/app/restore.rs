@@ -103,7 +103,7 @@ pub fn preview(reader: &Reader, goal: &Goal) -> Result<RestoreReport> {
 pub fn apply(writer: &mut Writer, goal: &Goal) -> Result<RestoreReport> {
     turns::close_others(writer)?;
     let was_step = matches!(goal, Goal::Travel(id) if writer.anchor(*id)?.is_step());
-    let outcome = writer.restore(goal)?;
+    let outcome = writer.restore(goal, |_| Ok(()))?;
     let mut report = RestoreReport::new(writer, goal, outcome.plan)?;
     report.warnings.extend(was_step.then(|| STEP_WARNING.to_owned()));
     let (start, root) = (writer.project().start(), writer.project().root());

@@ -23,6 +23,16 @@ const HOME: &str = "bisect";
 /// Held for as long as the bisect lives.
 const ALIVE: &str = "bisect.lock";
 
+/// The error for a write that is refused because a bisect has the files.
+#[derive(Debug)]
+pub struct BisectRunning;
+
+impl std::fmt::Display for BisectRunning {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("The files are in use")
+    }
+}
+
 pub struct Excursion {
     project: Project,
     home: Home,
@@ -107,7 +117,8 @@ impl Writer {
             return Err(problem(
                 "`fp bisect` is running in this project.",
                 "Wait for it to end, or stop it with Ctrl-C.",
-            ));
+            )
+            .context(BisectRunning));
         }
         Ok(Some(home))
     }

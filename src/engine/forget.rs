@@ -194,8 +194,15 @@ impl Writer {
         Rules::load(&self.project)?.safe_files.keep(root, &self.dir)
     }
 
-    fn forget(&mut self, forget: &Forget) -> Result<Forgotten> {
+    fn forget(
+        &mut self,
+        forget: &Forget,
+        accept: impl FnOnce(&Forgotten) -> Result<()>,
+    ) -> Result<Forgotten> {
         let forgotten = self.preview_forget(forget)?;
+        accept(&forgotten)?;
+        // On a full disk, this makes the little room that rewriting the history needs.
+        self.dir.side_file(MEMO).remove()?;
         let ids: HashSet<_> = forgotten.anchors.iter().chain(&forgotten.steps).collect();
         let mut dropped: BTreeSet<_> = (0..self.history.records.len())
             .filter(|&index| ids.contains(&self.id_at(index)))
@@ -228,13 +235,16 @@ impl Writer {
 }
 
 impl Project {
-    /// Deletes history and then its bytes. The project's files are not touched.
-    pub fn forget(&self, forget: &Forget) -> Result<(Forgotten, Upkeep)> {
+    /// Deletes history and then its bytes. The project's files are not touched. `accept` sees,
+    /// under the lock, what is about to go, and can refuse it.
+    pub fn forget(
+        &self,
+        forget: &Forget,
+        accept: impl FnOnce(&Forgotten) -> Result<()>,
+    ) -> Result<(Forgotten, Upkeep)> {
         let dir = self.store().ok_or_else(|| self.no_anchors())?;
         let _alone = self.exclude_upkeep(&dir)?;
-        // On a full disk, this makes the little room that rewriting the history needs.
-        dir.side_file(MEMO).remove()?;
-        let forgotten = self.write_store_only()?.forget(forget)?;
+        let forgotten = self.write_store_only()?.forget(forget, accept)?;
         fail_point::pass("forgotten");
         Ok((forgotten, self.compact(&dir, true)?))
     }

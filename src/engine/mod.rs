@@ -37,7 +37,7 @@ mod workers;
 mod writer;
 
 pub use self::anchor::{Anchor, AnchorId, HUMAN, Label, Phase};
-pub use self::bisect::Excursion;
+pub use self::bisect::{BisectRunning, Excursion};
 pub use self::blame::BlamedLine;
 pub use self::diff::{Comparison, Diff, FileChange};
 pub use self::forget::{Forget, Forgotten};

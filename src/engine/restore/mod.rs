@@ -85,13 +85,20 @@ impl Reader {
 
 impl Writer {
     /// Fails only before the project is touched. A path that cannot be restored is named in the
-    /// outcome; a conflict leaves everything as it is.
-    pub fn restore(&mut self, goal: &Goal) -> Result<Outcome> {
+    /// outcome; a conflict leaves everything as it is. `accept` sees the very plan that is then
+    /// carried out, and can refuse it.
+    pub fn restore(
+        &mut self,
+        goal: &Goal,
+        accept: impl FnOnce(&Plan) -> Result<()>,
+    ) -> Result<Outcome> {
         let title = match goal {
             Goal::Travel(id) | Goal::Paths(id, _) => format!("Before timetravel to {id}"),
             Goal::Revert(revert) => format!("Before revert of {}", revert.subject),
         };
-        self.restore_planned(goal, self.plan(goal, &Pinned::new())?, Label::human(title))
+        let planned = self.plan(goal, &Pinned::new())?;
+        accept(&planned.plan)?;
+        self.restore_planned(goal, planned, Label::human(title))
     }
 
     /// Unsealed changes are saved under `safety`, which may be a step's label.
