@@ -38,7 +38,7 @@ pub fn write<T>(
         .into_iter()
         .for_each(&mut *notify);
     let result = turns::close_stale(&mut writer).and_then(|()| work(&mut writer));
-    writer.take_size_notice().into_iter().for_each(notify);
+    writer.take_notices().into_iter().for_each(notify);
     release(writer);
     result
 }

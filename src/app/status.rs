@@ -53,7 +53,7 @@ impl Status {
             hook_failure: FailureLog::of(project.root()).last,
             hooks_off: project.is_off(),
             store_bytes: project.store_size(),
-            kept_safe_rules: project.kept_safe_rules(),
+            kept_safe_rules: project.kept_safe_rules()?,
             ..Self::default()
         };
         let timelines = reader.timelines();
@@ -71,8 +71,8 @@ impl Status {
             unsealed: ChangeReport::list(&workspace.unsealed),
             cannot_hold: unheld.collect(),
             still_ignored: workspace.still_ignored,
-            mid_restore: reader.is_mid_restore(),
-            mid_bisect: reader.is_mid_bisect(),
+            mid_restore: reader.is_mid_restore()?,
+            mid_bisect: reader.is_mid_bisect()?,
             ..status
         })
     }

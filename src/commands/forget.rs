@@ -102,7 +102,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let (forgotten, upkeep) = crate::app::forget(&project, &forget)?;
     if globals.json {
         let ids = |ids: &[AnchorId]| ids.iter().map(AnchorId::to_string).collect::<Vec<_>>();
-        let Forgotten { anchors, steps, made_safe, copies } = &forgotten;
+        let Forgotten { anchors, steps, made_safe, copies, .. } = &forgotten;
         terminal::print_json(
             &json!({"anchors": ids(anchors), "steps": ids(steps), "madeSafe": made_safe, "copies": copies, "upkeep": upkeep}),
         )?;

@@ -7,21 +7,17 @@ use std::collections::HashSet;
 use std::fs::{File, TryLockError};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::anchor::{AnchorId, Label, Phase};
 use super::disk;
 use super::node::{Kind, leaf};
 use super::project::Project;
 use super::reader::Reader;
-use super::restore::{Goal, Outcome, Pinned};
+use super::restore::{Goal, Home, Outcome};
+use super::store::{Damaged, own_files};
 use super::upkeep::KEEP;
 use super::writer::{WriteOptions, Writer};
 use crate::problem::problem;
-
-const HOME: &str = "bisect";
-/// Held for as long as the bisect lives.
-const ALIVE: &str = "bisect.lock";
 
 /// The error for a write that is refused because a bisect has the files.
 #[derive(Debug)]
@@ -41,14 +37,6 @@ pub struct Excursion {
     _alive: File,
 }
 
-/// The state to go back to.
-#[derive(Serialize, Deserialize)]
-struct Home {
-    anchor: AnchorId,
-    /// How the paths stood that the anchor does not speak for; a long bisect would outrun the trail.
-    uncovered: Pinned,
-}
-
 impl Home {
     /// A person may have saved files too, so upkeep never drops this step.
     fn scraps(&self, title: &str) -> Label {
@@ -63,13 +51,8 @@ impl Home {
 
 impl Reader {
     /// Whether a bisect is under way, or was cut short and waits for the next writer.
-    pub fn is_mid_bisect(&self) -> bool {
-        self.bisect_home().is_some()
-    }
-
-    fn bisect_home(&self) -> Option<Home> {
-        let home = self.store.as_ref()?.side_file(HOME).load::<Home>();
-        home.filter(|home| self.history.position(home.anchor).is_some())
+    pub fn is_mid_bisect(&self) -> Result<bool> {
+        self.store.as_ref().map_or(Ok(false), |store| store.side_file(own_files::BISECT).exists())
     }
 }
 
@@ -78,11 +61,13 @@ impl Writer {
     /// until it ends.
     pub fn begin_excursion(&self) -> Result<Excursion> {
         let anchor = self.current().ok_or_else(|| self.project.no_anchors())?;
-        // It may still hold paths that have become ignored since, which was no reason for another.
-        let uncovered = self.plan(&Goal::Travel(anchor), &Pinned::new())?.found;
-        let (home, alive) = (Home { anchor, uncovered }, self.dir.lock_file(ALIVE)?);
+        // The files are sealed, so whatever a timetravel to it would do is to ignored paths.
+        let planned = self.plan(&Goal::Travel(anchor), None)?;
+        let changed = planned.plan.changes.into_iter().map(|change| change.path);
+        let home = Home { anchor, disowned: changed.chain(planned.forced).collect() };
+        let alive = self.dir.lock_file(own_files::BISECT_LOCK)?;
         alive.lock()?;
-        self.dir.side_file(HOME).save_durably(&home)?;
+        self.dir.side_file(own_files::BISECT).save(&home)?;
         Ok(Excursion {
             project: self.project.clone(),
             home,
@@ -112,23 +97,38 @@ impl Writer {
 
     /// Fails if the bisect still runs.
     fn abandoned_bisect(&self) -> Result<Option<Home>> {
-        let Some(home) = self.bisect_home() else { return Ok(None) };
-        if let Err(TryLockError::WouldBlock) = self.dir.lock_file(ALIVE)?.try_lock() {
+        if !self.is_mid_bisect()? {
+            return Ok(None);
+        }
+        if let Err(error) = self.dir.lock_file(own_files::BISECT_LOCK)?.try_lock() {
+            if let TryLockError::Error(error) = error {
+                return Err(error.into());
+            }
             return Err(problem(
                 "`fp bisect` is running in this project.",
                 "Wait for it to end, or stop it with Ctrl-C.",
             )
             .context(BisectRunning));
         }
-        Ok(Some(home))
+        let file = self.dir.side_file(own_files::BISECT);
+        match file.load::<Home>() {
+            Err(error) if error.is::<Damaged>() => {
+                self.tell_of_damage(
+                    own_files::BISECT,
+                    "`fp timetravel latest` goes to the newest.",
+                )?;
+            }
+            Ok(Some(home)) if self.history.position(home.anchor).is_none() => {}
+            home => return home,
+        }
+        file.remove().map(|()| None)
     }
 
     fn go_home(&mut self, home: &Home, scraps_title: &str) -> Result<Outcome> {
         let goal = Goal::Travel(home.anchor);
-        let planned = self.plan(&goal, &home.uncovered)?;
+        let planned = self.plan(&goal, Some(home))?;
         let outcome = self.restore_planned(&goal, planned, home.scraps(scraps_title))?;
-        self.cut_trail(home.anchor)?;
-        self.dir.side_file(HOME).remove()?;
+        self.dir.side_file(own_files::BISECT).remove()?;
         Ok(outcome)
     }
 }
@@ -138,17 +138,7 @@ impl Excursion {
 
     pub fn visit(&mut self, id: AnchorId) -> Result<Outcome> {
         let (mut writer, goal) = (self.writer()?, Goal::Travel(id));
-        let planned = writer.plan(&goal, &Pinned::new())?;
-        let (known, home_files) = (self.home.uncovered.len(), writer.snapshot(self.home.anchor)?);
-        for (path, node) in &planned.found {
-            if !home_files.covers(path)? {
-                self.home.uncovered.entry(path.clone()).or_insert(*node);
-            }
-        }
-        drop(home_files);
-        if self.home.uncovered.len() > known {
-            writer.dir.side_file(HOME).save_durably(&self.home)?;
-        }
+        let planned = writer.plan(&goal, Some(&self.home))?;
         self.touched.extend(planned.plan.changes.iter().map(|change| change.path.clone()));
         writer.restore_planned(&goal, planned, self.home.scraps(Self::SCRAPS))
     }
@@ -157,16 +147,16 @@ impl Excursion {
     /// has stopped being covered meanwhile, is a failure.
     pub fn end(self) -> Result<Outcome> {
         let mut writer = self.writer()?;
+        let loans = writer.overrides()?.borrowed;
         let mut outcome = writer.go_home(&self.home, Self::SCRAPS)?;
         let home_files = writer.snapshot(self.home.anchor)?;
         for left in
             outcome.plan.left_alone.iter_mut().filter(|left| self.touched.contains(&left.path))
         {
-            let was = self
-                .home
-                .uncovered
-                .get(&left.path)
-                .map_or_else(|| home_files.get(&left.path), |&node| Ok(node))?;
+            let was = match loans.get(&left.path) {
+                Some(loan) if !home_files.covers(&left.path)? => loan.was,
+                _ => home_files.get(&left.path)?,
+            };
             let place = self.project.root().join(&left.path);
             left.failed |= match disk::kind_at(&place).filter(|&kind| kind != Kind::Folder) {
                 Some(kind) => {

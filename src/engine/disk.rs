@@ -1,5 +1,6 @@
 //! The file system calls that differ between systems, and what follows from the differences.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::hash::{DefaultHasher, Hash, Hasher as _};
 use std::io::{self, Read as _, Write as _};
@@ -7,11 +8,16 @@ use std::io::{self, Read as _, Write as _};
 use std::os::unix::fs::{
     DirBuilderExt as _, MetadataExt as _, OpenOptionsExt as _, PermissionsExt as _,
 };
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
 
 use super::node::{self, Kind, Node};
+use super::stat::{self, Stat};
 
 pub const MAX_FILE_BYTES: u64 = 50 << 20;
+/// Below this many files, syncing each is quicker than waiting for what other programs have written.
+const WORTH_SYNCING_ALL: usize = 64;
 
 /// What the project's file system can express.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +71,25 @@ pub fn kind(metadata: &Metadata) -> Option<Kind> {
     }
 }
 
-/// The kind of `path` itself; a link is not followed.
+/// What is at `path` itself, where only the system's word counts as "nothing".
+pub fn look(path: &Path) -> io::Result<Option<Metadata>> {
+    unless_gone(path.symlink_metadata())
+}
+
+pub fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if is_gone(&error) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// The names in a folder of fp's own; none if there is no such folder.
+pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
+    let entries = unless_gone(fs::read_dir(folder))?.into_iter().flatten();
+    entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+}
+
+/// The kind of `path` itself, if it can be told; a link is not followed.
 pub fn kind_at(path: &Path) -> Option<Kind> {
     kind(&path.symlink_metadata().ok()?)
 }
@@ -126,10 +150,7 @@ pub fn is_gone(error: &io::Error) -> bool {
 /// Removes a file, a link or a whole folder of fp's own; one that is absent is fine.
 pub fn discard(path: &Path) -> io::Result<()> {
     let folder = kind_at(path) == Some(Kind::Folder);
-    match if folder { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
-        Err(error) if is_gone(&error) => Ok(()),
-        result => result,
-    }
+    unless_gone(if folder { fs::remove_dir_all(path) } else { fs::remove_file(path) }).map(drop)
 }
 
 #[cfg(unix)]
@@ -234,6 +255,39 @@ pub fn sync(path: &Path) -> io::Result<()> {
     } else {
         File::options().write(true).open(path)?.sync_data()
     };
+}
+
+/// Syncs each file and folder that is there; of a link, the folder's sync takes care. Many on one
+/// local file system are synced with all of that, which takes one wait for the drive.
+pub fn sync_each(paths: Vec<PathBuf>) -> io::Result<()> {
+    let mut by_device: BTreeMap<u64, Vec<PathBuf>> = BTreeMap::new();
+    for path in paths {
+        if let Some(found) = look(&path)?.filter(|found| found.is_file() || found.is_dir()) {
+            by_device.entry(Stat::of(&found).device).or_default().push(path);
+        }
+    }
+    let sync_one = |path: &PathBuf| match sync(path) {
+        // Its mode shuts even its owner out.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            path.ancestors().find_map(|above| sync_file_system(above).ok()).map(drop).ok_or(error)
+        }
+        result => unless_gone(result).map(drop),
+    };
+    for paths in by_device.values() {
+        let is_batch = paths.len() >= WORTH_SYNCING_ALL && stat::stamps_folders(&paths[0]);
+        if !(is_batch && sync_file_system(&paths[0]).is_ok_and(|is_done| is_done)) {
+            paths.par_iter().try_for_each(sync_one)?;
+        }
+    }
+    Ok(())
+}
+
+/// `Ok(false)` where the system cannot.
+fn sync_file_system(path: &Path) -> io::Result<bool> {
+    #[cfg(target_os = "linux")]
+    return Ok(rustix::fs::syncfs(File::open(path)?).map(|()| true)?);
+    #[cfg(not(target_os = "linux"))]
+    return Ok((path, false).1);
 }
 
 /// Swaps two paths in one step; `Ok(false)` where the system cannot.

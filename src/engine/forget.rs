@@ -7,12 +7,13 @@ use anyhow::Result;
 
 use super::anchor::AnchorId;
 use super::coverage::{Judge, Rules, SafeFiles, patterns};
+use super::gather::Tombstones;
 use super::node::{Change, Hash, Kind, Uncovered, leaf};
 use super::path::{self, PathFilter};
 use super::project::Project;
-use super::reader::{MEMO, Reader};
-use super::restore::TRAIL;
+use super::reader::Reader;
 use super::snapshot::Snapshot;
+use super::store::{Resolve, Unreadable, own_files};
 use super::upkeep::Upkeep;
 use super::writer::Writer;
 use super::{disk, fail_point};
@@ -39,6 +40,8 @@ pub struct Forgotten {
     pub made_safe: Vec<String>,
     /// Other paths under which anchors hold the very same bytes.
     pub copies: Vec<String>,
+    /// The anchors and steps that may hold the paths, but cannot be read where they would.
+    pub unreadable: Vec<AnchorId>,
 }
 
 impl Reader {
@@ -64,7 +67,8 @@ impl Reader {
                 ids.iter().map(|id| self.index_of(*id)).collect::<Result<_>>()?
             }
             Forget::Before(time) => {
-                all.clone().filter(|&index| self.anchor_at(index).unix_ms < *time).collect()
+                let is_older = self.sealed_before(*time);
+                all.clone().filter(|&index| is_older[index]).collect()
             }
             Forget::OffPath => {
                 timelines.all().filter(|&index| !timelines.place(index).on_current_path).collect()
@@ -86,7 +90,7 @@ impl Reader {
             self.anchor_at(step).label.turn.is_some_and(|turn| turns.contains(&turn))
                 || base.is_some_and(|base| {
                     doomed.contains(&base)
-                        && self.would_keep_bytes(step, base, &doomed).unwrap_or(true)
+                        && self.would_keep_bytes(step, base, &doomed).unwrap_or(false)
                 })
         };
         let steps: Vec<_> = self.steps().filter(goes_along).map(|(step, _)| step).collect();
@@ -127,9 +131,18 @@ impl Reader {
         }))
     }
 
-    /// The removals that take the selected paths out of the anchor at `index`.
-    fn removals(&self, index: usize, filter: &PathFilter) -> Result<Vec<Change>> {
-        let held = self.snapshot_at(None)?.changes_to(&self.snapshot_at(Some(index))?, filter)?;
+    /// The files of the anchor at `index`, and whether its meta file could be read too.
+    fn readable_files(&self, index: usize) -> Result<(Snapshot<'_>, bool)> {
+        let tree = self.read_anchor(index)?.tree;
+        Ok(match Snapshot::load(&self.objects, tree) {
+            Ok(files) => (files, true),
+            Err(_) => (Snapshot::without_meta(&self.objects, tree), false),
+        })
+    }
+
+    /// The removals that take the selected paths out of an anchor's files.
+    fn removals(&self, files: &Snapshot<'_>, filter: &PathFilter) -> Result<Vec<Change>> {
+        let held = self.snapshot_at(None)?.changes_to(files, filter)?;
         Ok(held.into_iter().map(Change::reversed).collect())
     }
 
@@ -138,15 +151,20 @@ impl Reader {
             (BTreeSet::new(), BTreeSet::new(), HashSet::new());
         let mut elsewhere: Vec<(Hash, String)> = Vec::new();
         for index in 0..self.history.records.len() {
-            for removal in self.removals(index, filter)? {
-                holders.insert(index);
-                hashes.extend(leaf(removal.before).map(|node| node.hash));
-                paths.insert(removal.path);
+            match self.readable_files(index).and_then(|(files, _)| self.removals(&files, filter)) {
+                Err(error) if error.is::<Unreadable>() => {
+                    forgotten.unreadable.push(self.id_at(index))
+                }
+                removals => {
+                    for removal in removals? {
+                        holders.insert(index);
+                        hashes.extend(leaf(removal.before).map(|node| node.hash));
+                        paths.insert(removal.path);
+                    }
+                }
             }
-            let others = self
-                .changes_at(index, &PathFilter::default())?
-                .into_iter()
-                .filter(|change| !filter.matches(&change.path));
+            let changes = self.changes_at(index, &PathFilter::default()).unwrap_or_default();
+            let others = changes.into_iter().filter(|change| !filter.matches(&change.path));
             elsewhere
                 .extend(others.filter_map(|change| Some((leaf(change.after)?.hash, change.path))));
         }
@@ -163,7 +181,7 @@ impl Reader {
         for path in
             paths.iter().filter(|path| !path::ancestors(path).any(|above| paths.contains(above)))
         {
-            let Ok(metadata) = self.project.root().join(path).symlink_metadata() else { continue };
+            let Some(metadata) = disk::look(&self.project.root().join(path))? else { continue };
             if judge.exclusion(path, metadata.is_dir())? != Some(Uncovered::Safe) {
                 forgotten.made_safe.push(path.clone());
             }
@@ -183,7 +201,7 @@ impl Writer {
                 "Add the path to it yourself, then run the command again.",
             ));
         }
-        let present = SafeFiles::of(&self.project).read("", root)?;
+        let present = SafeFiles::of(&self.project)?.read("", root)?;
         let lines = present
             .trim_end_matches('\n')
             .lines()
@@ -202,35 +220,54 @@ impl Writer {
         let forgotten = self.preview_forget(forget)?;
         accept(&forgotten)?;
         // On a full disk, this makes the little room that rewriting the history needs.
-        self.dir.side_file(MEMO).remove()?;
-        let ids: HashSet<_> = forgotten.anchors.iter().chain(&forgotten.steps).collect();
-        let mut dropped: BTreeSet<_> = (0..self.history.records.len())
+        self.dir.side_file(own_files::SURVEY).remove()?;
+        let ids: HashSet<_> = forgotten.anchors.iter().chain(&forgotten.steps).copied().collect();
+        let chosen: BTreeSet<_> = (0..self.history.records.len())
             .filter(|&index| ids.contains(&self.id_at(index)))
             .collect();
-        let mut replaced = BTreeMap::new();
         if !forgotten.made_safe.is_empty() {
             self.make_safe(&forgotten.made_safe)?;
         }
-        if let Forget::Paths(filter) = forget {
-            for index in std::mem::take(&mut dropped) {
-                let files = self.snapshot_at(Some(index))?;
-                let tree = files
-                    .write_with(
-                        &self.backend()?,
-                        &self.removals(index, filter)?,
-                        files.meta.gaps.clone(),
-                    )?
-                    .tree;
-                replaced.insert(index, super::Anchor { tree, ..self.anchor_at(index) });
-            }
+        match forget {
+            _ if chosen.is_empty() => {}
+            Forget::Paths(filter) => self.take_paths_out(&chosen, filter)?,
+            _ => self.drop_anchors(&chosen)?,
         }
-        if !ids.is_empty() {
-            self.rewrite(&dropped, replaced, false)?;
-            self.publish()?;
+        match forget {
+            Forget::Paths(filter) => self.keep_borrowed(|path| !filter.matches(path))?,
+            Forget::All => self.keep_borrowed(|_| false)?,
+            _ => {}
         }
-        disk::discard(&self.dir.own("staging"))?;
-        self.dir.side_file(TRAIL).remove()?;
+        for folder in [own_files::STAGING, own_files::SET_ASIDE] {
+            disk::discard(&self.dir.own(folder))?;
+        }
         Ok(forgotten)
+    }
+
+    fn take_paths_out(&mut self, holders: &BTreeSet<usize>, filter: &PathFilter) -> Result<()> {
+        let mut replaced = BTreeMap::new();
+        for &index in holders {
+            let (files, has_meta) = self.readable_files(index)?;
+            let removals = self.removals(&files, filter)?;
+            let tree = match has_meta {
+                true => files.write_with(&removals, files.meta.gaps.clone())?,
+                false => files.write_files_only(&removals)?,
+            };
+            replaced.insert(index, super::Anchor { tree, ..self.read_anchor(index)? });
+        }
+        self.rewrite(&BTreeSet::new(), replaced)?;
+        self.publish()
+    }
+
+    /// Once the tombstones are saved, the next command finishes this if it is cut short.
+    fn drop_anchors(&mut self, doomed: &BTreeSet<usize>) -> Result<()> {
+        let mut tombstones = Tombstones::load(&self.dir)?;
+        tombstones.0.extend(doomed.iter().map(|&index| self.id_at(index)));
+        self.reader.history.outdate_cache(&self.dir)?;
+        self.dir.side_file(own_files::FORGOTTEN).save(&tombstones)?;
+        fail_point::pass("buried");
+        self.rewrite(doomed, BTreeMap::new())?;
+        self.publish()
     }
 }
 
@@ -242,10 +279,11 @@ impl Project {
         forget: &Forget,
         accept: impl FnOnce(&Forgotten) -> Result<()>,
     ) -> Result<(Forgotten, Upkeep)> {
-        let dir = self.store().ok_or_else(|| self.no_anchors())?;
+        let dir = self.store()?.ok_or_else(|| self.no_anchors())?;
         let _alone = self.exclude_upkeep(&dir)?;
         let forgotten = self.write_store_only()?.forget(forget, accept)?;
         fail_point::pass("forgotten");
-        Ok((forgotten, self.compact(&dir, true)?))
+        let resolve = if matches!(forget, Forget::All) { Resolve::Clear } else { Resolve::Purge };
+        Ok((forgotten, self.compact(&dir, Some(resolve))?))
     }
 }

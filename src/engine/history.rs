@@ -1,29 +1,24 @@
 //! The list of anchors and steps, read from jj's newest operation.
 //!
 //! Walking every commit would make each command slower with each anchor, so the list is cached
-//! with the heads that it was read from. If the operation is damaged or is not fp's, the
-//! list is recovered from the commits themselves.
-
-use std::collections::HashMap;
+//! with the heads that it was read from. Where the cache does not fit, [`super::gather`] makes it again.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::anchor::{Anchor, AnchorId};
 use super::disk;
+use super::gather::{self, Sources};
 use super::node::Hash;
-use super::store::{Objects, OpLog, Operation, StoreDir};
+use super::store::{Objects, OpLog, Operation, StoreDir, own_files};
 use crate::timeline::{Link, Timelines};
 
-const CACHE: &str = "history";
-const WHEREABOUTS: &str = "whereabouts";
-
-/// What recovery cannot tell from the commits.
+/// What the commits cannot tell, for when the operation is lost.
 #[derive(Default, Serialize, Deserialize)]
 struct Whereabouts {
     sequence: u64,
-    current: Option<AnchorId>,
-    heading: Option<AnchorId>,
+    current: Option<Hash>,
+    latest: Option<Hash>,
 }
 
 /// Commits are named by their contents, so equal heads mean an equal history.
@@ -32,8 +27,18 @@ fn key_of(heads: &[Hash]) -> u64 {
 }
 
 /// The checksum of some text.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Word(#[serde(with = "postcard::fixint::le")] u32);
+
+/// How a record stands to its commit.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Standing {
+    Linked,
+    /// The commit names another parent, since it could not be read when that was rewritten.
+    Stranded,
+    /// Something names the commit, but it has not been read: all but its hash is made up.
+    Unknown,
+}
 
 /// As much of an anchor as finding it takes.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -44,6 +49,9 @@ pub struct Record {
     pub is_step: bool,
     /// Of the title and the name.
     pub words: [Word; 2],
+    pub order: u64,
+    pub revision: u32,
+    pub standing: Standing,
 }
 
 impl Record {
@@ -56,6 +64,9 @@ impl Record {
             parent: parent.map(|parent| parent as u32),
             is_step: anchor.is_step(),
             words,
+            order: anchor.order,
+            revision: anchor.revision,
+            standing: Standing::Linked,
         }
     }
 
@@ -92,101 +103,71 @@ pub struct History {
 pub enum Origin {
     Cache,
     Commits,
+    /// It is not what the operation says, if that says anything.
     Recovery,
 }
 
 /// A commit, and the hash of its parent.
-type Found = (Anchor, Option<Hash>);
-
-pub fn read_commit(objects: &Objects, commit: Hash) -> Result<Found> {
+pub fn read_commit(objects: &Objects, commit: Hash) -> Result<(Anchor, Option<Hash>)> {
     Anchor::from_commit(&objects.read(gix::objs::Kind::Commit, commit)?)
 }
 
 impl History {
     /// Takes no lock and writes nothing.
-    pub fn load(store: &StoreDir, objects: &Objects) -> (Self, Origin) {
+    pub fn load(store: &StoreDir, objects: &Objects) -> Result<(Self, Origin)> {
         let log = OpLog::at(store);
         loop {
             let token = log.token();
-            match log
-                .newest()
-                .and_then(|(token, operation)| Self::at(store, objects, token, &operation))
-            {
-                Ok(found) => return found,
+            match Self::load_once(store, objects, log.newest().ok(), &[])? {
                 // A writer replaced the operation while it was being read.
-                Err(_) if log.token() != token => continue,
-                Err(_) => return (Self::recover(store, objects), Origin::Recovery),
+                (_, Origin::Recovery) if log.token() != token => {}
+                loaded => return Ok(loaded),
             }
         }
     }
 
-    fn at(
+    /// With commits of which the operation knows nothing. Needs the lock.
+    pub fn load_with(store: &StoreDir, objects: &Objects, strays: &[Hash]) -> Result<Self> {
+        Ok(Self::load_once(store, objects, OpLog::at(store).newest().ok(), strays)?.0)
+    }
+
+    fn load_once(
         store: &StoreDir,
         objects: &Objects,
-        token: String,
-        operation: &Operation,
+        newest: Option<(String, Operation)>,
+        strays: &[Hash],
     ) -> Result<(Self, Origin)> {
-        let (mut history, origin) = match store.side_file(CACHE).load_cache::<Self>() {
-            Some(cached) if cached.cached_for == key_of(&operation.heads) => {
-                (cached, Origin::Cache)
+        let key = newest.as_ref().map(|(_, operation)| key_of(&operation.heads));
+        let (token, operation) = newest.unwrap_or_else(|| {
+            let Whereabouts { sequence, current, latest } =
+                store.side_file(own_files::WHEREABOUTS).load_cache().unwrap_or_default();
+            (OpLog::at(store).token(), Operation { sequence, current, latest, heads: Vec::new() })
+        });
+        let has_returned = |record: &Record| {
+            record.standing == Standing::Unknown && objects.read_any(record.commit).is_some()
+        };
+        let (history, origin) = match store.side_file(own_files::HISTORY).load_cache::<Self>() {
+            Some(cached)
+                if Some(cached.cached_for) == key
+                    && strays.is_empty()
+                    && !cached.records.iter().any(has_returned) =>
+            {
+                let place_of = |commit: Option<Hash>| {
+                    cached.records.iter().rposition(|record| Some(record.commit) == commit)
+                };
+                let (current, heading) = (place_of(operation.current), place_of(operation.latest));
+                (Self { current, heading, ..cached }, Origin::Cache)
             }
-            _ => (Self::walk(objects, &operation.heads)?, Origin::Commits),
+            cached => {
+                let sources =
+                    Sources { operation: &operation, is_lost: key.is_none(), cached, strays };
+                let history = gather::history(store, objects, &sources)?;
+                let is_as_published = Some(key_of(&history.heads())) == key
+                    && history.records.iter().all(|record| record.standing != Standing::Stranded);
+                (history, if is_as_published { Origin::Commits } else { Origin::Recovery })
+            }
         };
-        let place_of = |commit: Option<Hash>| {
-            history.records.iter().rposition(|record| Some(record.commit) == commit)
-        };
-        (history.current, history.heading) =
-            (place_of(operation.current), place_of(operation.latest));
         Ok((Self { token, sequence: operation.sequence, ..history }, origin))
-    }
-
-    fn walk(objects: &Objects, heads: &[Hash]) -> Result<Self> {
-        let mut found = HashMap::new();
-        let mut pending = heads.to_vec();
-        while let Some(commit) = pending.pop() {
-            if let std::collections::hash_map::Entry::Vacant(slot) = found.entry(commit) {
-                pending.extend(slot.insert(read_commit(objects, commit)?).1);
-            }
-        }
-        Ok(Self::assemble(&found, None, None))
-    }
-
-    /// Every readable anchor in the store, whatever the operations say.
-    pub fn recover(store: &StoreDir, objects: &Objects) -> Self {
-        let read = |commit| Some((commit, read_commit(objects, commit).ok()?));
-        let found = objects.all_commits().into_iter().filter_map(read).collect();
-        let last_known: Whereabouts = store.side_file(WHEREABOUTS).load().unwrap_or_default();
-        let history = Self::assemble(&found, last_known.current, last_known.heading);
-        Self { token: OpLog::at(store).token(), sequence: last_known.sequence, ..history }
-    }
-
-    fn assemble(
-        found: &HashMap<Hash, Found>,
-        current: Option<AnchorId>,
-        heading: Option<AnchorId>,
-    ) -> Self {
-        let mut versions: Vec<_> = found.iter().collect();
-        versions.sort_by_key(|(_, (anchor, _))| (anchor.id, std::cmp::Reverse(anchor.revision)));
-        versions.dedup_by_key(|(_, (anchor, _))| anchor.id);
-        versions.sort_by_key(|(_, (anchor, _))| (anchor.order, anchor.unix_ms));
-
-        let mut history = Self::default();
-        let mut places = HashMap::new();
-        let mut newest_anchor = None;
-        for (&commit, (anchor, parent)) in versions {
-            // The child of an unreadable commit follows the anchor born before it.
-            let place_of = |parent: Hash| places.get(&found.get(&parent)?.0.id).copied();
-            let parent = parent.and_then(|parent| place_of(parent).or(newest_anchor));
-            places.insert(anchor.id, history.records.len());
-            if !anchor.is_step() {
-                newest_anchor = Some(history.records.len());
-            }
-            history.records.push(Record::new(anchor, commit, parent));
-            history.next_order = anchor.order + 1;
-        }
-        history.current = current.and_then(|id| places.get(&id).copied()).or(newest_anchor);
-        history.heading = heading.and_then(|id| places.get(&id).copied());
-        history
     }
 
     pub fn position(&self, id: AnchorId) -> Option<usize> {
@@ -207,10 +188,11 @@ impl History {
         Timelines::new(links.collect(), self.current, self.heading)
     }
 
-    /// The commits that have no child.
+    /// The commits that no other is known to name as its parent.
     pub fn heads(&self) -> Vec<Hash> {
         let mut is_head = vec![true; self.records.len()];
-        self.records.iter().filter_map(Record::parent).for_each(|parent| is_head[parent] = false);
+        let linked = self.records.iter().filter(|record| record.standing == Standing::Linked);
+        linked.filter_map(Record::parent).for_each(|parent| is_head[parent] = false);
         self.records
             .iter()
             .zip(is_head)
@@ -224,17 +206,12 @@ impl History {
         self.heading = self.timelines().latest();
         self.sequence += 1;
         let commit_of = |index: Option<usize>| index.map(|index| self.records[index].commit);
-        let (current, latest) = (commit_of(self.current), commit_of(self.heading));
-        let operation = Operation { sequence: self.sequence, heads: self.heads(), current, latest };
-        let id_of = |index: Option<usize>| index.map(|index| self.records[index].id);
-        let whereabouts = Whereabouts {
-            sequence: self.sequence,
-            current: id_of(self.current),
-            heading: id_of(self.heading),
-        };
+        let (sequence, current, latest) =
+            (self.sequence, commit_of(self.current), commit_of(self.heading));
+        let operation = Operation { sequence, heads: self.heads(), current, latest };
         self.token = rayon::join(|| OpLog::at(store).publish(&operation), || self.cache(store)).0?;
-        // Without it, recovery takes the newest anchor for the current one.
-        store.side_file(WHEREABOUTS).save(&whereabouts).ok();
+        let whereabouts = Whereabouts { sequence, current, latest };
+        store.side_file(own_files::WHEREABOUTS).save_cache(&whereabouts).ok();
         Ok(())
     }
 
@@ -242,7 +219,13 @@ impl History {
     pub fn cache(&mut self, store: &StoreDir) {
         let key = key_of(&self.heads());
         if std::mem::replace(&mut self.cached_for, key) != key {
-            store.side_file(CACHE).save_cache(self).ok();
+            store.side_file(own_files::HISTORY).save_cache(self).ok();
         }
+    }
+
+    /// Has the next command gather the list again, unless one is published first.
+    pub fn outdate_cache(&mut self, store: &StoreDir) -> Result<()> {
+        self.cached_for = 0;
+        store.side_file(own_files::HISTORY).save_cache(self)
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::mounts::Mounts;
 use super::node::{Kind, Node};
 use super::path;
 
@@ -56,7 +57,7 @@ pub struct Meta {
     pub gaps: Gaps,
 }
 
-/// Where the tree is not what was on disk.
+/// Where the tree is not what was on disk, and where the disk was not the project's own.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Gaps {
@@ -69,6 +70,12 @@ pub struct Gaps {
     /// Paths in an uncovered folder that the parent holds, and that really were deleted.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub deleted: BTreeSet<String>,
+    /// The text of each `.fp/safe` that applied, by its folder.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub safe: BTreeMap<String, String>,
+    /// `None` in an anchor of format 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mounts: Option<Mounts>,
 }
 
 impl Meta {

@@ -32,6 +32,10 @@ impl Hash {
         Self(bytes.try_into().expect("the store's hashes are SHA-1"))
     }
 
+    pub(super) fn from_hex(text: &str) -> Option<Self> {
+        Some(Self(gix::ObjectId::from_hex(text.as_bytes()).ok()?.as_bytes().try_into().ok()?))
+    }
+
     pub(super) fn git(self) -> gix::ObjectId {
         self.0.into()
     }

@@ -9,6 +9,7 @@ use anyhow::{Context as _, Result};
 
 use super::git::{GitHead, GitRepo};
 use super::path::{self, PathFilter};
+use super::store::own_files::OwnFile;
 use super::store::{SideFile, StoreDir};
 use crate::problem::problem;
 
@@ -43,15 +44,15 @@ fn candidates(folder: &Path) -> impl Iterator<Item = &Path> {
     })
 }
 
-fn is_root(folder: &Path) -> bool {
-    if StoreDir::find(folder).is_some() {
-        return true;
+fn is_root(folder: &Path) -> Result<bool> {
+    if StoreDir::find(folder)?.is_some() {
+        return Ok(true);
     }
     let Some(repo) = GitRepo::at(folder) else {
-        return folder.join(".jj").join("working_copy").is_dir();
+        return Ok(folder.join(".jj").join("working_copy").is_dir());
     };
     let outer = candidates(folder).skip(1).find_map(GitRepo::at);
-    !outer.is_some_and(|outer| repo.is_submodule_of(&outer))
+    Ok(!outer.is_some_and(|outer| repo.is_submodule_of(&outer)))
 }
 
 impl Project {
@@ -65,8 +66,9 @@ impl Project {
         }
         let start = dunce::canonicalize(folder)
             .with_context(|| format!("Cannot open {}", folder.display()))?;
-        let root =
-            candidates(&start).find(|folder| is_root(folder)).or_else(|| candidates(&start).next());
+        let as_root = |folder| is_root(folder).map(|is_root| is_root.then_some(folder)).transpose();
+        let root = candidates(&start).find_map(as_root).transpose()?;
+        let root = root.or_else(|| candidates(&start).next());
         let Some(root) = root.map(Path::to_owned) else {
             let message = format!("{} is your home folder or above it.", start.display());
             return Err(problem(
@@ -99,8 +101,9 @@ impl Project {
 
     /// The projects with a store around this one, nearest first.
     pub fn outer_projects(&self) -> impl Iterator<Item = Self> {
-        let roots =
-            candidates(&self.root).skip(1).filter(|folder| StoreDir::find(folder).is_some());
+        let roots = candidates(&self.root)
+            .skip(1)
+            .filter(|folder| matches!(StoreDir::find(folder), Ok(Some(_))));
         roots.filter_map(|root| Self::discover(root).ok())
     }
 
@@ -154,22 +157,23 @@ impl Project {
         self.setting_roots().any(|root| root.join(".fp").join("off").symlink_metadata().is_ok())
     }
 
-    pub(super) fn store(&self) -> Option<StoreDir> {
+    pub(super) fn store(&self) -> Result<Option<StoreDir>> {
         StoreDir::find(&self.root)
     }
 
     /// The store's folder, if there is one.
     pub fn store_path(&self) -> Option<PathBuf> {
-        self.store().map(|store| store.top().to_owned())
+        self.store().ok()?.map(|store| store.top().to_owned())
     }
 
+    /// If that cannot be told, whatever goes on to open the store says why.
     pub fn has_store(&self) -> bool {
-        self.store().is_some()
+        !matches!(self.store(), Ok(None))
     }
 
     /// A small JSON file in the store, if there is a store.
-    pub fn side_file(&self, name: &str) -> Option<SideFile> {
-        self.store().map(|store| store.side_file(name))
+    pub fn side_file(&self, file: &'static OwnFile) -> Result<Option<SideFile>> {
+        Ok(self.store()?.map(|store| store.side_file(file)))
     }
 
     /// The error for a command that needs anchors where there are none.

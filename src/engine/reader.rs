@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::anchor::{Anchor, AnchorId, Label, Phase};
 use super::compare::Side as _;
-use super::coverage::{Lingering, Rules};
+use super::coverage::Rules;
 use super::disk::Abilities;
 use super::history::{self, History, Origin};
 use super::meta::UsualModes;
@@ -15,12 +16,11 @@ use super::node::{Change, Hash, Node, Uncovered, leaf};
 use super::path::PathFilter;
 use super::project::Project;
 use super::snapshot::Snapshot;
-use super::store::{Objects, OpLog, StoreDir};
+use super::store::{Objects, OpLog, StoreDir, own_files};
 use super::survey::{EarlyMemo, Keeping, Limits, Memo, Outside, Survey, Walked};
 use super::unsealed::Unsealed;
+use crate::environment::now_ms;
 use crate::timeline::Timelines;
-
-pub(super) const MEMO: &str = "survey";
 
 pub struct Reader {
     pub(super) project: Project,
@@ -45,12 +45,12 @@ pub struct Workspace {
 impl Project {
     /// With no store, the history is empty.
     pub fn read(&self) -> Result<Reader> {
-        Reader::open(self, self.store())
+        Reader::open(self, self.store()?)
     }
 
     /// A short token that changes whenever history or the current anchor does.
     pub fn tip(&self) -> Result<String> {
-        let Some(store) = self.store() else { return Ok("none".to_owned()) };
+        let Some(store) = self.store()? else { return Ok("none".to_owned()) };
         store.check_format()?;
         Ok(format!("{:016x}", super::disk::digest(OpLog::at(&store).token())))
     }
@@ -60,9 +60,10 @@ impl Reader {
     pub(super) fn open(project: &Project, store: Option<StoreDir>) -> Result<Self> {
         store.as_ref().map_or(Ok(()), StoreDir::check_format)?;
         let objects = Objects::at(&store.as_ref().map(StoreDir::git_dir).unwrap_or_default());
-        let (history, origin) = store
-            .as_ref()
-            .map_or((History::default(), Origin::Cache), |store| History::load(store, &objects));
+        let (history, origin) =
+            store.as_ref().map_or(Ok((History::default(), Origin::Cache)), |store| {
+                History::load(store, &objects)
+            })?;
         Ok(Self {
             project: project.clone(),
             store,
@@ -101,23 +102,39 @@ impl Reader {
         self.history.position(id).ok_or_else(|| super::resolve::unknown(&id.to_string()))
     }
 
-    /// A damaged anchor keeps its place, so that the rest of the history can still be shown.
+    pub(super) fn read_anchor(&self, index: usize) -> Result<Anchor> {
+        Ok(history::read_commit(&self.objects, self.history.records[index].commit)?.0)
+    }
+
+    /// For display: an anchor that cannot be read keeps its place, so that the rest can be shown.
     pub fn anchor_at(&self, index: usize) -> Anchor {
         let record = &self.history.records[index];
-        let damaged = || Anchor {
+        let unreadable = || Anchor {
             id: record.id,
             label: Label {
                 phase: if record.is_step { Phase::Step } else { Phase::Manual },
-                ..Label::human("(damaged)")
+                ..Label::human("(unreadable)")
             },
             git: Default::default(),
             unix_ms: 0,
-            order: 0,
-            revision: 0,
+            order: record.order,
+            revision: record.revision,
             tree: record.commit,
         };
-        history::read_commit(&self.objects, record.commit)
-            .map_or_else(|_| damaged(), |(anchor, _)| anchor)
+        self.read_anchor(index).unwrap_or_else(|_| unreadable())
+    }
+
+    /// For each anchor and step, whether it is known to be older than `unix_ms`. None is older than
+    /// one that was born before it, though a clock that was set back says so.
+    pub(super) fn sealed_before(&self, unix_ms: i64) -> Vec<bool> {
+        let time_of = |index| self.read_anchor(index).ok().map(|anchor| anchor.unix_ms);
+        let times: Vec<_> = (0..self.history.records.len()).into_par_iter().map(time_of).collect();
+        let (present, mut follows_newer) = (unix_ms..=now_ms(), false);
+        let is_older = |time: Option<i64>| {
+            follows_newer |= time.is_some_and(|time| present.contains(&time));
+            !follows_newer && time.is_some_and(|time| time < unix_ms)
+        };
+        times.into_iter().map(is_older).collect()
     }
 
     pub fn anchor(&self, id: AnchorId) -> Result<Anchor> {
@@ -141,10 +158,7 @@ impl Reader {
         let Some(index) = index else {
             return Ok(Snapshot::empty(&self.objects, UsualModes::default()));
         };
-        Snapshot::load(
-            &self.objects,
-            history::read_commit(&self.objects, self.history.records[index].commit)?.0.tree,
-        )
+        Snapshot::load(&self.objects, self.read_anchor(index)?.tree)
     }
 
     pub(super) fn snapshot(&self, id: AnchorId) -> Result<Snapshot<'_>> {
@@ -201,7 +215,7 @@ impl Reader {
             .filter(|outside| outside.why == Uncovered::Ignored)
             .map(|outside| &outside.path);
         let still_ignored = ignored
-            .filter(|path| survey.rules.lingering.ignored.contains(*path))
+            .filter(|path| survey.rules.exceptions.ignored.contains(*path))
             .cloned()
             .collect();
         let cannot_hold =
@@ -217,17 +231,16 @@ impl Reader {
     pub(super) fn survey_beside(&self, base: Option<&Snapshot<'_>>) -> Result<Survey> {
         let usual = base.filter(|_| !self.is_empty()).map(|base| base.meta.usual);
         let rules = Rules::load(&self.project)?;
-        let saved = self.store.as_ref().map(|store| Lingering::load(store, &rules));
-        let (lingering, has_lapsed) = saved.unwrap_or_default();
+        let mut overrides = self.overrides()?;
         let store = self.store.as_ref().filter(|_| self.locked_at_ns.is_some());
-        if let Some(store) = store.filter(|_| has_lapsed) {
-            lingering.save(store, || Rules::load(&self.project))?;
+        if overrides.lapse(&rules)? {
+            store.map_or(Ok(()), |store| overrides.save(store))?;
         }
-        let walked = self.walk(rules.with_lingering(lingering))?;
+        let walked = self.walk(rules.with_exceptions(overrides.exceptions))?;
         store.map_or(Ok(()), |store| walked.rules.safe_files.keep(self.project.root(), store))?;
-        let memo = store.map(|store| store.side_file(MEMO));
+        let memo = store.map(|store| store.side_file(own_files::SURVEY));
         let keeping = memo.as_ref().map(|memo| Keeping { objects: &self.objects, memo });
-        walked.read(keeping, usual, self.abilities(), &self.project.progress)
+        walked.read(keeping, usual, self.abilities()?, &self.project.progress)
     }
 
     /// `earlier` taken again, with the ignored paths in `forced` as if they were covered, and the files in
@@ -238,21 +251,22 @@ impl Reader {
         forced: &BTreeSet<String>,
         lifted: BTreeSet<String>,
     ) -> Result<Survey> {
-        let mut lingering = earlier.rules.lingering.clone();
-        lingering.covered.extend(forced.iter().cloned());
+        let mut exceptions = earlier.rules.exceptions.clone();
+        exceptions.covered.extend(forced.iter().cloned());
         let walked =
-            self.walk(Rules::load(&self.project)?.with_lingering(lingering).lifting(lifted))?;
-        walked.read(None, Some(earlier.meta().usual), self.abilities(), &self.project.progress)
+            self.walk(Rules::load(&self.project)?.with_exceptions(exceptions).lifting(lifted))?;
+        walked.read(None, Some(earlier.meta().usual), self.abilities()?, &self.project.progress)
     }
 
     fn walk(&self, rules: Rules) -> Result<Walked> {
         let early = self.early_memo.lock().unwrap().take().map(EarlyMemo::wait);
-        let load = || self.store.as_ref().map(|store| Memo::load(&store.side_file(MEMO)));
+        let load =
+            || self.store.as_ref().map(|store| Memo::load(&store.side_file(own_files::SURVEY)));
         let memo = early.or_else(load).unwrap_or_default();
         Walked::take(rules, memo, self.locked_at_ns.unwrap_or(0), Limits::PROJECT)
     }
 
-    fn abilities(&self) -> Abilities {
-        self.store.as_ref().map_or(Abilities::NATIVE, StoreDir::abilities)
+    fn abilities(&self) -> Result<Abilities> {
+        self.store.as_ref().map_or(Ok(Abilities::NATIVE), StoreDir::abilities)
     }
 }

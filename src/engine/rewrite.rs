@@ -5,19 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::anchor::{Anchor, AnchorId, Label, Phase};
-use super::history::{Record, read_commit};
+use super::history::{Record, Standing};
 use super::writer::Writer;
 
 impl Writer {
     /// Changes an anchor's title, name or other trailers.
     pub fn relabel(&mut self, id: AnchorId, edit: impl FnOnce(&mut Label)) -> Result<Anchor> {
         let index = self.index_of(id)?;
-        let (mut anchor, _) = read_commit(&self.objects, self.history.records[index].commit)?;
+        let mut anchor = self.read_anchor(index)?;
         let before = anchor.label.clone();
         edit(&mut anchor.label);
         anchor.tidy();
         if anchor.label != before {
-            self.rewrite(&BTreeSet::new(), BTreeMap::from([(index, anchor.clone())]), false)?;
+            self.rewrite(&BTreeSet::new(), BTreeMap::from([(index, anchor.clone())]))?;
             self.publish()?;
         }
         Ok(anchor)
@@ -25,9 +25,9 @@ impl Writer {
 
     /// Turns a step into the newest anchor, under the same id, and returns its index.
     pub(super) fn promote(&mut self, step: usize) -> Result<usize> {
-        let (mut anchor, _) = read_commit(&self.objects, self.history.records[step].commit)?;
+        let mut anchor = self.read_anchor(step)?;
         let base = self.history.anchor_under(step).map(|base| self.id_at(base));
-        self.rewrite(&BTreeSet::from([step]), BTreeMap::new(), false)?;
+        self.rewrite(&BTreeSet::from([step]), BTreeMap::new())?;
         anchor.revision += 1;
         let title = format!("{} (step)", anchor.label.title);
         anchor.label = Label { title, phase: Phase::Post, turn: None, ..anchor.label };
@@ -36,21 +36,15 @@ impl Writer {
         Ok(index)
     }
 
-    /// Makes every commit's parent the one that the history in memory names, and publishes.
-    pub(super) fn relink(&mut self) -> Result<()> {
-        self.rewrite(&BTreeSet::new(), BTreeMap::new(), true)?;
-        self.publish()
-    }
-
-    /// Drops and replaces anchors by index. The children of a dropped one take its parent.
-    /// Unless `distrust`, a commit whose parent stays the same is not even read.
+    /// Drops and replaces anchors by index, and says whether anything has changed. The children of
+    /// a dropped one take its parent. One that cannot be read is left stranded, and is relinked by a
+    /// later call. A commit whose parent stays the same is not even read.
     pub(super) fn rewrite(
         &mut self,
         dropped: &BTreeSet<usize>,
         mut replaced: BTreeMap<usize, Anchor>,
-        distrust: bool,
-    ) -> Result<()> {
-        let old = self.history.records.clone();
+    ) -> Result<bool> {
+        let (old, mut has_changed) = (self.history.records.clone(), !dropped.is_empty());
         let mut records: Vec<Record> = Vec::with_capacity(old.len());
         // Where each old index ends up; for a dropped anchor, where its parent does.
         let mut moved: Vec<Option<usize>> = Vec::with_capacity(old.len());
@@ -62,26 +56,28 @@ impl Writer {
                 continue;
             }
             let parent_commit = parent.map(|parent| records[parent].commit);
-            let mut anchor = replaced.remove(&index);
-            if anchor.is_none()
-                && (distrust || parent_commit != record.parent().map(|parent| old[parent].commit))
+            let mut kept = Record { parent: parent.map(|parent| parent as u32), ..*record };
+            if kept.standing == Standing::Linked
+                && parent_commit != record.parent().map(|parent| old[parent].commit)
             {
-                let (found, found_parent) = read_commit(&self.objects, record.commit)?;
-                anchor = (found_parent != parent_commit).then_some(found);
+                kept.standing = Standing::Stranded;
+            }
+            let relinked = || self.read_anchor(index).ok();
+            let anchor = replaced
+                .remove(&index)
+                .or_else(|| (kept.standing == Standing::Stranded).then(relinked)?);
+            if let Some(mut anchor) = anchor {
+                anchor.revision += 1;
+                kept = Record::new(&anchor, self.write_commit(&anchor, parent_commit)?, parent);
+                has_changed = true;
             }
             moved.push(Some(records.len()));
-            records.push(match anchor {
-                None => Record { parent: parent.map(|parent| parent as u32), ..*record },
-                Some(mut anchor) => {
-                    anchor.revision += 1;
-                    Record::new(&anchor, self.write_commit(&anchor, parent_commit)?, parent)
-                }
-            });
+            records.push(kept);
         }
         let history = &mut self.reader.history;
         history.records = records;
         history.current = history.current.and_then(|current| moved[current]);
         history.heading = history.heading.and_then(|heading| moved[heading]);
-        Ok(())
+        Ok(has_changed)
     }
 }

@@ -7,9 +7,12 @@ use rayon::prelude::*;
 use super::anchor::{Anchor, AnchorId, Label, Phase};
 use super::compare::Side as _;
 use super::disk;
-use super::node::{Change, Hash, leaf};
+use super::inventory::Inventory;
+use super::meta::Gaps;
+use super::node::{Change, Hash, Node, leaf};
 use super::path::PathFilter;
 use super::snapshot::Snapshot;
+use super::store::Unreadable;
 use super::survey::Survey;
 use super::unsealed::Unsealed;
 use super::writer::Writer;
@@ -22,7 +25,7 @@ impl Writer {
         // Loaded first, while another core is still reading the survey's memo.
         let base = self.snapshot_at(self.base_for(&label));
         let survey = self.survey_beside(base.as_ref().ok())?;
-        let tree = self.write_on(base, &survey, &|_| ())?;
+        let tree = self.write_on(base, &survey, &label, &|_| ())?;
         self.seal_tree(tree, label)
     }
 
@@ -60,7 +63,7 @@ impl Writer {
         {
             return Ok(None);
         }
-        let anchor = Anchor { id: self.new_id()?, label, revision: 0, ..self.anchor_at(step) };
+        let anchor = Anchor { id: self.new_id()?, label, revision: 0, ..self.read_anchor(step)? };
         self.add(anchor, current).map(Some)
     }
 
@@ -77,7 +80,8 @@ impl Writer {
         label: Label,
         adjust: &dyn Fn(&mut Unsealed),
     ) -> Result<Option<Anchor>> {
-        let tree = self.write_on(self.snapshot_at(self.base_for(&label)), survey, adjust)?;
+        let tree =
+            self.write_on(self.snapshot_at(self.base_for(&label)), survey, &label, adjust)?;
         self.seal_tree(tree, label)
     }
 
@@ -97,35 +101,36 @@ impl Writer {
         &self,
         base: Result<Snapshot<'_>>,
         survey: &Survey,
+        label: &Label,
         adjust: &dyn Fn(&mut Unsealed),
     ) -> Result<Option<Hash>> {
-        let written = match self.is_empty() {
-            true => self.write_files(
-                &Snapshot::empty(&self.objects, survey.meta().usual),
-                survey,
-                adjust,
-                true,
-            ),
-            false => base.and_then(|base| self.write_files(&base, survey, adjust, false)),
+        if self.is_empty() {
+            return self.write_afresh(survey, adjust);
+        }
+        let is_in_doubt = |inventory: &Inventory| {
+            inventory.is_in_doubt()
+                || label.phase != Phase::Step && inventory.doubts_copy_of(survey, &self.objects)
         };
-        written.or_else(|_| self.write_afresh(survey, adjust))
+        if is_in_doubt(&self.inventory.borrow()) {
+            self.write_afresh(survey, adjust)?;
+        }
+        match base.and_then(|base| self.write_files(&base, survey, adjust, false)) {
+            Err(error) if error.is::<Unreadable>() => self.write_afresh(survey, adjust),
+            written => written,
+        }
     }
 
-    fn write_afresh(
+    /// Builds on nothing, so every file and folder is read back from the store, or stored again.
+    pub(super) fn write_afresh(
         &self,
         survey: &Survey,
         adjust: &dyn Fn(&mut Unsealed),
     ) -> Result<Option<Hash>> {
-        self.reset_backend()?;
-        survey.mend_trees(&self.objects)?;
-        let tree = self.write_files(
-            &Snapshot::empty(&self.objects, survey.meta().usual),
-            survey,
-            adjust,
-            true,
-        )?;
+        let nothing = Snapshot::empty(&self.objects, survey.meta().usual);
+        let tree = self.write_files(&nothing, survey, adjust, true)?;
+        self.inventory.take();
         // What was mended may belong to the current anchor, so that no new one follows.
-        self.objects.sync()?;
+        self.sync_objects()?;
         Ok(tree)
     }
 
@@ -172,20 +177,29 @@ impl Writer {
         if changes.is_empty() && !always {
             return Ok(None);
         }
-        let (objects, root) = (&self.objects, self.project.root());
-        // The survey remembers hashes, not whether upkeep has since dropped their bytes.
-        let secure = |change: &Change| {
-            let Some(node) =
-                leaf(change.after).filter(|node| !objects.has(ObjectKind::Blob, node.hash))
-            else {
-                return Ok(());
-            };
-            let stored = objects.put_blob(&disk::read(&root.join(&change.path), node.kind)?)?;
-            ensure!(stored == node.hash, "{} changed while it was being sealed", change.path);
-            Ok(())
-        };
-        changes.par_iter().with_min_len(64).try_for_each(secure)?;
+        self.store_missing(&changes)?;
         changes.extend(quiet);
-        Ok(Some(base.write_with(&self.backend()?, &changes, gaps)?.tree))
+        let (safe, mounts) = (survey.rules.safe_files.texts(), Some(survey.mounts()?));
+        base.write_with(&changes, Gaps { safe, mounts, ..gaps }).map(Some)
+    }
+
+    /// The survey remembers hashes, not whether the store still gives their bytes back.
+    fn store_missing(&self, changes: &[Change]) -> Result<()> {
+        let (objects, root) = (&self.objects, self.project.root());
+        let files = changes.par_iter().with_min_len(64);
+        let missing: Vec<(&String, Node)> = files
+            .filter_map(|change| Some((&change.path, leaf(change.after)?)))
+            .filter(|(_, node)| !objects.has(node.hash))
+            .collect();
+        objects.batch(missing.len(), |put| {
+            missing.par_iter().try_for_each(|(path, node)| {
+                let bytes = disk::read(&root.join(path), node.kind)?;
+                ensure!(
+                    Hash::of_blob(&bytes) == node.hash,
+                    "{path} changed while it was being sealed"
+                );
+                put(ObjectKind::Blob, node.hash, &bytes)
+            })
+        })
     }
 }

@@ -3,15 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context as _, Result, bail};
-use gix::objs::Kind as ObjectKind;
-use gix::objs::tree::EntryKind;
+use anyhow::{Context as _, Result};
 
 use super::compare::{self, Seen, Side};
 use super::meta::{Gaps, META_PATH, Meta, UsualModes};
 use super::node::{Change, Hash, Kind, Node, folder, leaf};
 use super::path::{self, PathFilter};
-use super::store::{Backend, Objects};
+use super::store::Objects;
+use super::tree::{edit_tree, read_tree};
 
 type Listing = Arc<Vec<(String, Node)>>;
 
@@ -23,28 +22,10 @@ pub struct Snapshot<'a> {
     listings: Mutex<HashMap<String, Listing>>,
 }
 
-/// A tree's entries as `(name, kind, executable, hash)`.
-pub fn read_tree(objects: &Objects, tree: Hash) -> Result<Vec<(String, Kind, bool, Hash)>> {
-    if tree == Hash::empty_tree() {
-        return Ok(Vec::new());
-    }
-    let bytes = objects.read(ObjectKind::Tree, tree)?;
-    let entry = |entry: Result<gix::objs::tree::EntryRef<'_>, _>| {
-        let entry = entry?;
-        let kind = match entry.mode.kind() {
-            EntryKind::Blob | EntryKind::BlobExecutable => Kind::File,
-            EntryKind::Link => Kind::Link,
-            EntryKind::Tree => Kind::Folder,
-            EntryKind::Commit => bail!("The tree {tree} was not written by fp"),
-        };
-        Ok((
-            entry.filename.to_string(),
-            kind,
-            entry.mode.is_executable(),
-            entry.oid.to_owned().into(),
-        ))
-    };
-    gix::objs::TreeRefIter::from_bytes(&bytes, Hash::KIND).map(entry).collect()
+fn file_edits(changes: &[Change]) -> Vec<(&str, Option<Node>)> {
+    let of_files =
+        changes.iter().filter(|change| leaf(change.before).or(leaf(change.after)).is_some());
+    of_files.map(|change| (change.path.as_str(), leaf(change.after))).collect()
 }
 
 impl<'a> Snapshot<'a> {
@@ -54,6 +35,11 @@ impl<'a> Snapshot<'a> {
 
     pub fn empty(objects: &'a Objects, usual: UsualModes) -> Self {
         Self::new(objects, Hash::empty_tree(), Meta { usual, ..Meta::default() })
+    }
+
+    /// With the usual modes and no empty folder, for when its meta file cannot be read.
+    pub fn without_meta(objects: &'a Objects, tree: Hash) -> Self {
+        Self::new(objects, tree, Meta::default())
     }
 
     pub fn load(objects: &'a Objects, tree: Hash) -> Result<Self> {
@@ -124,50 +110,21 @@ impl<'a> Snapshot<'a> {
             .collect())
     }
 
-    /// Stores this snapshot with `changes` made. Their blobs must be in the store already.
-    pub fn write_with(&self, backend: &Backend, changes: &[Change], gaps: Gaps) -> Result<Self> {
-        let files = || {
-            changes.iter().filter_map(|change| {
-                Some((
-                    change.path.as_str(),
-                    leaf(change.before).or(leaf(change.after)).map(|_| leaf(change.after))?,
-                ))
-            })
-        };
+    /// Stores this snapshot with `changes` made, and returns its tree. Their blobs must be in the
+    /// store already.
+    pub fn write_with(&self, changes: &[Change], gaps: Gaps) -> Result<Hash> {
         let touched: BTreeSet<&str> =
             changes.iter().flat_map(|change| path::ancestors(&change.path)).collect();
         let meta = Meta { gaps, ..self.meta_with(changes, &touched)? };
         let hash = self.objects.put_blob(&serde_json::to_vec_pretty(&meta)?)?;
-        let meta_file = (META_PATH, Some(Node { kind: Kind::File, hash, mode: 0o644 }));
-        // jj-lib does not write an object that exists, even if it is empty. Each pass removes
-        // the damaged trees that it can reach, so the next gets at least one folder deeper.
-        let deepest = touched.iter().map(|path| path.matches('/').count()).max().unwrap_or(0);
-        for _ in 0..deepest + 4 {
-            let tree = backend.write_tree(self.tree, files().chain([meta_file]))?;
-            if self.secure_trees("", tree, &touched)? {
-                return Ok(Self::new(self.objects, tree, meta));
-            }
-        }
-        bail!("The store does not give back the folders that were written to it")
+        let mut edits = file_edits(changes);
+        edits.push((META_PATH, Some(Node { kind: Kind::File, hash, mode: 0o644 })));
+        self.objects.batch(touched.len(), |put| edit_tree(self.objects, put, self.tree, edits))
     }
 
-    /// Reads back the trees that `touched` leads to. Removes those that are damaged and says if none was.
-    fn secure_trees(&self, path: &str, tree: Hash, touched: &BTreeSet<&str>) -> Result<bool> {
-        let mut intact = true;
-        let entries = read_tree(self.objects, tree).ok();
-        let Some(entries) = entries else {
-            super::disk::discard(&self.objects.loose_path(tree))?;
-            return Ok(false);
-        };
-        self.objects.rely_on(tree);
-        for (name, _, _, hash) in entries.into_iter().filter(|(_, kind, ..)| *kind == Kind::Folder)
-        {
-            let path = path::join(path, &name);
-            if path == ".fp" || touched.contains(path.as_str()) {
-                intact &= self.secure_trees(&path, hash, touched)?;
-            }
-        }
-        Ok(intact)
+    /// The same, with the meta file left as it is.
+    pub fn write_files_only(&self, changes: &[Change]) -> Result<Hash> {
+        self.objects.batch(0, |put| edit_tree(self.objects, put, self.tree, file_edits(changes)))
     }
 
     fn meta_with(&self, changes: &[Change], touched: &BTreeSet<&str>) -> Result<Meta> {

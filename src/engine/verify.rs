@@ -1,16 +1,17 @@
-//! Reading every object of every anchor.
+//! Reading every object of every anchor, and comparing the list of anchors with the store.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
+use anyhow::Result;
 use gix::objs::Kind as ObjectKind;
 use rayon::prelude::*;
 
 use super::anchor::AnchorId;
-use super::history::read_commit;
 use super::node::{Hash, Kind};
 use super::path;
 use super::reader::Reader;
-use super::snapshot::read_tree;
+use super::tree::read_tree;
 
 /// An anchor that cannot be restored in full.
 pub struct Damage {
@@ -19,15 +20,33 @@ pub struct Damage {
     pub paths: Vec<String>,
 }
 
-impl Reader {
+pub struct Verified {
     /// The damaged anchors and steps, oldest first.
-    pub fn verify(&self) -> Vec<Damage> {
+    pub damage: Vec<Damage>,
+    /// The anchors that the store holds, and that the history has lost track of.
+    pub unlisted: Vec<AnchorId>,
+    /// The packs that cannot be opened or searched, so that nobody knows what they hold.
+    pub packs: Vec<PathBuf>,
+}
+
+impl Reader {
+    pub fn verify(&self) -> Result<Verified> {
         let mut known = HashMap::new();
+        let damage = self.damage(&mut known);
+        let listed: HashSet<_> = self.history.records.iter().map(|record| record.commit).collect();
+        let unlisted = self.unlisted(|hash| known.contains_key(&hash) || listed.contains(&hash))?;
+        let unlisted = unlisted.iter().filter(|it| it.is_stray).map(|it| it.anchor.id).collect();
+        let packs = self.store.as_ref().map_or(Ok(Vec::new()), |_| self.objects.unsound_packs())?;
+        Ok(Verified { damage, unlisted, packs })
+    }
+
+    fn damage(&self, known: &mut HashMap<Hash, Vec<String>>) -> Vec<Damage> {
         let records = &self.history.records;
         let check = |(index, record): (usize, &super::history::Record)| {
             (self.project.progress)("Verifying anchors", index as u64 + 1, records.len() as u64);
-            let paths = read_commit(&self.objects, record.commit)
-                .map_or(vec![String::new()], |(anchor, _)| self.damage_in(anchor.tree, &mut known));
+            let paths = self
+                .read_anchor(index)
+                .map_or(vec![String::new()], |anchor| self.damage_in(anchor.tree, known));
             let is_lost = paths
                 .iter()
                 .any(|path| path.is_empty() || path.starts_with(".fp/") || path == ".fp");

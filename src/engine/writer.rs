@@ -1,6 +1,7 @@
 //! Changing a project's history. One lock on the store puts all writers in a line.
 
 use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, TryLockError};
 use std::io::{Seek as _, Write as _};
 use std::ops::Deref;
@@ -11,13 +12,14 @@ use anyhow::Result;
 use super::anchor::{Anchor, AnchorId};
 use super::coverage::Rules;
 use super::fail_point;
-use super::history::{self, History, Origin, Record};
+use super::history::{History, Origin, Record};
+use super::inventory::Inventory;
 use super::node::Hash;
 use super::project::Project;
-use super::reader::{MEMO, Reader};
+use super::reader::Reader;
 use super::restore::Outcome;
 use super::stat::Stat;
-use super::store::{Backend, StoreDir};
+use super::store::{Backend, Objects, StoreDir, own_files};
 use super::survey::{EarlyMemo, Limits, Memo, Walked};
 use crate::environment;
 use crate::problem::problem;
@@ -41,7 +43,8 @@ pub struct Writer {
     pub(super) reader: Reader,
     pub(super) dir: StoreDir,
     lock: File,
-    pub(super) backend: RefCell<Option<Backend>>,
+    backend: RefCell<Option<Backend>>,
+    pub(super) inventory: RefCell<Inventory>,
     /// Whether what this writer added calls for [`Project::gc_if_due`].
     pub upkeep_is_due: bool,
     /// What it took to finish work that a crash had interrupted.
@@ -75,7 +78,7 @@ impl Project {
     pub fn write_store_only(&self) -> Result<Writer> {
         let writer = self.lock(WriteOptions::default())?;
         writer.require_no_bisect()?;
-        if writer.is_mid_restore() {
+        if writer.is_mid_restore()? {
             return Err(problem(
                 "A timetravel is unfinished.",
                 "Run `fp anchor` to finish it, then try again.",
@@ -87,27 +90,45 @@ impl Project {
     /// A writer that has not looked for an interrupted restore or bisect.
     pub(super) fn lock(&self, options: WriteOptions) -> Result<Writer> {
         self.regain_footing();
-        if !self.has_store() {
+        if self.store()?.is_none() {
             // A project that will be refused is left without a store.
             Walked::take(Rules::load(self)?, Memo::default(), 0, options.limits)?;
         }
         let dir = StoreDir::claim(self.root())?;
         dir.check_format()?;
-        let lock = dir.lock_file("lock")?;
+        let lock = dir.lock_file(own_files::LOCK)?;
         wait_for(&lock, options.patience)?;
-        let early_memo = Some(EarlyMemo::load(dir.side_file(MEMO))).into();
+        let early_memo = Some(EarlyMemo::load(dir.side_file(own_files::SURVEY))).into();
+        let needs_migration = dir.needs_migration()?;
+        if needs_migration {
+            dir.state_format()?;
+        }
         dir.prepare(self.git.as_ref())?;
+        let objects = Objects::at(&dir.git_dir());
+        let inventory = Inventory::load(&dir, &objects);
+        if inventory.is_in_doubt() {
+            objects.mend_indices();
+        }
         let reader = Reader { early_memo, ..Reader::open(self, Some(dir.clone()))? };
         let mut writer = Writer {
             reader,
             dir,
             lock,
             backend: RefCell::default(),
+            inventory: inventory.into(),
             upkeep_is_due: false,
             settled: None,
         };
         writer.read_the_clock()?;
-        writer.mend_history()?;
+        match writer.origin {
+            Origin::Cache => {}
+            Origin::Commits => writer.reader.history.cache(&writer.dir),
+            Origin::Recovery => writer.publish_recovered()?,
+        }
+        if needs_migration {
+            writer.migrate()?;
+        }
+        writer.mend_state()?;
         Ok(writer)
     }
 }
@@ -141,28 +162,37 @@ impl Writer {
         Ok(())
     }
 
-    fn mend_history(&mut self) -> Result<()> {
-        let is_unreadable = |index: usize| {
-            history::read_commit(&self.objects, self.history.records[index].commit).is_err()
-        };
-        if self.origin != Origin::Recovery && !self.history.current.is_some_and(is_unreadable) {
-            if self.origin == Origin::Commits {
-                self.reader.history.cache(&self.dir);
-            }
-            return Ok(());
-        }
-        self.reader.history = History::recover(&self.dir, &self.objects);
+    fn publish_recovered(&mut self) -> Result<()> {
         self.reset_backend()?;
-        self.relink()
+        self.rewrite(&BTreeSet::new(), BTreeMap::new())?;
+        self.publish()
     }
 
-    pub(super) fn backend(&self) -> Result<Backend> {
+    /// Takes `strays` back into the history, and stores again each object that cannot be read and
+    /// that the project still has.
+    pub(super) fn mend(&mut self, strays: &[Hash]) -> Result<()> {
+        if !strays.is_empty() {
+            self.reader.history = History::load_with(&self.dir, &self.objects, strays)?;
+            self.publish_recovered()?;
+        }
+        // A project that cannot be surveyed is no reason to do without upkeep.
+        self.survey().and_then(|survey| self.write_afresh(&survey, &|_| ())).ok();
+        Ok(())
+    }
+
+    /// Lets go of every pack, which Windows will not delete while it is mapped.
+    pub(super) fn close_objects(&self) {
+        self.backend.take();
+        self.objects.close();
+    }
+
+    fn backend(&self) -> Result<Backend> {
         let mut kept = self.backend.borrow_mut();
         let backend = kept.take().map_or_else(|| Backend::open(&self.dir), Ok)?;
         Ok(kept.insert(backend).clone())
     }
 
-    pub(super) fn reset_backend(&self) -> Result<()> {
+    fn reset_backend(&self) -> Result<()> {
         self.backend.take();
         Backend::reset(&self.dir)
     }
@@ -196,7 +226,7 @@ impl Writer {
         let write = || self.backend()?.write_commit(anchor, parent);
         let commit = write().or_else(|_| self.reset_backend().and_then(|()| write()))?;
         anyhow::ensure!(
-            self.objects.has(gix::objs::Kind::Commit, commit),
+            self.objects.has(commit),
             "The store does not give back the anchor that was written to it"
         );
         fail_point::pass("commit");
@@ -215,9 +245,17 @@ impl Writer {
         Ok(history.records.len() - 1)
     }
 
+    /// Makes the objects that were written or relied on last, and notes their stamps.
+    pub(super) fn sync_objects(&self) -> Result<()> {
+        let mut inventory = self.inventory.borrow_mut();
+        inventory.note(&self.objects, self.objects.sync()?);
+        inventory.save(&self.dir, &self.objects);
+        Ok(())
+    }
+
     /// Makes the history in memory the store's, once all that it needs is safely on disk.
     pub(super) fn publish(&mut self) -> Result<()> {
-        self.objects.sync()?;
+        self.sync_objects()?;
         fail_point::pass("synced");
         self.reader.history.publish(&self.dir)?;
         self.note_write();

@@ -48,7 +48,7 @@ impl StoreReport {
         match project.read() {
             Ok(reader) => {
                 report.anchors = reader.timelines().all().count();
-                let found = verify.then(|| reader.verify().into_iter());
+                let found = verify.then(|| reader.verify().unwrap().damage.into_iter());
                 report.damage = found.map(|found| {
                     found
                         .map(|it| DamageReport { anchor: it.anchor.to_string(), paths: it.paths })

@@ -23,28 +23,33 @@ pub use self::sealing::{
 pub use self::state::{Event, EventKind, Turn};
 use self::state::{Facts, Turns};
 use crate::agents::{self, AGENTS};
-use crate::engine::{AnchorId, Forget, HUMAN, Label, Project, Writer};
+use crate::engine::{AnchorId, Forget, HUMAN, Label, Project, Writer, own_files};
 use crate::environment::now_ms;
 use crate::problem::problem;
 use crate::text::{age, inert};
 
-const STATE: &str = "turns";
 /// How `fp run` and fp's plugins tell the commands of a turn which session they belong to.
 pub const SESSION_VARIABLE: &str = "FP_SESSION_ID";
 /// Past this many restored paths, a session's files are compared in full.
 const MOST_RESTORED: usize = 200;
 
+/// For looking only: a record that cannot be read shows no turn.
 fn load(project: &Project) -> Turns {
-    project.side_file(STATE).and_then(|file| file.load()).unwrap_or_default()
+    load_to_change(project).unwrap_or_default()
+}
+
+fn load_to_change(project: &Project) -> Result<Turns> {
+    let file = project.side_file(own_files::TURNS)?;
+    Ok(file.map_or(Ok(None), |file| file.load())?.unwrap_or_default())
 }
 
 fn save(writer: &Writer, turns: &Turns) -> Result<()> {
-    writer.project().side_file(STATE).map_or(Ok(()), |file| file.save(turns))
+    writer.project().side_file(own_files::TURNS)?.map_or(Ok(()), |file| file.save(turns))
 }
 
 /// Changes the state, and writes it only if that made a difference.
 fn edit(writer: &Writer, change: impl FnOnce(&mut Turns)) -> Result<()> {
-    let before = load(writer.project());
+    let before = load_to_change(writer.project())?;
     let mut turns = before.clone();
     change(&mut turns);
     if turns == before { Ok(()) } else { save(writer, &turns) }

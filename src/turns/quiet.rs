@@ -1,18 +1,13 @@
 //! Turns that changed no file. No anchor or step holds their prompts, so a list beside the
-//! history does, for as long as steps are kept. It is JSON Lines, which a hook can add to unread.
-
-use std::fs::{self, File};
-use std::io::Write as _;
-use std::path::PathBuf;
+//! history does, for as long as steps are kept.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Turn;
-use crate::engine::{Project, Reader, Writer};
+use crate::engine::{Project, Reader, Writer, own_files};
 use crate::environment::now_ms;
 
-const FILE: &str = "quiet-turns";
 const LIFETIME_MS: i64 = 7 * 24 * 3_600_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,19 +22,22 @@ pub struct QuietTurn {
     pub unix_ms: i64,
 }
 
-fn path(project: &Project) -> Option<PathBuf> {
-    project.side_file(FILE).map(|file| file.path().to_owned())
+fn load(project: &Project) -> Result<Vec<QuietTurn>> {
+    let file = project.side_file(own_files::QUIET_TURNS)?;
+    Ok(file.map_or(Ok(None), |file| file.load())?.unwrap_or_default())
 }
 
-fn line(turn: &QuietTurn) -> Result<String> {
-    Ok(serde_json::to_string(turn)? + "\n")
+fn edit(writer: &Writer, change: impl FnOnce(&mut Vec<QuietTurn>)) -> Result<()> {
+    let mut turns = load(writer.project())?;
+    let before = turns.len();
+    change(&mut turns);
+    let file = writer.project().side_file(own_files::QUIET_TURNS)?;
+    file.filter(|_| turns.len() != before).map_or(Ok(()), |file| file.save(&turns))
 }
 
 pub(super) fn add(writer: &Writer, turn: &Turn) -> Result<()> {
     let prompt = turn.prompt.clone().filter(|prompt| !prompt.is_empty());
-    let (Some(path), Some(anchor), Some(prompt)) =
-        (path(writer.project()), writer.current(), prompt)
-    else {
+    let (Some(anchor), Some(prompt)) = (writer.current(), prompt) else {
         return Ok(());
     };
     let quiet = QuietTurn {
@@ -50,16 +48,12 @@ pub(super) fn add(writer: &Writer, turn: &Turn) -> Result<()> {
         prompt,
         unix_ms: turn.started_ms,
     };
-    Ok(File::options().append(true).create(true).open(path)?.write_all(line(&quiet)?.as_bytes())?)
+    edit(writer, |turns| turns.push(quiet))
 }
 
-/// Oldest first. A line that a crash cut short is skipped.
+/// Oldest first; none if the list cannot be read.
 pub fn list(reader: &Reader) -> Vec<QuietTurn> {
-    let bytes = path(reader.project()).and_then(|path| fs::read(path).ok()).unwrap_or_default();
-    bytes
-        .split(|&byte| byte == b'\n')
-        .filter_map(|line| serde_json::from_slice(line).ok())
-        .collect()
+    load(reader.project()).unwrap_or_default()
 }
 
 pub fn drop_old(writer: &Writer) -> Result<()> {
@@ -68,8 +62,7 @@ pub fn drop_old(writer: &Writer) -> Result<()> {
 
 /// Also drops the turns whose anchor is gone.
 pub(super) fn drop_before(writer: &Writer, unix_ms: i64) -> Result<()> {
-    let Some(path) = path(writer.project()).filter(|path| path.exists()) else { return Ok(()) };
-    let mut turns = list(writer);
-    turns.retain(|turn| turn.unix_ms >= unix_ms && writer.resolve(&turn.anchor).is_ok());
-    Ok(fs::write(path, turns.iter().map(line).collect::<Result<String>>()?)?)
+    edit(writer, |turns| {
+        turns.retain(|turn| turn.unix_ms >= unix_ms && writer.resolve(&turn.anchor).is_ok());
+    })
 }

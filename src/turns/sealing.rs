@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::Result;
 
 use super::state::{Action, Event, Turn, Turns};
-use super::{OpenTurn, facts, load, notice, quiet, save};
+use super::{OpenTurn, facts, load_to_change, notice, quiet, save};
 use crate::engine::{Anchor, AnchorId, Label, Phase, Writer};
 
 use crate::{agents, setup};
@@ -47,7 +47,7 @@ pub fn close_others(writer: &mut Writer) -> Result<()> {
 /// Before an anchor with `next` as its label: seals what other turns had written by their last
 /// steps, so that it stays theirs.
 pub fn seal_steps_so_far(writer: &mut Writer, next: &Label) -> Result<()> {
-    seal_steps_of(writer, &load(writer.project()), next)
+    seal_steps_of(writer, &load_to_change(writer.project())?, next)
 }
 
 fn seal_steps_of(writer: &mut Writer, turns: &Turns, next: &Label) -> Result<()> {
@@ -67,7 +67,7 @@ fn advance_quietly(
     writer: &mut Writer,
     decide: impl FnOnce(&mut Turns) -> Vec<Action>,
 ) -> Result<()> {
-    let mut turns = load(writer.project());
+    let mut turns = load_to_change(writer.project())?;
     let actions = decide(&mut turns);
     if actions.is_empty() {
         return Ok(());
@@ -77,7 +77,7 @@ fn advance_quietly(
 }
 
 fn advance(writer: &mut Writer, decide: impl FnOnce(&mut Turns) -> Vec<Action>) -> Result<Heard> {
-    let before = load(writer.project());
+    let before = load_to_change(writer.project())?;
     let mut turns = before.clone();
     let actions = decide(&mut turns);
     let mut heard = Heard::default();

@@ -95,10 +95,12 @@ fn seal(project: &Project, event: &Event, answer: &mut Answer) -> Result<()> {
         answer.warn(&format!("fp: {}", super::settled_notice(&outcome)));
     }
     let heard = turns::handle(&mut writer, event)?;
-    let size_notice = (event.kind == EventKind::Start).then(|| writer.take_size_notice());
+    // Not every agent shows what a hook says after a tool.
+    let is_heard = matches!(event.kind, EventKind::Start | EventKind::End);
+    let notices = if is_heard { writer.take_notices() } else { Vec::new() };
     super::release(writer);
     heard.warnings.iter().for_each(|warning| answer.warn(&format!("fp: {warning}")));
-    size_notice.flatten().iter().for_each(|notice| answer.warn(notice));
+    notices.iter().for_each(|notice| answer.warn(&format!("fp: {}", inert_lines(notice))));
     answer.block = heard.block.map(|reason| format!("fp: {reason}"));
     answer.context =
         [answer.context.take(), heard.context].into_iter().flatten().reduce(|a, b| a + "\n" + &b);

@@ -34,6 +34,22 @@ impl<'a> Judge<'a> {
         })
     }
 
+    /// The same for a path that is about to be made.
+    pub fn exclusion_once_there(
+        &mut self,
+        path: &str,
+        is_folder: bool,
+    ) -> Result<Option<Uncovered>> {
+        Ok(match self.scope(path::split(path).0)? {
+            Ok(scope) => match self.rules.rule(&scope, path, is_folder, Found::Plain).verdict {
+                Verdict::Covered => None,
+                Verdict::Searched(_) => Some(Uncovered::Ignored),
+                Verdict::Out(why) => Some(why),
+            },
+            Err(why) => Some(why),
+        })
+    }
+
     fn verdict(&mut self, path: &str, is_folder: bool) -> Result<Verdict> {
         let place = self.rules.root.join(path);
         let found = match place.symlink_metadata() {

@@ -1,7 +1,7 @@
 //! Which paths fp covers. `docs/coverage.md` gives the rules in words.
 
 mod judge;
-mod lingering;
+mod overrides;
 pub mod patterns;
 mod safe;
 
@@ -16,7 +16,7 @@ use gix::glob::pattern::Case;
 use serde::{Deserialize, Serialize};
 
 pub use self::judge::Judge;
-pub use self::lingering::Lingering;
+pub use self::overrides::{Exceptions, Loan, Loans, Overrides};
 use self::patterns::{Layers, Patterns};
 pub use self::safe::SafeFiles;
 use super::disk::{self, digest};
@@ -63,7 +63,7 @@ pub struct Rules {
     case: Case,
     own_ignore: Patterns,
     has_built_ins: bool,
-    pub lingering: Lingering,
+    pub exceptions: Exceptions,
     outermost: Scope,
     /// Of the ignore files outside the tree.
     outer_ignores: Hash,
@@ -107,7 +107,7 @@ pub fn is_marked(folder: &Path) -> bool {
 
 impl Rules {
     pub fn load(project: &Project) -> Result<Self> {
-        let safe_files = SafeFiles::of(project);
+        let safe_files = SafeFiles::of(project)?;
         let (safe, mut own_ignore) = (safe_files.outermost(project)?, String::new());
         for root in project.setting_roots() {
             own_ignore.extend(patterns::read_own(&root.join(".fp").join("ignore"))?);
@@ -144,7 +144,7 @@ impl Rules {
             case,
             own_ignore,
             has_built_ins: true,
-            lingering: Lingering::default(),
+            exceptions: Exceptions::default(),
             outermost,
             outer_ignores: Hash::of_blob(outer_ignores.as_bytes()),
             own_safe: Patterns::new(safe.into_bytes()),
@@ -153,9 +153,9 @@ impl Rules {
         })
     }
 
-    pub fn with_lingering(mut self, lingering: Lingering) -> Self {
-        self.outermost.digest = digest((self.outermost.digest, &lingering));
-        Self { lingering, ..self }
+    pub fn with_exceptions(mut self, exceptions: Exceptions) -> Self {
+        self.outermost.digest = digest((self.outermost.digest, &exceptions));
+        Self { exceptions, ..self }
     }
 
     pub fn lifting(mut self, lifted: BTreeSet<String>) -> Self {
@@ -239,9 +239,9 @@ impl Rules {
         } else if let Some(ignored) = self.ignored(scope, path, is_folder, found == Found::Marked) {
             let tracking =
                 if ignored == Ignored::UnlessTracked { tracking() } else { Tracking::None };
-            let brought_back = self.lingering.covered.contains(path);
+            let brought_back = self.exceptions.covered.contains(path);
             let has_exceptions =
-                || self.lingering.covers_inside(path) || self.own_ignore.lifts_inside(path);
+                || self.exceptions.covers_inside(path) || self.own_ignore.lifts_inside(path);
             match tracking {
                 Tracking::Itself => Verdict::Covered,
                 _ if !is_folder && brought_back => Verdict::Covered,
@@ -275,7 +275,7 @@ impl Rules {
     fn ignored(&self, scope: &Scope, path: &str, is_folder: bool, marked: bool) -> Option<Ignored> {
         match self.own_ignore.verdict(path, is_folder, self.case) {
             Some(true) => Some(Ignored::Always),
-            _ if self.lingering.ignored.contains(path) => Some(Ignored::UnlessTracked),
+            _ if self.exceptions.ignored.contains(path) => Some(Ignored::UnlessTracked),
             Some(false) => None,
             None => scope.inherited.or_else(|| {
                 let built_in = || {

@@ -8,10 +8,12 @@ use std::sync::Mutex;
 use anyhow::Result;
 
 use super::patterns;
+use crate::engine::disk;
 use crate::engine::project::Project;
-use crate::engine::store::StoreDir;
+use crate::engine::store::{StoreDir, own_files};
+use crate::engine::writer::Writer;
+use crate::problem::problem;
 
-const COPIES: &str = "safe";
 /// Stands for the main work tree of a linked one. No folder in a project has this path.
 const MAIN_WORK_TREE: &str = "/";
 
@@ -24,13 +26,14 @@ pub struct SafeFiles {
     found: Mutex<Texts>,
 }
 
-fn copies_in(root: &Path) -> Texts {
-    StoreDir::find(root).and_then(|store| store.side_file(COPIES).load()).unwrap_or_default()
+fn copies_in(root: &Path) -> Result<Texts> {
+    let Some(store) = StoreDir::find(root)? else { return Ok(Texts::new()) };
+    Ok(store.side_file(own_files::SAFE).load()?.unwrap_or_default())
 }
 
 impl SafeFiles {
-    pub fn of(project: &Project) -> Self {
-        Self { copies: copies_in(project.root()), found: Mutex::default() }
+    pub fn of(project: &Project) -> Result<Self> {
+        Ok(Self { copies: copies_in(project.root())?, found: Mutex::default() })
     }
 
     /// The rules for the whole project: the main work tree's, and then its own.
@@ -41,11 +44,11 @@ impl SafeFiles {
 
     /// The rules of `folder`, which is at `place`.
     pub fn read(&self, folder: &str, place: &Path) -> Result<String> {
-        let its_own_copy = || (!folder.is_empty()).then(|| copies_in(place).remove(""))?;
-        let Some(text) = patterns::read_own(&place.join(".fp").join("safe"))?.or_else(its_own_copy)
-        else {
-            return Ok(self.copy(folder));
+        let text = match patterns::read_own(&place.join(".fp").join("safe"))? {
+            None if !folder.is_empty() => copies_in(place)?.remove(""),
+            text => text,
         };
+        let Some(text) = text else { return Ok(self.copy(folder)) };
         self.found.lock().unwrap().insert(folder.to_owned(), text.clone());
         Ok(text)
     }
@@ -54,20 +57,47 @@ impl SafeFiles {
         self.copies.get(folder).cloned().unwrap_or_default()
     }
 
+    /// The copies, with what has been read since.
+    pub fn texts(&self) -> Texts {
+        self.copies.clone().into_iter().chain(self.found.lock().unwrap().clone()).collect()
+    }
+
     /// Brings the copies up to date with what has been read. Needs the lock.
     pub fn keep(&self, root: &Path, store: &StoreDir) -> Result<()> {
-        let mut copies = self.copies.clone();
-        copies.retain(|folder, _| root.join(folder).exists());
-        copies.extend(self.found.lock().unwrap().clone());
-        if copies == self.copies { Ok(()) } else { store.side_file(COPIES).save_durably(&copies) }
+        let mut copies = self.texts();
+        copies.retain(|folder, _| !matches!(disk::look(&root.join(folder)), Ok(None)));
+        if copies == self.copies { Ok(()) } else { store.side_file(own_files::SAFE).save(&copies) }
+    }
+}
+
+impl Writer {
+    /// Takes the copies from the newest anchor. If their file `is_damaged`, there were rules, and
+    /// it is refused unless that anchor or `.fp/safe` has some.
+    pub(in crate::engine) fn recall_safe_rules(&self, is_damaged: bool) -> Result<()> {
+        let newest = self.snapshot_at(self.history.records.len().checked_sub(1));
+        let texts = newest.map(|files| files.meta.gaps.safe).unwrap_or_default();
+        let file = self.dir.side_file(own_files::SAFE);
+        if texts.is_empty() && !is_damaged {
+            return Ok(());
+        }
+        if texts.is_empty() && !self.project.root().join(".fp").join("safe").is_file() {
+            return Err(problem(
+                format!(
+                    "{} is damaged, and it was the only copy of the rules of a `.fp/safe`. Nothing is sealed, since that could store a secret.",
+                    file.path().display()
+                ),
+                "Write `.fp/safe` again, even if empty, then run `fp anchor`.",
+            ));
+        }
+        file.save(&texts)
     }
 }
 
 impl Project {
     /// The patterns of each `.fp/safe` that is gone, which are in force all the same.
-    pub fn kept_safe_rules(&self) -> Vec<String> {
+    pub fn kept_safe_rules(&self) -> Result<Vec<String>> {
         let mut rules = Vec::new();
-        for (folder, text) in copies_in(self.root()) {
+        for (folder, text) in copies_in(self.root())? {
             let (place, origin) = match folder.as_str() {
                 "" => (self.root().to_owned(), String::new()),
                 MAIN_WORK_TREE => {
@@ -80,6 +110,6 @@ impl Project {
                 rules.extend(patterns::rules(&text).map(|rule| format!("{rule}{origin}")));
             }
         }
-        rules
+        Ok(rules)
     }
 }

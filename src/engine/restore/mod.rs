@@ -4,10 +4,10 @@
 //! replaced and stage what replaces it ([`stage`]); record the intent; swap the files in and
 //! verify them ([`swap`]). If that is cut short, the next writer finishes it from the intent.
 
+mod loans;
 mod plan;
 mod stage;
 mod swap;
-mod trail;
 mod wish;
 
 use std::collections::HashSet;
@@ -15,21 +15,20 @@ use std::collections::HashSet;
 use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+pub use self::loans::Home;
 pub use self::plan::{LeftAlone, Plan, Planned};
 use self::stage::Staging;
-pub use self::trail::{Pinned, TRAIL};
 pub use self::wish::{Wish, gitignores};
 use super::anchor::{Anchor, AnchorId, Label};
-use super::coverage::{Lingering, Rules};
+use super::coverage::{Exceptions, Loan, Rules};
+use super::fail_point;
 use super::node::{Change, leaf};
 use super::path::PathFilter;
 use super::reader::Reader;
 use super::revert::Revert;
+use super::store::{Damaged, own_files};
 use super::unsealed::Unsealed;
 use super::writer::Writer;
-use super::{disk, fail_point};
-
-const INTENT: &str = "intent";
 
 #[derive(Clone, Debug)]
 pub enum Goal {
@@ -66,7 +65,11 @@ struct Intent {
     changes: Vec<Change>,
     /// The modes of read-only folders that are opened for the time being.
     opened: Vec<(String, u32)>,
-    lingering: Lingering,
+    #[serde(alias = "lingering")]
+    exceptions: Exceptions,
+    /// The loans that end.
+    #[serde(default)]
+    settled: Vec<String>,
     arrive_at: Option<AnchorId>,
     seal_as: Option<Label>,
 }
@@ -74,12 +77,12 @@ struct Intent {
 impl Reader {
     /// What [`Writer::restore`] would do now.
     pub fn preview(&self, goal: &Goal) -> Result<Plan> {
-        Ok(self.plan(goal, &Pinned::new())?.plan)
+        Ok(self.plan(goal, None)?.plan)
     }
 
     /// Whether a restore is under way, or was cut short and waits for the next writer.
-    pub fn is_mid_restore(&self) -> bool {
-        self.store.as_ref().is_some_and(|store| store.side_file(INTENT).exists())
+    pub fn is_mid_restore(&self) -> Result<bool> {
+        self.store.as_ref().map_or(Ok(false), |store| store.side_file(own_files::INTENT).exists())
     }
 }
 
@@ -96,7 +99,7 @@ impl Writer {
             Goal::Travel(id) | Goal::Paths(id, _) => format!("Before timetravel to {id}"),
             Goal::Revert(revert) => format!("Before revert of {}", revert.subject),
         };
-        let planned = self.plan(goal, &Pinned::new())?;
+        let planned = self.plan(goal, None)?;
         accept(&planned.plan)?;
         self.restore_planned(goal, planned, Label::human(title))
     }
@@ -120,14 +123,13 @@ impl Writer {
             });
         }
         fail_point::pass("planned");
-        let start = self.current();
         let safety = self
             .save_what_is_replaced(&planned, safety)
             .context("The present files could not be saved, so nothing was changed")?;
         let origin = self.current();
         fail_point::pass("saved");
 
-        let Planned { plan, lingering, merged, trail, found, .. } = planned;
+        let Planned { plan, exceptions, merged, borrowed, settled, .. } = planned;
         let (mut arrive_at, mut seal_as) = (None, None);
         match goal {
             Goal::Travel(id) => {
@@ -135,7 +137,6 @@ impl Writer {
                 if self.history.records[index].is_step {
                     self.promote(index)?;
                 }
-                self.extend_trail(trail, found, start, *id)?;
                 arrive_at = Some(*id);
             }
             Goal::Paths(..) => {}
@@ -145,18 +146,28 @@ impl Writer {
         for bytes in merged.values() {
             self.objects.put_blob(bytes)?;
         }
-        let staging = self.staging();
+        let staging = self.staging()?;
         staging.clear()?;
         let mut left_alone = plan.left_alone;
         let changes = staging.stage(plan.changes, &mut left_alone)?;
+        self.sync_objects()?;
+        let since = self.history.next_order;
+        self.edit_overrides(|overrides| {
+            let loans = borrowed.into_iter().map(|(path, was)| (path, Loan { was, since }));
+            overrides.borrowed.extend(loans);
+            Ok(())
+        })?;
+        let unstaged: HashSet<_> =
+            left_alone.iter().filter(|it| it.failed).map(|it| &it.path).collect();
         let intent = Intent {
             opened: staging.read_only_folders(&changes),
             changes,
-            lingering,
+            exceptions,
+            settled: settled.into_iter().filter(|path| !unstaged.contains(path)).collect(),
             arrive_at,
             seal_as,
         };
-        self.dir.side_file(INTENT).save_durably(&intent)?;
+        self.dir.side_file(own_files::INTENT).save(&intent)?;
         fail_point::pass("intended");
 
         let mut outcome = self.carry_out(intent).context("The files were changed, but that could not be recorded; the next command that writes does it")?;
@@ -174,7 +185,7 @@ impl Writer {
             .iter()
             .filter_map(|change| Some((change.path.as_str(), leaf(change.before)?)));
         let at_risk: Vec<_> =
-            replaced.filter(|(path, _)| !planned.left_on_trail.contains(*path)).collect();
+            replaced.filter(|(path, _)| !planned.held_already.contains(*path)).collect();
         let must_hold: HashSet<_> = at_risk.iter().map(|&(path, _)| path).collect();
         let adjust = |unsealed: &mut Unsealed| {
             unsealed.treat_as_ignored(&planned.forced, &must_hold);
@@ -197,21 +208,27 @@ impl Writer {
         Ok(safety)
     }
 
-    fn staging(&self) -> Staging<'_> {
-        Staging {
+    fn staging(&self) -> Result<Staging<'_>> {
+        Ok(Staging {
             root: self.project.root(),
-            folder: self.dir.own("staging"),
+            folder: self.dir.own(own_files::STAGING),
             objects: &self.objects,
-            abilities: self.dir.abilities(),
+            abilities: self.dir.abilities()?,
             progress: &self.project.progress,
-        }
+        })
     }
 
     fn carry_out(&mut self, intent: Intent) -> Result<Outcome> {
-        let plan = self.staging().swap_in(&intent.changes, &intent.opened);
+        let plan = self.staging()?.swap_in(&intent.changes, &intent.opened)?;
         fail_point::pass("swapped");
         self.project.regain_footing();
-        intent.lingering.save(&self.dir, || Rules::load(&self.project))?;
+        self.edit_overrides(|overrides| {
+            let failed: HashSet<_> = plan.left_alone.iter().map(|it| &it.path).collect();
+            for path in intent.settled.iter().filter(|path| !failed.contains(path)) {
+                overrides.borrowed.remove(path);
+            }
+            overrides.except(intent.exceptions, || Rules::load(&self.project))
+        })?;
         if let Some(index) = intent
             .arrive_at
             .and_then(|id| self.history.position(id))
@@ -222,20 +239,47 @@ impl Writer {
         }
         self.read_the_clock()?;
         let sealed = intent.seal_as.map_or(Ok(None), |label| self.seal(label))?;
-        self.dir.side_file(INTENT).remove()?;
-        disk::sync(&self.dir.own(""))?;
-        self.staging().clear()?;
+        self.end_intent()?;
         Ok(Outcome { plan, sealed, ..Outcome::default() })
+    }
+
+    /// A file that came out of the project and could not go back may be the only copy of a save.
+    fn end_intent(&self) -> Result<()> {
+        let (staging, aside) = (self.staging()?, self.dir.own(own_files::SET_ASIDE));
+        if staging.set_aside(&aside)? {
+            self.leave_notice(format!(
+                "A restore that went wrong left files that no anchor holds. They are in {}",
+                aside.display()
+            ))?;
+        }
+        self.dir.side_file(own_files::INTENT).remove()?;
+        staging.clear()
     }
 
     /// Finishes a restore that was cut short. A path that has been edited since stays as it is.
     pub(super) fn settle_restore(&mut self) -> Result<()> {
-        let file = self.dir.side_file(INTENT);
-        let Some(intent) = file.load::<Intent>() else { return file.remove() };
-        self.staging().renew(&intent.changes);
-        self.settled = Some(
-            self.carry_out(intent).context("An interrupted timetravel could not be finished")?,
-        );
+        let intent: Intent = match self.dir.side_file(own_files::INTENT).load() {
+            Err(error) if error.is::<Damaged>() => return self.give_up_restore(),
+            Err(error) => return Err(error),
+            Ok(None) => return Ok(()),
+            Ok(Some(intent)) => intent,
+        };
+        let finish = |writer: &mut Self| {
+            writer.staging()?.renew(&intent.changes)?;
+            writer.carry_out(intent)
+        };
+        self.settled =
+            Some(finish(self).context("An interrupted timetravel could not be finished")?);
         Ok(())
+    }
+
+    /// Nobody knows any more what it was to do, so whatever it has done is sealed as such.
+    fn give_up_restore(&mut self) -> Result<()> {
+        let advice =
+            self.current().map(|id| format!("`fp timetravel {id}` goes back to before it."));
+        self.tell_of_damage(own_files::INTENT, &advice.unwrap_or_default())?;
+        self.keep_ignoring_what_was_left_out(self.overrides()?)?;
+        self.seal(Label::human("Found after an interrupted timetravel"))?;
+        self.end_intent()
     }
 }

@@ -5,15 +5,19 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use anyhow::Result;
 
 use super::Goal;
-use super::trail::{Pinned, Trail};
+use super::loans::{Holders, Home, Nodes};
 use super::wish::{Wish, gitignores};
-use crate::engine::compare::{Difference, Seen};
-use crate::engine::coverage::{Judge, Lingering, Rules};
+use crate::engine::compare::{Difference, Seen, differences};
+use crate::engine::coverage::{Exceptions, Judge, Rules};
+use crate::engine::meta::Meta;
+use crate::engine::mounts::Mounts;
 use crate::engine::node::{Change, Hash, Node, Uncovered, folder, leaf, same};
 use crate::engine::path::{self, PathFilter};
 use crate::engine::reader::Reader;
 use crate::engine::survey::Survey;
 use crate::engine::unsealed::Unsealed;
+
+const MOUNTED: &str = "mounted since that anchor";
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct LeftAlone {
@@ -28,8 +32,12 @@ impl LeftAlone {
         Self { path: path.to_owned(), reason: reason.to_string(), failed: true }
     }
 
+    fn because(path: &str, reason: &str) -> Self {
+        Self { failed: false, ..Self::failure(path, reason) }
+    }
+
     fn uncovered(path: &str, why: Uncovered) -> Self {
-        Self { path: path.to_owned(), reason: why.reason().to_owned(), failed: false }
+        Self::because(path, why.reason())
     }
 }
 
@@ -51,54 +59,54 @@ pub struct Planned {
     pub survey: Survey,
     /// Ignored paths that the survey looked at because the goal holds them.
     pub forced: BTreeSet<String>,
-    /// Those of them that need no safety anchor, since an anchor on the trail holds them.
-    pub left_on_trail: HashSet<String>,
-    pub trail: Trail,
-    /// How the paths in `forced`, and those that it creates, stand now.
-    pub found: Pinned,
-    pub lingering: Lingering,
+    /// Those of them that need no safety anchor, since an anchor holds them as they are.
+    pub held_already: HashSet<String>,
+    /// The paths that it borrows, as they are now.
+    pub borrowed: Nodes,
+    /// The loans that end with it.
+    pub settled: Vec<String>,
+    pub exceptions: Exceptions,
     pub merged: HashMap<Hash, Vec<u8>>,
 }
 
 impl Reader {
-    /// For a timetravel, `firm` adds to what the trail pins, whatever has been written there since.
-    pub(in crate::engine) fn plan(&self, goal: &Goal, firm: &Pinned) -> Result<Planned> {
+    /// `home` is set for the timetravels of a bisect.
+    pub(in crate::engine) fn plan(&self, goal: &Goal, home: Option<&Home>) -> Result<Planned> {
         let mut survey = self.survey()?;
-        let mut wish = self.wish(goal, &survey)?;
-        let (present, has_unsealed) = (survey.rules.lingering.clone(), self.has_unsealed(&survey));
-        let rules_then = |wish: &Wish| -> Result<Rules> {
-            let ignored = wish.meta.gaps.uncovered.clone();
-            Ok(Rules::load(&self.project)?
-                .with_lingering(Lingering { ignored, ..Lingering::default() }))
+        let (present, has_unsealed) = (survey.rules.exceptions.clone(), self.has_unsealed(&survey));
+        let (loans, holders) = (self.overrides()?.borrowed, Holders::new(self, goal));
+        let due = self.due(goal, home, &loans, &survey, &holders)?;
+        let way_home = home.filter(|home| matches!(goal, Goal::Travel(id) if *id == home.anchor));
+        let wish_on = |survey: &Survey| -> Result<Wish> {
+            let mut wish = self.wish(goal, survey)?;
+            wish.differences
+                .retain(|found| !way_home.is_some_and(|home| home.disowned.contains(&found.path)));
+            Ok(wish.with(&due.back, survey))
         };
-        let mut then = rules_then(&wish)?;
-        let (mut trail, mut pinned) = (Trail::default(), Pinned::new());
-        if let Goal::Travel(id) = *goal {
-            trail = self.trail();
-            let mut then = Judge::assuming(&then, self.texts(&wish.gitignores, &wish));
-            pinned = self.sift(trail.pins(id, &mut then)?, firm, id, &trail, &survey)?;
-            wish = wish.with(&pinned, &survey);
-        }
+        let mut wish = wish_on(&survey)?;
         let is_forced = |found: &&Difference| match found.seen {
-            Seen::Uncovered(_) if pinned.contains_key(&found.path) => true,
-            seen => seen == Seen::Uncovered(Uncovered::Ignored) && found.held.is_some(),
+            Seen::Uncovered(Uncovered::Safe) => due.back.contains_key(&found.path),
+            Seen::Uncovered(Uncovered::Ignored) => {
+                found.held.is_some() || due.back.contains_key(&found.path)
+            }
+            _ => false,
         };
         let forced: BTreeSet<_> =
             wish.differences.iter().filter(is_forced).map(|found| found.path.clone()).collect();
         if !forced.is_empty() {
-            let lifted =
-                pinned.iter().filter(|(_, node)| node.is_none()).map(|(path, _)| path.clone());
+            let lifted = due.back.keys().filter(|path| forced.contains(*path)).cloned();
             survey = self.survey_with(&survey, &forced, lifted.collect())?;
-            wish = self.wish(goal, &survey)?.with(&pinned, &survey);
-            then = rules_then(&wish)?;
+            wish = wish_on(&survey)?;
         }
 
+        let rules_then = self.rules_at(&wish.meta)?;
         let mut draft = Draft {
             survey: &survey,
-            pinned: &pinned,
+            given_back: &due.back,
             wish: &wish,
             today: Judge::new(&survey.rules),
-            then: Judge::assuming(&then, self.texts(&wish.gitignores, &wish)),
+            then: Judge::assuming(&rules_then, self.texts(&wish.gitignores, &wish)),
+            foreign: foreign_mounts(goal, &wish, survey.mounts()?),
             removed: HashSet::new(),
             kept: Vec::new(),
             plan: Plan { conflicts: wish.conflicts.clone(), ..Plan::default() },
@@ -107,12 +115,13 @@ impl Reader {
         wish.differences.iter().rev().try_for_each(|difference| draft.decide(difference))?;
         let Draft { mut plan, mut kept, .. } = draft;
         plan.changes.reverse();
+        kept.retain(|_| matches!(goal, Goal::Travel(_)));
         kept.extend(
-            pinned
+            due.back
                 .iter()
-                .rev()
-                .filter_map(|(path, node)| Some((path.clone(), node.as_ref()?.is_folder()))),
+                .filter_map(|(path, was)| Some((path.clone(), was.as_ref()?.is_folder()))),
         );
+        kept.sort();
         let is_written = |path: &&String| {
             plan.changes.iter().any(|change| {
                 change.after.is_some()
@@ -121,43 +130,87 @@ impl Reader {
         };
         plan.outdated = wish.meta.gaps.outdated.iter().filter(is_written).cloned().collect();
 
-        let created = plan.changes.iter().filter(|change| change.before.is_none());
-        let mut found: Pinned = created.map(|change| (change.path.clone(), None)).collect();
-        let left_alone: HashSet<_> = plan.left_alone.iter().map(|left| &left.path).collect();
-        let is_taken = |path: &&String| !left_alone.contains(path);
-        found.extend(
-            forced.iter().filter(is_taken).map(|path| (path.clone(), survey.seen(path).node())),
-        );
         let replaced = plan.changes.iter().filter(|change| forced.contains(&change.path));
-        let replaced: Vec<_> = replaced.filter(|change| leaf(change.before).is_some()).collect();
-        let left_on_trail = self.held_along(&trail, &replaced);
-        plan.has_unsealed = has_unsealed || left_on_trail.len() < replaced.len();
+        let (held, unheld): (Vec<_>, Vec<_>) = replaced
+            .filter_map(|change| Some((change.path.clone(), leaf(change.before)?.hash)))
+            .partition(|(path, hash)| holders.hold(path, *hash));
+        plan.has_unsealed = has_unsealed || !unheld.is_empty();
 
-        let mut lingering = self.lingering_after(goal, &plan, &wish, &survey, &present, &kept)?;
-        lingering.covered.retain(|path| !pinned.contains_key(path));
-        name_what_stays(&mut plan, goal, &survey, &lingering);
+        let mut exceptions = self.exceptions_after(goal, &plan, &wish, &survey, &present, &kept)?;
+        let left_alone: HashSet<_> = plan.left_alone.iter().map(|left| &left.path).collect();
+        let is_left_alone = |path: &str| {
+            path::ancestors(path).chain([path]).any(|it| left_alone.contains(&it.to_owned()))
+        };
+        exceptions.covered.retain(|path| !due.back.contains_key(path));
+        let mut borrowed = Nodes::new();
+        if matches!(goal, Goal::Travel(_)) {
+            let written: HashSet<_> = plan.changes.iter().map(|change| &change.path).collect();
+            let taken = forced.iter().filter(|path| {
+                !is_left_alone(path) && (written.contains(path) || !wish.meta.was_uncovered(path))
+            });
+            borrowed.extend(taken.map(|path| (path.clone(), survey.seen(path).node())));
+            let created = self.created_but_ignored(&plan, &survey, &present, home)?;
+            borrowed.extend(created.into_iter().map(|path| (path, None)));
+            // An earlier loan stands, unless the person has put work of their own there since.
+            let own_work: HashSet<_> = unheld.iter().map(|(path, _)| path).collect();
+            borrowed.retain(|path, _| {
+                !due.back.contains_key(path)
+                    && (!loans.contains_key(path) || own_work.contains(path))
+            });
+        }
+        let given_back = due.back.iter().filter(|(path, was)| {
+            !left_alone.contains(path) || was.is_none_or(|was| was.is_folder())
+        });
+        let settled = given_back.map(|(path, _)| path.clone()).chain(due.lapsed).collect();
+        name_what_stays(&mut plan, goal, &survey, &exceptions);
         plan.left_alone = outermost(plan.left_alone);
-        Ok(Planned {
-            plan,
-            survey,
-            forced,
-            left_on_trail,
-            trail,
-            found,
-            lingering,
-            merged: wish.merged,
-        })
+        let held_already = held.into_iter().map(|(path, _)| path).collect();
+        let merged = wish.merged;
+        Ok(Planned { plan, survey, forced, held_already, borrowed, settled, exceptions, merged })
     }
 
-    /// The paths where the current anchor or a stop holds what a change replaces.
-    fn held_along(&self, trail: &Trail, changes: &[&Change]) -> HashSet<String> {
-        let snapshots = if changes.is_empty() { Vec::new() } else { self.files_along(trail) };
-        let is_held = |change: &&&Change| {
-            snapshots
-                .iter()
-                .any(|files| files.get(&change.path).is_ok_and(|held| held == change.before))
-        };
-        changes.iter().filter(is_held).map(|change| change.path.clone()).collect()
+    /// Today's rules, ignoring also what an anchor lists as not covered.
+    fn rules_at(&self, meta: &Meta) -> Result<Rules> {
+        let ignored = meta.gaps.uncovered.clone();
+        Ok(Rules::load(&self.project)?
+            .with_exceptions(Exceptions { ignored, ..Exceptions::default() }))
+    }
+
+    /// The paths that the plan creates although they would not be covered: today, or where the
+    /// person will most likely return to, which is `home` or the end of the timeline.
+    fn created_but_ignored(
+        &self,
+        plan: &Plan,
+        survey: &Survey,
+        present: &Exceptions,
+        home: Option<&Home>,
+    ) -> Result<Vec<String>> {
+        let created: Vec<_> = (plan.changes.iter())
+            .filter(|change| change.before.is_none())
+            .filter_map(|change| Some((&change.path, change.after?.is_folder())))
+            .collect();
+        if created.is_empty() {
+            return Ok(Vec::new());
+        }
+        let later = home.map_or(self.history.heading, |home| self.history.position(home.anchor));
+        let later = self.snapshot_at(later.or(self.history.current)).ok();
+        let found =
+            later.iter().flat_map(|files| differences(files, survey, &PathFilter::default()));
+        let found: Vec<_> = found.flatten().collect();
+        let gitignores = gitignores(found.iter().map(|found| (&found.path, found.held)));
+        let rules = Rules::load(&self.project)?.with_exceptions(present.clone());
+        let mut today = Judge::new(&rules);
+        let rules = self.rules_at(later.as_ref().map_or(&Meta::default(), |files| &files.meta))?;
+        let mut then = Judge::assuming(&rules, self.texts(&gitignores, &Wish::default()));
+        let mut ignored = Vec::new();
+        for (path, is_folder) in created {
+            if today.exclusion_once_there(path, is_folder)?.is_some()
+                || then.exclusion(path, is_folder)?.is_some()
+            {
+                ignored.push(path.clone());
+            }
+        }
+        Ok(ignored)
     }
 
     fn has_unsealed(&self, survey: &Survey) -> bool {
@@ -168,49 +221,45 @@ impl Reader {
     }
 
     /// The exceptions that keep the restored rules from changing what is covered unasked.
-    fn lingering_after(
+    fn exceptions_after(
         &self,
         goal: &Goal,
         plan: &Plan,
         wish: &Wish,
         survey: &Survey,
-        present: &Lingering,
+        present: &Exceptions,
         kept: &[(String, bool)],
-    ) -> Result<Lingering> {
+    ) -> Result<Exceptions> {
         let planned_gitignores =
             gitignores(plan.changes.iter().map(|change| (&change.path, change.after)));
-        let rules_stay = planned_gitignores.is_empty() && survey.rules.lingering.is_empty();
+        let rules_stay = planned_gitignores.is_empty() && survey.rules.exceptions.is_empty();
         let rules = Rules::load(&self.project)?;
         let mut after = Judge::assuming(&rules, self.texts(&planned_gitignores, wish));
-        let mut lingering = Lingering::default();
+        let mut exceptions = Exceptions::default();
 
         let ignored = survey
             .outside
             .iter()
             .filter(|outside| !rules_stay && outside.why == Uncovered::Ignored);
-        let kept = kept
-            .iter()
-            .rev()
-            .filter(|_| matches!(goal, Goal::Travel(_)))
-            .map(|(path, is_folder)| (path, *is_folder));
+        let kept = kept.iter().map(|(path, is_folder)| (path, *is_folder));
         for (path, is_folder) in
             ignored.map(|outside| (&outside.path, outside.is_folder)).chain(kept)
         {
-            if !path::ancestors(path).any(|above| lingering.ignored.contains(above))
+            if !path::ancestors(path).any(|above| exceptions.ignored.contains(above))
                 && after.exclusion(path, is_folder)?.is_none()
             {
-                lingering.ignored.insert(path.clone());
+                exceptions.ignored.insert(path.clone());
             }
         }
 
         let Goal::Travel(id) = goal else {
-            return Ok(Lingering { covered: present.covered.clone(), ..lingering });
+            return Ok(Exceptions { covered: present.covered.clone(), ..exceptions });
         };
         let target = self.snapshot(*id)?;
         let written =
             plan.changes.iter().filter(|change| change.after.is_some()).map(|change| &change.path);
         for path in written
-            .chain(&survey.rules.lingering.covered)
+            .chain(&survey.rules.exceptions.covered)
             .filter(|path| !target.meta.was_uncovered(path))
         {
             let Some(held) = target
@@ -220,20 +269,22 @@ impl Reader {
                 continue;
             };
             if after.exclusion(path, held.is_folder())? == Some(Uncovered::Ignored) {
-                lingering.covered.insert(path.clone());
+                exceptions.covered.insert(path.clone());
             }
         }
-        Ok(lingering)
+        Ok(exceptions)
     }
 }
 
 struct Draft<'a> {
     survey: &'a Survey,
     wish: &'a Wish,
-    pinned: &'a Pinned,
+    given_back: &'a Nodes,
     today: Judge<'a>,
     /// Rules as the state to go back to did.
     then: Judge<'a>,
+    /// The mounts that that state did not have, and whether it may write to each.
+    foreign: BTreeMap<String, bool>,
     removed: HashSet<&'a str>,
     /// Covered today, but missing from that state only because it did not cover them.
     kept: Vec<(String, bool)>,
@@ -244,11 +295,21 @@ impl<'a> Draft<'a> {
     fn decide(&mut self, Difference { path, held: wanted, seen }: &'a Difference) -> Result<()> {
         let present = seen.node().map(|node| self.survey.reconcile(node, *wanted));
         if let Seen::Uncovered(why) = *seen {
-            let failed = why.cannot_be_held() && !self.wish.meta.was_uncovered(path);
+            let is_expected =
+                self.given_back.contains_key(path) || !self.wish.meta.was_uncovered(path);
+            let failed = why.cannot_be_held() && is_expected;
             self.plan.left_alone.push(LeftAlone { failed, ..LeftAlone::uncovered(path, why) });
             return Ok(());
         }
         if same(present, *wanted) {
+            return Ok(());
+        }
+        let mount = path::ancestors(path).chain([path.as_str()]).find(|above| {
+            self.foreign.get(*above).is_some_and(|may_write| !may_write || wanted.is_none())
+        });
+        if let Some(mount) = mount {
+            let failed = leaf(*wanted).is_some();
+            self.plan.left_alone.push(LeftAlone { failed, ..LeftAlone::because(mount, MOUNTED) });
             return Ok(());
         }
         let left_alone = match (present, wanted) {
@@ -265,11 +326,7 @@ impl<'a> Draft<'a> {
                 if matches!(seen, Seen::Covered(_)) && self.was_not_covered(path, present)? =>
             {
                 self.kept.push((path.clone(), present.is_folder()));
-                Some(LeftAlone {
-                    path: path.clone(),
-                    reason: "not covered at that anchor".to_owned(),
-                    failed: false,
-                })
+                Some(LeftAlone::because(path, "not covered at that anchor"))
             }
             _ => None,
         };
@@ -285,11 +342,9 @@ impl<'a> Draft<'a> {
                 "a folder with files that fp does not cover is in its place",
             ));
         } else if matches!(seen, Seen::Covered(_)) && self.shelters_something(path) {
-            self.plan.left_alone.push(LeftAlone {
-                path: path.clone(),
-                reason: "holds files that fp does not cover".to_owned(),
-                failed: false,
-            });
+            self.plan
+                .left_alone
+                .push(LeftAlone::because(path, "holds files that fp does not cover"));
         }
         Ok(())
     }
@@ -298,7 +353,8 @@ impl<'a> Draft<'a> {
         // An ignored folder that held nothing but tracked files goes with them.
         let emptied =
             present.is_folder() && present.hash != Hash::empty_tree() && self.ends_up_empty(path);
-        let must_go = self.pinned.contains_key(path) || self.wish.meta.gaps.deleted.contains(path);
+        let must_go =
+            self.given_back.contains_key(path) || self.wish.meta.gaps.deleted.contains(path);
         // The rules ask today's index, which may track what it did not then.
         let was_named = self.wish.meta.gaps.uncovered.contains(path);
         Ok(!emptied
@@ -322,9 +378,21 @@ impl<'a> Draft<'a> {
     }
 }
 
+/// Nothing is deleted from such a mount. It is written to only if the person has named it or a
+/// path in it, or if the anchor is from before anchors recorded their mounts.
+fn foreign_mounts(goal: &Goal, wish: &Wish, mut mounts: Mounts) -> BTreeMap<String, bool> {
+    let then = wish.meta.gaps.mounts.as_ref();
+    mounts.retain(|path, name| then.is_none_or(|then| then.get(path) != Some(name)));
+    let is_named = |mount: &str| {
+        let is_inside = |named: &String| named == mount || path::below(named, mount).is_some();
+        matches!(goal, Goal::Paths(_, filter) if filter.named().any(is_inside))
+    };
+    mounts.keys().map(|path| (path.clone(), then.is_none() || is_named(path))).collect()
+}
+
 /// Adds the uncovered paths that a person might have expected back. To leave alone one that was
 /// asked for by name is a failure.
-fn name_what_stays(plan: &mut Plan, goal: &Goal, survey: &Survey, lingering: &Lingering) {
+fn name_what_stays(plan: &mut Plan, goal: &Goal, survey: &Survey, exceptions: &Exceptions) {
     let (filter, looks_everywhere) = match goal {
         Goal::Travel(_) => (&PathFilter::default(), true),
         Goal::Paths(_, filter) => (filter, true),
@@ -333,7 +401,7 @@ fn name_what_stays(plan: &mut Plan, goal: &Goal, survey: &Survey, lingering: &Li
     let notable = survey.outside.iter().filter(|outside| {
         looks_everywhere
             && filter.matches(&outside.path)
-            && (outside.why != Uncovered::Ignored || lingering.ignored.contains(&outside.path))
+            && (outside.why != Uncovered::Ignored || exceptions.ignored.contains(&outside.path))
     });
     plan.left_alone.extend(notable.map(|outside| LeftAlone::uncovered(&outside.path, outside.why)));
     for path in filter.named() {

@@ -2,9 +2,9 @@
 //! what replaces it into a private folder.
 
 use std::collections::BTreeSet;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::{fs, io};
 
 use anyhow::{Context as _, Result, ensure};
 use gix::objs::Kind as ObjectKind;
@@ -29,6 +29,10 @@ pub struct Staging<'a> {
     pub progress: &'a Progress,
 }
 
+pub fn is_folder(place: &Path) -> io::Result<bool> {
+    Ok(disk::look(place)?.is_some_and(|found| disk::kind(&found) == Some(Kind::Folder)))
+}
+
 /// The name under which a path's new version waits, and its old version lands.
 pub fn slot_name(path: &str) -> String {
     format!(".fp-restore-{}", Hash::of_blob(path.as_bytes()))
@@ -43,29 +47,53 @@ impl Staging<'_> {
         self.folder.join(slot_name(path))
     }
 
+    /// Moves the slots whose bytes the store does not have to `folder`, and says if there was one.
+    pub fn set_aside(&self, folder: &Path) -> Result<bool> {
+        let mut has_moved = false;
+        for name in disk::names_in(&self.folder)? {
+            let slot = self.folder.join(&name);
+            let bytes = disk::kind_at(&slot).and_then(|kind| disk::read(&slot, kind).ok());
+            if !bytes
+                .is_some_and(|it| it.is_empty() || self.objects.gives_back(Hash::of_blob(&it), &it))
+            {
+                fs::create_dir_all(folder)?;
+                fs::rename(slot, folder.join(uuid::Uuid::new_v4().to_string()))?;
+                disk::sync(folder)?;
+                has_moved = true;
+            }
+        }
+        Ok(has_moved)
+    }
+
     /// Whether `path` can be reached without passing through a link.
-    pub fn is_reachable(&self, path: &str) -> bool {
-        path::ancestors(path)
-            .all(|above| disk::kind_at(&self.root.join(above)) == Some(Kind::Folder))
+    pub fn is_reachable(&self, path: &str) -> io::Result<bool> {
+        for above in path::ancestors(path) {
+            if !is_folder(&self.root.join(above))? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The bytes at `place`, if what is there is of `node`'s kind and mode.
-    pub fn read_if_like(&self, place: &Path, node: Node) -> Option<Vec<u8>> {
-        let metadata = place.symlink_metadata().ok()?;
-        let is_like = disk::kind(&metadata) == Some(node.kind)
-            && (!self.abilities.modes || disk::mode(&metadata) == node.mode);
-        is_like.then(|| disk::read(place, node.kind).ok())?
+    pub fn read_if_like(&self, place: &Path, node: Node) -> io::Result<Option<Vec<u8>>> {
+        let is_like = disk::look(place)?.is_some_and(|metadata| {
+            disk::kind(&metadata) == Some(node.kind)
+                && (!self.abilities.modes || disk::mode(&metadata) == node.mode)
+                && metadata.len() <= disk::MAX_FILE_BYTES
+        });
+        if is_like { disk::unless_gone(disk::read(place, node.kind)) } else { Ok(None) }
     }
 
-    pub fn is(&self, place: &Path, node: Node) -> bool {
-        self.read_if_like(place, node).is_some_and(|bytes| Hash::of_blob(&bytes) == node.hash)
+    pub fn is(&self, place: &Path, node: Node) -> io::Result<bool> {
+        Ok(self.read_if_like(place, node)?.is_some_and(|bytes| Hash::of_blob(&bytes) == node.hash))
     }
 
     /// The bytes at `place` if they are `node`'s and the store gives the same back. A damaged
     /// copy is replaced first, since the file is then the only good one.
     pub fn secure(&self, place: &Path, node: Node) -> Result<Option<Vec<u8>>> {
-        let Some(bytes) = self.read_if_like(place, node) else { return Ok(None) };
-        if self.objects.read_unchecked(node.hash).as_ref() != Some(&bytes) {
+        let Some(bytes) = self.read_if_like(place, node)? else { return Ok(None) };
+        if !self.objects.gives_back(node.hash, &bytes) {
             if Hash::of_blob(&bytes) != node.hash {
                 return Ok(None);
             }
@@ -101,8 +129,11 @@ impl Staging<'_> {
                     return Ok(Err(LeftAlone::failure(&change.path, CHANGED)));
                 }
             }
-            let written = leaf(change.after)
-                .map_or(Ok(()), |after| self.write(&self.slot(&change.path), after));
+            let slot = self.slot(&change.path);
+            let written = leaf(change.after).map_or(Ok(()), |after| self.write(&slot, after));
+            if written.is_err() {
+                disk::discard(&slot)?;
+            }
             Ok(written
                 .map_err(|error| LeftAlone::failure(&change.path, format_args!("{error:#}")))
                 .map(|()| change))
@@ -114,27 +145,37 @@ impl Staging<'_> {
                 Err(failure) => left_alone.push(failure),
             }
         }
-        self.objects.sync()?;
-        disk::sync(&self.folder)?;
+        self.sync_slots(&staged)?;
         Ok(staged)
     }
 
-    /// Staged files are not synced, so after a crash those that still wait are checked. One that
-    /// cannot be written again is left out, and its path is named.
-    pub fn renew(&self, changes: &[Change]) {
-        changes.par_iter().for_each(|change| {
+    /// A file that a power cut could still empty must not enter the project.
+    fn sync_slots(&self, changes: &[Change]) -> Result<()> {
+        let files =
+            changes.iter().filter(|change| change.after.is_some_and(|it| it.kind == Kind::File));
+        let slots = files.map(|change| self.slot(&change.path)).chain([self.folder.clone()]);
+        disk::sync_each(slots.collect()).context("Cannot sync the files to be restored")
+    }
+
+    /// After a crash, the staged files that still wait are checked. One that cannot be written
+    /// again is left out, and its path is named.
+    pub fn renew(&self, changes: &[Change]) -> Result<()> {
+        changes.par_iter().try_for_each(|change| {
             let (slot, place) = (self.slot(&change.path), self.root.join(&change.path));
             // Once a file is in place, its slot may hold the only copy of an editor's save.
-            let is_waiting = || leaf(change.before).is_none_or(|before| self.is(&place, before));
+            let is_waiting =
+                || leaf(change.before).map_or(Ok(true), |before| self.is(&place, before));
             if let Some(after) = leaf(change.after)
-                && slot.symlink_metadata().is_ok()
-                && !self.is(&slot, after)
-                && is_waiting()
+                && disk::look(&slot)?.is_some()
+                && !self.is(&slot, after)?
+                && is_waiting()?
             {
-                disk::discard(&slot).ok();
-                self.write(&slot, after).map_err(|_| disk::discard(&slot)).ok();
+                disk::discard(&slot)?;
+                self.write(&slot, after).or_else(|_| disk::discard(&slot))?;
             }
-        });
+            anyhow::Ok(())
+        })?;
+        self.sync_slots(changes)
     }
 
     /// Writes `node` to a free `place`. Until it has its mode, only its owner can read it.
@@ -170,7 +211,7 @@ impl Staging<'_> {
                 .ok()
                 .filter(|metadata| metadata.is_dir())?;
             let mode = disk::mode(&metadata);
-            (mode & OPEN != OPEN && self.is_reachable(path)).then(|| (path.to_owned(), mode))
+            (mode & OPEN != OPEN && self.is_reachable(path).ok()?).then(|| (path.to_owned(), mode))
         };
         parents.into_iter().filter_map(read_only).collect()
     }

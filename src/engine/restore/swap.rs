@@ -4,7 +4,7 @@
 //! A file is never overwritten or unlinked where it stands. It is swapped out, compared with the
 //! store's copy once more, and swapped back if an editor got there in between.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -13,18 +13,19 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use anyhow::{Context as _, Result, bail, ensure};
 use rayon::prelude::*;
 
-use super::stage::{CHANGED, OPEN, Staging, slot_name};
+use super::stage::{CHANGED, OPEN, Staging, is_folder, slot_name};
 use super::{LeftAlone, Plan};
 use crate::engine::node::{Change, Kind, Node, folder, leaf};
 use crate::engine::{disk, fail_point, path};
 
-fn exists(place: &Path) -> bool {
-    place.symlink_metadata().is_ok()
+fn exists(place: &Path) -> io::Result<bool> {
+    Ok(disk::look(place)?.is_some())
 }
 
 impl Staging<'_> {
-    /// Makes the changes, and reports those that were made and those that failed.
-    pub fn swap_in(&self, changes: &[Change], opened: &[(String, u32)]) -> Plan {
+    /// Makes the changes, and reports those that were made and those that failed. Once it returns,
+    /// no power cut takes them back.
+    pub fn swap_in(&self, changes: &[Change], opened: &[(String, u32)]) -> Result<Plan> {
         for (path, mode) in opened {
             // If it stays shut, the paths inside are named.
             self.set_folder_mode(path, mode | OPEN).ok();
@@ -40,9 +41,10 @@ impl Staging<'_> {
                 total,
             );
             let result = match self.is_reachable(&change.path) {
-                true => step(change, &self.root.join(&change.path)),
-                false if change.after.is_none() => Ok(()),
-                false => Err(anyhow::anyhow!("its folder could not be restored")),
+                Ok(true) => step(change, &self.root.join(&change.path)),
+                Ok(false) if change.after.is_none() => Ok(()),
+                Ok(false) => Err(anyhow::anyhow!("its folder could not be restored")),
+                Err(error) => Err(error.into()),
             };
             result.err().map(|error| LeftAlone::failure(&change.path, format_args!("{error:#}")))
         };
@@ -75,23 +77,28 @@ impl Staging<'_> {
                 .iter()
                 .filter_map(|change| Some((change.path.as_str(), folder(change.after)?.mode))),
         );
-        for (path, mode) in modes.into_iter().rev() {
+        for (&path, &mode) in modes.iter().rev() {
             fail_point::pass("mode");
             failed.extend(
                 self.set_folder_mode(path, mode).err().map(|error| LeftAlone::failure(path, error)),
             );
         }
 
+        let parents = changes.iter().map(|change| path::split(&change.path).0);
+        let folders: BTreeSet<_> = parents.chain(modes.into_keys()).collect();
+        disk::sync_each(folders.into_iter().map(|path| self.root.join(path)).collect())
+            .context("Cannot sync the restored files")?;
+
         let mut named = HashSet::new();
         failed.retain(|failure| named.insert(failure.path.clone()));
         let changes =
             changes.iter().filter(|change| !named.contains(&change.path)).cloned().collect();
-        Plan { changes, left_alone: failed, ..Plan::default() }
+        Ok(Plan { changes, left_alone: failed, ..Plan::default() })
     }
 
     fn set_folder_mode(&self, path: &str, mode: u32) -> Result<()> {
         let place = self.root.join(path);
-        if self.is_reachable(path) && disk::kind_at(&place) == Some(Kind::Folder) {
+        if self.is_reachable(path)? && is_folder(&place)? {
             self.set_mode(&place, mode)?;
             ensure!(
                 !self.abilities.modes || disk::mode(&place.metadata()?) == mode,
@@ -109,11 +116,15 @@ impl Staging<'_> {
     fn remove_file(&self, change: &Change, place: &Path) -> Result<()> {
         let before = change.before.context("nothing to remove")?;
         let slots = [self.slot(&change.path), self.slot_beside(&change.path)];
-        for slot in slots.iter().filter(|slot| exists(slot)) {
+        for slot in &slots {
             // Cut short between the move and the second look.
-            self.drop_displaced(slot, self.is(slot, before), || disk::rename_to_free(slot, place))?;
+            if exists(slot)? {
+                self.drop_displaced(slot, self.is(slot, before)?, || {
+                    disk::rename_to_free(slot, place)
+                })?;
+            }
         }
-        if !exists(place) || change.after.is_some() && disk::kind_at(place) == Some(Kind::Folder) {
+        if !exists(place)? || change.after.is_some() && is_folder(place)? {
             return Ok(());
         }
         let bytes = self.secure(place, before)?.context(CHANGED)?;
@@ -125,7 +136,7 @@ impl Staging<'_> {
             result => result.map(|()| &slots[0])?,
         };
         fail_point::pass("displaced");
-        self.drop_displaced(slot, self.read_if_like(slot, before) == Some(bytes), || {
+        self.drop_displaced(slot, self.read_if_like(slot, before).ok() == Some(Some(bytes)), || {
             disk::rename_to_free(slot, place)
         })
     }
@@ -152,10 +163,11 @@ impl Staging<'_> {
     fn place_file(&self, change: &Change, place: &Path) -> Result<()> {
         let after = change.after.context("nothing to place")?;
         let (slot, beside) = (self.slot(&change.path), self.slot_beside(&change.path));
-        if !exists(&slot) {
+        if !exists(&slot)? {
             // A restore that was cut short has placed it, unless the staged file was lost.
-            let is_placed =
-                exists(place) && leaf(change.before).is_none_or(|before| !self.is(place, before));
+            let is_as_before =
+                leaf(change.before).map_or(Ok(false), |before| self.is(place, before))?;
+            let is_placed = exists(place)? && !is_as_before;
             ensure!(is_placed, "it is not as the interrupted restore should have left it");
             return Ok(());
         }
@@ -177,6 +189,7 @@ impl Staging<'_> {
             {
                 let result = self
                     .write(&beside, after)
+                    .and_then(|()| Ok(disk::sync_each(vec![beside.clone()])?))
                     .and_then(|()| self.swap(&beside, place, displaced, after));
                 disk::discard(&beside)?;
                 result.and(Ok(disk::discard(&slot)?))
@@ -194,13 +207,12 @@ impl Staging<'_> {
         before: Node,
         after: Node,
     ) -> Result<()> {
-        let is_placed = self.is(place, after);
-        for slot in slots.into_iter().rev().filter(|slot| exists(slot)) {
-            self.drop_displaced(
-                slot,
-                !is_placed || self.is(slot, before) || self.is(slot, after),
-                || fs::rename(slot, place),
-            )?;
+        let is_placed = self.is(place, after)?;
+        for slot in slots.into_iter().rev() {
+            if exists(slot)? {
+                let is_stored = !is_placed || self.is(slot, before)? || self.is(slot, after)?;
+                self.drop_displaced(slot, is_stored, || fs::rename(slot, place))?;
+            }
         }
         ensure!(is_placed, CHANGED);
         Ok(())
@@ -228,7 +240,7 @@ impl Staging<'_> {
         match displaced {
             None => match disk::rename_to_free(slot, place) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                    ensure!(self.is(place, after), "something else is in its place");
+                    ensure!(self.is(place, after)?, "something else is in its place");
                     return Ok(());
                 }
                 result => result?,
@@ -237,7 +249,7 @@ impl Staging<'_> {
                 fail_point::pass("displaced");
                 self.drop_displaced(
                     slot,
-                    self.read_if_like(slot, before).as_deref() == Some(bytes),
+                    self.read_if_like(slot, before).ok().flatten().as_deref() == Some(bytes),
                     || fs::rename(slot, place),
                 )?;
             }
@@ -250,7 +262,7 @@ impl Staging<'_> {
 }
 
 fn remove_folder(place: &Path) -> Result<()> {
-    if disk::kind_at(place) != Some(Kind::Folder) {
+    if !is_folder(place)? {
         return Ok(());
     }
     match fs::remove_dir(place) {
@@ -265,7 +277,7 @@ fn remove_folder(place: &Path) -> Result<()> {
 fn make_folder(place: &Path) -> Result<()> {
     match disk::make_private_folder(place) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            ensure!(disk::kind_at(place) == Some(Kind::Folder), "something else is in its place");
+            ensure!(is_folder(place)?, "something else is in its place");
             disk::set_mode(place, OPEN).ok();
         }
         result => {

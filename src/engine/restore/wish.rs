@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 
 use super::Goal;
-use super::trail::Pinned;
+use super::loans::Nodes;
 use crate::engine::anchor::AnchorId;
 use crate::engine::compare::{Difference, Seen, differences};
 use crate::engine::meta::Meta;
@@ -30,7 +30,7 @@ pub struct Wish {
 
 impl Wish {
     /// With `pinned` on top of what the goal asks, and the folders that this needs.
-    pub(super) fn with(mut self, pinned: &Pinned, survey: &Survey) -> Self {
+    pub(super) fn with(mut self, pinned: &Nodes, survey: &Survey) -> Self {
         if pinned.is_empty() {
             return self;
         }

@@ -7,21 +7,16 @@ use std::time::SystemTime;
 
 use anyhow::{Context as _, Result};
 
+use super::own_files::{self, OwnFile};
 use super::{SideFile, jj};
 use crate::engine::disk::{self, Abilities};
 use crate::engine::git::GitRepo;
 use crate::engine::node::Kind;
 use crate::problem::problem;
 
-/// Raised when an older fp could misread the store.
-const FORMAT: u32 = 1;
-
 /// Git takes a folder with such a `.git` for a nested repository, which `git clean -fdx` and
 /// `git stash -a` spare. And as git cannot ship that name, it marks a store that was made here.
 const MARKER: (&str, &str) = ("repo/.git", "gitdir: store/git\n");
-
-/// Holds the time at which its own folder was made, which no clone can foresee.
-const BIRTH: &str = "birth";
 
 /// Files that never change, and are put back if they do.
 const CONSTANTS: [(&str, &str); 5] = [
@@ -35,17 +30,25 @@ const CONSTANTS: [(&str, &str); 5] = [
 #[derive(Clone, Debug)]
 pub struct StoreDir(PathBuf);
 
-fn is_folder(path: &Path) -> bool {
-    disk::kind_at(path) == Some(Kind::Folder)
+/// What another user keeps shut is not fp's. Any other error is no answer.
+fn kind_of(path: &Path) -> io::Result<Option<Kind>> {
+    match disk::look(path) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(None),
+        found => Ok(found?.as_ref().and_then(disk::kind)),
+    }
+}
+
+fn is_folder(path: &Path) -> io::Result<bool> {
+    Ok(kind_of(path)? == Some(Kind::Folder))
 }
 
 /// Absent, or a real folder that holds nothing but `allowed`.
-fn is_vacant(path: &Path, allowed: &str) -> bool {
-    let only_allowed = |mut entries: fs::ReadDir| {
-        entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == allowed))
+fn is_vacant(path: &Path, allowed: &str) -> io::Result<bool> {
+    let only_allowed = || match disk::names_in(path) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(false),
+        names => names.map(|names| names.iter().all(|name| name == allowed)),
     };
-    path.symlink_metadata().is_err()
-        || is_folder(path) && fs::read_dir(path).is_ok_and(only_allowed)
+    Ok(disk::look(path)?.is_none() || is_folder(path)? && only_allowed()?)
 }
 
 fn unless_it_exists(result: io::Result<()>) -> io::Result<()> {
@@ -55,33 +58,40 @@ fn unless_it_exists(result: io::Result<()>) -> io::Result<()> {
 }
 
 impl StoreDir {
-    /// `.jj`, then `.fp/.jj` for when that is someone else's. Never behind a link.
-    fn places(root: &Path) -> impl Iterator<Item = Self> {
-        let settings = root.join(".fp");
-        let inner = std::iter::once_with(move || {
-            (is_folder(&settings) || settings.symlink_metadata().is_err())
-                .then(|| settings.join(".jj"))
-        });
-        std::iter::once(root.join(".jj")).chain(inner.flatten()).map(Self)
+    /// The first of `.jj` and `.fp/.jj` that fits. The second is for when the first is someone
+    /// else's, and is never behind a link.
+    fn first_place(root: &Path, fits: impl Fn(&Self) -> Result<bool>) -> Result<Option<Self>> {
+        let (outer, settings) = (Self(root.join(".jj")), root.join(".fp"));
+        let choose = || -> Result<_> {
+            if fits(&outer)? {
+                return Ok(Some(outer));
+            }
+            let inner = Self(settings.join(".jj"));
+            let is_reachable = matches!(kind_of(&settings)?, None | Some(Kind::Folder));
+            Ok((is_reachable && fits(&inner)?).then_some(inner))
+        };
+        choose().with_context(|| format!("Cannot look for a store in {}", root.display()))
     }
 
     /// The finished store of the project at `root`.
-    pub fn find(root: &Path) -> Option<Self> {
-        Self::places(root).find(|place| place.is_ours() && place.is_finished())
+    pub fn find(root: &Path) -> Result<Option<Self>> {
+        Self::first_place(root, |place| Ok(place.is_ours()? && place.is_finished()?))
     }
 
     /// The project's store, or the place for it, marked as fp's. Several processes may claim at once.
     pub fn claim(root: &Path) -> Result<Self> {
         // Vacancy is tested first: whoever fills a place marks it before anything else.
-        let place = Self::find(root)
-            .or_else(|| Self::places(root).find(|place| place.is_free() || place.is_ours()));
+        let place = match Self::find(root)? {
+            None => Self::first_place(root, |place| Ok(place.is_free()? || place.is_ours()?))?,
+            found => found,
+        };
         let place = place.ok_or_else(|| {
             problem(
                 format!("There is no place for a store in {}: `.jj` and `.fp` hold something that fp did not make.", root.display()),
                 "Move `.fp` out of the way, then run `fp anchor`.",
             )
         })?;
-        if !place.own("").is_dir() {
+        if !place.own_folder().is_dir() {
             place.mark().with_context(|| format!("Cannot create {}", place.0.display()))?;
         }
         Ok(place)
@@ -93,31 +103,46 @@ impl StoreDir {
         unless_it_exists(disk::make_private_folder(&self.repo()))?;
         let (marker, content) = MARKER;
         unless_it_exists(disk::make_private_file(&self.0.join(marker), content.as_bytes()))?;
-        unless_it_exists(disk::make_private_folder(&self.own("")))
+        unless_it_exists(disk::make_private_folder(&self.own_folder()))
     }
 
-    fn is_free(&self) -> bool {
-        is_vacant(&self.0, "repo") && is_vacant(&self.repo(), "")
+    fn is_free(&self) -> io::Result<bool> {
+        Ok(is_vacant(&self.0, "repo")? && is_vacant(&self.repo(), "")?)
     }
 
-    fn is_ours(&self) -> bool {
-        is_folder(&self.0)
-            && is_folder(&self.repo())
-            && (disk::kind_at(&self.0.join(MARKER.0)) == Some(Kind::File) || self.knows_its_birth())
+    fn is_ours(&self) -> Result<bool> {
+        Ok(is_folder(&self.0)?
+            && is_folder(&self.repo())?
+            && (kind_of(&self.0.join(MARKER.0))? == Some(Kind::File) || self.knows_its_birth()?))
     }
 
-    fn birth(&self) -> Option<SystemTime> {
-        self.own("").symlink_metadata().and_then(|folder| folder.created()).ok()
+    fn birth(&self) -> io::Result<Option<SystemTime>> {
+        Ok(disk::look(&self.own_folder())?.and_then(|folder| folder.created().ok()))
     }
 
     /// The other proof that it was made here, for when someone has deleted every `.git`.
-    fn knows_its_birth(&self) -> bool {
-        let file = self.side_file(BIRTH);
-        disk::kind_at(file.path()) == Some(Kind::File)
-            && self.birth().is_some_and(|birth| file.load() == Some(birth))
+    fn knows_its_birth(&self) -> Result<bool> {
+        let file = self.side_file(own_files::BIRTH);
+        Ok(kind_of(&file.path())? == Some(Kind::File)
+            && !file.is_damaged()?
+            && file
+                .load()
+                .ok()
+                .flatten()
+                .is_some_and(|noted| self.birth().ok() == Some(Some(noted))))
     }
 
-    fn is_finished(&self) -> bool {
+    /// Notes the time at which its own folder was made, which no clone can foresee.
+    pub fn note_birth(&self) -> Result<()> {
+        match self.birth()? {
+            Some(birth) if !self.knows_its_birth()? => {
+                self.side_file(own_files::BIRTH).save(&birth)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn is_finished(&self) -> io::Result<bool> {
         is_folder(&self.repo().join("store"))
     }
 
@@ -133,37 +158,23 @@ impl StoreDir {
         self.repo().join("store").join("git")
     }
 
-    /// A path among fp's own files.
-    pub fn own(&self, name: &str) -> PathBuf {
-        self.repo().join("fp").join(name)
+    pub fn own_folder(&self) -> PathBuf {
+        self.repo().join("fp")
     }
 
-    pub fn side_file(&self, name: &str) -> SideFile {
-        SideFile(self.own(name))
+    pub fn own(&self, file: &OwnFile) -> PathBuf {
+        self.own_folder().join(file.name)
+    }
+
+    pub fn side_file(&self, file: &'static OwnFile) -> SideFile {
+        SideFile { dir: self.clone(), file }
     }
 
     /// A file to lock. The system releases the lock when its holder dies.
-    pub fn lock_file(&self, name: &str) -> Result<File> {
-        let path = self.own(name);
+    pub fn lock_file(&self, file: &OwnFile) -> Result<File> {
+        let path = self.own(file);
         let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
         file.with_context(|| format!("Cannot write to the store in {}", self.0.display()))
-    }
-
-    fn format(&self) -> Option<u32> {
-        self.side_file("format").load()
-    }
-
-    pub fn check_format(&self) -> Result<()> {
-        match self.format() {
-            Some(format) if format > FORMAT => Err(problem(
-                format!(
-                    "The store in {} has format {format}; this fp reads up to format {FORMAT}.",
-                    self.0.display()
-                ),
-                "Upgrade fp and run `fp setup` again. Nothing was changed.",
-            )),
-            _ => Ok(()),
-        }
     }
 
     /// Finishes a new store and puts back whatever protects it. Needs the lock.
@@ -172,23 +183,17 @@ impl StoreDir {
         let excluded = git.is_some_and(|git| git.exclude_store().is_ok());
         // A file that `git stash -a` took must stay away, or `git stash pop` refuses to work.
         let ignore = self.0.join(".gitignore");
-        let may_be_stashed =
-            || excluded && self.is_finished() && git.is_some_and(GitRepo::has_stash);
+        let is_finished = self.is_finished()?;
+        let may_be_stashed = || excluded && is_finished && git.is_some_and(GitRepo::has_stash);
         if !ignore.metadata().is_ok_and(|file| file.len() > 0) && !may_be_stashed() {
             disk::replace(&ignore, b"*\n", false)?;
         }
-        if self.format().is_none() {
-            self.side_file("format").save_durably(&FORMAT)?;
-        }
-        if let Some(birth) = self.birth().filter(|_| !self.knows_its_birth()) {
-            self.side_file(BIRTH).save(&birth)?;
-        }
-        if !self.is_finished() {
+        if !is_finished {
             self.create().context("Cannot create the store")?;
         }
         for (path, content) in CONSTANTS {
             let path = self.0.join(path);
-            if path.parent().is_some_and(is_folder)
+            if path.parent().is_some_and(Path::is_dir)
                 && !fs::read(&path).is_ok_and(|found| found == content.as_bytes())
             {
                 disk::replace(&path, content.as_bytes(), false)?;
@@ -202,7 +207,7 @@ impl StoreDir {
 
     /// Lets jj-lib make a repository aside and moves its parts in, `store` last.
     fn create(&self) -> Result<()> {
-        let scratch = self.own("new");
+        let scratch = self.own(own_files::NEW);
         disk::discard(&scratch)?;
         fs::create_dir(&scratch)?;
         jj::create(&scratch)?;
@@ -214,17 +219,19 @@ impl StoreDir {
         parts.sort_by_key(|part| part.ends_with("store"));
         for part in parts {
             crate::engine::fail_point::pass("create");
-            disk::discard(&self.0.join(&part))?;
+            // An earlier attempt may have got this far, but whatever is at `store` is history.
+            if !part.ends_with("store") {
+                disk::discard(&self.0.join(&part))?;
+            }
             fs::rename(made.join(&part), self.0.join(&part))?;
         }
         Ok(disk::discard(&scratch)?)
     }
 
     /// The folder reads as it was made unless the file system has no modes, so that is rarely tried.
-    pub fn abilities(&self) -> Abilities {
-        let as_made =
-            cfg!(unix) && self.own("").metadata().is_ok_and(|own| disk::mode(&own) == 0o700);
-        if as_made { Abilities::NATIVE } else { Abilities::probe(&self.own("")) }
+    pub fn abilities(&self) -> Result<Abilities> {
+        let as_made = cfg!(unix) && disk::mode(&self.own_folder().metadata()?) == 0o700;
+        Ok(if as_made { Abilities::NATIVE } else { Abilities::probe(&self.own_folder()) })
     }
 
     /// See [`disk::hand_back`].

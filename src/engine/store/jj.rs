@@ -1,4 +1,4 @@
-//! The store as jj-lib sees it: the backend that writes trees and commits, and the operation log.
+//! The store as jj-lib sees it: the backend that writes commits, and the operation log.
 //!
 //! fp keeps one operation, whose parent is the root: anchors are the history, so the log need not
 //! be. Its view has no working-copy commit, so a stray `jj status` has nothing to snapshot into.
@@ -10,10 +10,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
 use jj_lib::annotate::FileAnnotator;
-use jj_lib::backend::{
-    self, ChangeId, CommitId, CopyId, FileId, MillisSinceEpoch, Signature, SymlinkId, Timestamp,
-    TreeId, TreeValue,
-};
+use jj_lib::backend::{self, ChangeId, CommitId, MillisSinceEpoch, Signature, Timestamp, TreeId};
 use jj_lib::config::StackedConfig;
 use jj_lib::git_backend::GitBackend;
 use jj_lib::merge::Merge;
@@ -28,14 +25,13 @@ use jj_lib::signing::Signer;
 use jj_lib::simple_op_heads_store::SimpleOpHeadsStore;
 use jj_lib::simple_op_store::SimpleOpStore;
 use jj_lib::store::Store;
-use jj_lib::tree_builder::TreeBuilder;
 use jj_lib::tree_merge::MergeOptions;
 use jj_lib::workspace::Workspace;
 use pollster::FutureExt as _;
 
 use super::StoreDir;
 use crate::engine::anchor::Anchor;
-use crate::engine::node::{Hash, Kind, Node};
+use crate::engine::node::Hash;
 use crate::engine::{disk, fail_point};
 use crate::problem::problem;
 
@@ -43,6 +39,7 @@ use crate::problem::problem;
 pub const COMMITTER: &str = "flashpoint";
 /// The attribute that marks an operation as fp's, and orders two that a crash left side by side.
 const SEQUENCE: &str = "fp-sequence";
+const KEEP_REFS: &str = "refs/jj/keep";
 const CURRENT: &str = "current";
 const LATEST: &str = "latest";
 
@@ -201,7 +198,7 @@ impl Backend {
         fs::create_dir_all(store.join("extra").join("heads"))?;
         fs::create_dir_all(git.join("refs"))?;
         disk::discard(&git.join("packed-refs.lock"))?;
-        for entry in fs::read_dir(git.join("refs/jj/keep")).into_iter().flatten().flatten() {
+        for entry in fs::read_dir(git.join(KEEP_REFS)).into_iter().flatten().flatten() {
             if entry.path().extension().is_some()
                 || entry.metadata().is_ok_and(|file| file.len() == 0)
             {
@@ -209,31 +206,6 @@ impl Backend {
             }
         }
         Ok(())
-    }
-
-    /// `base` with each path set or, for `None`, removed.
-    pub fn write_tree<'a>(
-        &self,
-        base: Hash,
-        edits: impl Iterator<Item = (&'a str, Option<Node>)>,
-    ) -> Result<Hash> {
-        let mut builder = TreeBuilder::new(self.store.clone(), TreeId::from_bytes(&base.0));
-        for (path, node) in edits {
-            let value = node.map(|node| match node.kind {
-                Kind::File => {
-                    let id = FileId::from_bytes(&node.hash.0);
-                    TreeValue::File {
-                        id,
-                        executable: node.is_executable(),
-                        copy_id: CopyId::placeholder(),
-                    }
-                }
-                Kind::Link => TreeValue::Symlink(SymlinkId::from_bytes(&node.hash.0)),
-                Kind::Folder => TreeValue::Tree(TreeId::from_bytes(&node.hash.0)),
-            });
-            builder.set_or_remove(RepoPathBuf::from_internal_string(path)?, value);
-        }
-        Ok(Hash::from_bytes(builder.write_tree().block_on()?.as_bytes()))
     }
 
     pub fn write_commit(&self, anchor: &Anchor, parent: Option<Hash>) -> Result<Hash> {
@@ -257,11 +229,18 @@ impl Backend {
         Ok(Hash::from_bytes(self.store.write_commit(commit, None).block_on()?.id().as_bytes()))
     }
 
+    /// The commits that jj guards from git's own pruning: every head, and all that were written
+    /// since the last [`Self::tidy`].
+    pub fn kept_commits(dir: &StoreDir) -> Result<Vec<Hash>> {
+        let names = disk::names_in(&dir.git_dir().join(KEEP_REFS)).context(super::Unreadable)?;
+        Ok(names.iter().filter_map(|name| Hash::from_hex(name)).collect())
+    }
+
     /// Drops the files that jj keeps for commits which `heads` do not need: refs, the commit
     /// index, and the superseded parts of its metadata table.
     pub fn tidy(dir: &StoreDir, heads: &[Hash]) -> Result<()> {
         let git = dir.git_dir();
-        let keep = git.join("refs/jj/keep");
+        let keep = git.join(KEEP_REFS);
         let wanted: std::collections::HashSet<_> =
             heads.iter().map(|head| keep.join(head.to_string())).collect();
         for entry in fs::read_dir(&keep).into_iter().flatten().flatten() {
@@ -276,8 +255,10 @@ impl Backend {
             .map(|head| commit_id(*head))
             .collect();
         if !unkept.is_empty() {
+            // This reads their ancestors, which fails if one is damaged; the refs are made first.
             GitBackend::load(&settings()?, &dir.repo().join("store"))?
-                .import_head_commits(&unkept)?;
+                .import_head_commits(&unkept)
+                .ok();
         }
         jj_lib::default_index::DefaultIndexStore::load(&dir.repo().join("index")).reinit()?;
         let table =

@@ -1,22 +1,28 @@
 //! The store's git objects: read with their hash checked, and written so that they last.
+//!
+//! An object can have several copies, loose and in packs, and any good one will do. That is why
+//! they are looked up here: gix's own lookup stops at the first copy, and hides what it cannot open.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+use std::{fmt, io};
 
 use anyhow::{Context as _, Result, anyhow};
-use gix::objs::{Exists as _, Find as _, Kind, Write as _};
-use gix::odb::{self, Header as _, loose};
+use gix::objs::{Kind, Write as _};
+use gix::odb::loose;
 use rayon::prelude::*;
 
-use super::pack;
+use super::new_pack::{Encoded, NewPack};
+use super::pack::{Decoder, Pack};
 use crate::engine::disk;
 use crate::engine::node::Hash;
 use crate::problem::problem;
 
-/// Far more packs than a project at the size limit makes before upkeep joins them.
-const PACK_SLOTS: u16 = 1024;
+/// Should upkeep never get to run, objects stay loose from here on. Stock jj opens eight times as many.
+const MOST_PACKS: usize = 4000;
 
 /// Each read leaves pages of a pack mapped, so after this many the packs are mapped afresh.
 const READS_PER_MAPPING: u32 = 800;
@@ -24,20 +30,36 @@ const READS_PER_MAPPING: u32 = 800;
 /// The least that a loose object takes on a usual disk.
 const BLOCK_BYTES: u64 = 4096;
 
-pub struct Objects {
-    loose: loose::Store,
-    open: Mutex<Open>,
-    unsynced: Mutex<BTreeSet<Hash>>,
-    bytes_written: AtomicU64,
+const CANNOT_WRITE: &str = "Cannot write to the store";
+
+/// The size and modification time of one of the store's files, which never change.
+pub type FileStamp = (u64, SystemTime);
+
+/// The error for an object of which no copy can be read.
+#[derive(Debug)]
+pub struct Unreadable;
+
+impl fmt::Display for Unreadable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Cannot read the store")
+    }
 }
 
-/// gix's view of the loose objects and the packs.
-#[derive(Default)]
-struct Open {
-    store: Option<Arc<odb::Store>>,
-    /// A handle serves one thread at a time and is worth keeping for its delta cache.
-    idle: Vec<odb::HandleArc>,
-    reads: u32,
+pub struct Objects {
+    loose: loose::Store,
+    packs: Mutex<Option<Arc<Vec<Pack>>>>,
+    idle_decoders: Mutex<Vec<Decoder>>,
+    reads: AtomicU32,
+    /// What this process has written, or has read back in order to rely on it.
+    intact: Mutex<HashSet<Hash>>,
+    unsynced: Mutex<BTreeSet<Hash>>,
+    bytes_written: AtomicU64,
+    packs_written: AtomicU32,
+}
+
+fn stamp_of(path: &Path) -> Option<FileStamp> {
+    let file = path.metadata().ok()?;
+    Some((file.len(), file.modified().ok()?))
 }
 
 impl Objects {
@@ -46,84 +68,91 @@ impl Objects {
 
     /// Touches nothing until the first object is needed.
     pub fn at(git_dir: &Path) -> Self {
-        let loose = loose::Store::at(git_dir.join("objects"), Hash::KIND);
-        Self { loose, open: Mutex::default(), unsynced: Mutex::default(), bytes_written: 0.into() }
+        Self {
+            loose: loose::Store::at(git_dir.join("objects"), Hash::KIND),
+            packs: Mutex::default(),
+            idle_decoders: Mutex::default(),
+            reads: 0.into(),
+            intact: Mutex::default(),
+            unsynced: Mutex::default(),
+            bytes_written: 0.into(),
+            packs_written: 0.into(),
+        }
     }
 
     pub fn folder(&self) -> &Path {
         self.loose.path()
     }
 
-    pub fn loose_path(&self, hash: Hash) -> PathBuf {
+    pub(super) fn pack_folder(&self) -> PathBuf {
+        self.folder().join("pack")
+    }
+
+    pub(super) fn loose_path(&self, hash: Hash) -> PathBuf {
         self.loose.object_path(&hash.git())
     }
 
-    fn open_store(&self) -> Option<Arc<odb::Store>> {
-        let slots = odb::store::init::Slots::Given(PACK_SLOTS);
-        let options = odb::store::init::Options {
-            slots,
-            current_dir: Some(self.folder().into()),
-            ..Default::default()
-        };
-        odb::Store::at_opts(self.folder().into(), Hash::KIND, &mut std::iter::empty(), options)
-            .ok()
-            .map(Arc::new)
-    }
-
-    fn with_handle<T>(&self, work: impl FnOnce(&mut odb::HandleArc) -> Option<T>) -> Option<T> {
-        let (store, idle) = {
-            let mut open = self.open.lock().unwrap();
-            let store = open.store.take().or_else(|| self.open_store())?;
-            (open.store.insert(store).clone(), open.idle.pop())
-        };
-        let delta_cache =
-            || Box::new(odb::pack::cache::lru::StaticLinkedList::<64>::new(16 << 20)) as _;
-        let mut handle = idle.unwrap_or_else(|| store.to_cache_arc().with_pack_cache(delta_cache));
-        let result = work(&mut handle);
-        let mut open = self.open.lock().unwrap();
-        if open.store.as_ref().is_some_and(|present| Arc::ptr_eq(present, &store)) {
-            open.idle.push(handle);
-        }
-        result
+    /// For reading, where a pack that is not found only makes its objects unreadable.
+    fn packs(&self) -> Arc<Vec<Pack>> {
+        let list = || Arc::new(Pack::all_in(&self.pack_folder()).unwrap_or_default());
+        self.packs.lock().unwrap().get_or_insert_with(list).clone()
     }
 
     /// Lets go of every pack. The next read finds those that there are by then.
     pub fn close(&self) {
-        drop(std::mem::take(&mut *self.open.lock().unwrap()));
+        self.packs.lock().unwrap().take();
     }
 
-    /// What the store holds under `hash`, unchecked.
-    pub fn read_unchecked(&self, hash: Hash) -> Option<Vec<u8>> {
-        let mut bytes = Vec::new();
-        let length =
-            self.with_handle(|all| Some(all.try_find(&hash.git(), &mut bytes).ok()??.data.len()))?;
-        bytes.truncate(length);
-        let mut open = self.open.lock().unwrap();
-        open.reads += 1;
-        if open.reads >= READS_PER_MAPPING {
-            *open = Open::default();
-        }
-        Some(bytes)
+    fn in_packs<T>(
+        &self,
+        hash: Hash,
+        look: impl Fn(&Pack, &mut Decoder) -> Option<T>,
+    ) -> Option<T> {
+        self.packs().iter().filter(|pack| pack.lists(hash)).find_map(|pack| {
+            let idle = self.idle_decoders.lock().unwrap().pop();
+            let mut decoder = idle.unwrap_or_default();
+            let found = look(pack, &mut decoder);
+            if found.is_some() {
+                self.idle_decoders.lock().unwrap().push(decoder);
+            }
+            if (self.reads.fetch_add(1, Ordering::Relaxed) + 1).is_multiple_of(READS_PER_MAPPING) {
+                self.close();
+            }
+            found
+        })
     }
 
-    fn read_loose(&self, hash: Hash) -> Option<Vec<u8>> {
-        let mut bytes = Vec::new();
-        Some(self.loose.try_find(&hash.git(), &mut bytes).ok()??.data.to_vec())
+    /// The first copy that `is_right` takes.
+    fn find(&self, hash: Hash, is_right: impl Fn(Kind, &[u8]) -> bool) -> Option<(Kind, Vec<u8>)> {
+        let is_right = |(kind, bytes): &(Kind, Vec<u8>)| is_right(*kind, bytes);
+        self.in_packs(hash, |pack, decoder| pack.read(hash, decoder).filter(is_right)).or_else(
+            || {
+                let mut bytes = Vec::new();
+                let kind = self.loose.try_find(&hash.git(), &mut bytes).ok()??.kind;
+                Some((kind, bytes)).filter(is_right)
+            },
+        )
     }
 
-    /// An object's bytes, proven to be the ones that `hash` names.
+    /// An object of any kind, proven to be the one that `hash` names.
+    pub fn read_any(&self, hash: Hash) -> Option<(Kind, Vec<u8>)> {
+        let find = || self.find(hash, |kind, bytes| Hash::of(kind, bytes) == hash);
+        find().or_else(|| {
+            // Upkeep may have moved it into a new pack.
+            self.close();
+            find()
+        })
+    }
+
+    /// Fails with [`Unreadable`].
     pub fn read(&self, kind: Kind, hash: Hash) -> Result<Vec<u8>> {
-        let is_right = |bytes: &Vec<u8>| Hash::of(kind, bytes) == hash;
-        // A damaged copy in a pack hides the loose one that was written to replace it.
-        let bytes = self
-            .read_unchecked(hash)
-            .filter(is_right)
-            .or_else(|| self.read_loose(hash).filter(is_right));
-        bytes.ok_or_else(|| {
+        let found = self.read_any(hash).filter(|(found, _)| *found == kind);
+        found.map(|(_, bytes)| bytes).ok_or_else(|| {
             problem(
-                format!("The store's copy of {kind} {hash} is damaged or missing."),
+                format!("its copy of {kind} {hash} is damaged or missing."),
                 "Run `fp check --verify` to see which anchors are affected.",
             )
+            .context(Unreadable)
         })
     }
 
@@ -131,109 +160,154 @@ impl Objects {
         self.read(Kind::Blob, hash)
     }
 
-    /// Whether a new anchor may rely on the object. A loose one is read back, since a power cut
-    /// can leave it empty, and joins the next [`Self::sync`]; packs are synced before they appear.
-    pub fn has(&self, kind: Kind, hash: Hash) -> bool {
-        if self.loose.contains(&hash.git()) {
-            self.rely_on(hash);
-            return self.read(kind, hash).is_ok();
+    /// Whether the store gives these very bytes back under `hash`.
+    pub fn gives_back(&self, hash: Hash, bytes: &[u8]) -> bool {
+        self.find(hash, |_, found| found == bytes).is_some()
+    }
+
+    /// Whether a new anchor may rely on the object, which is read back for that.
+    pub fn has(&self, hash: Hash) -> bool {
+        self.relies_on(hash, |kind, bytes| Hash::of(kind, bytes) == hash)
+    }
+
+    fn relies_on(&self, hash: Hash, is_right: impl Fn(Kind, &[u8]) -> bool) -> bool {
+        if self.intact.lock().unwrap().contains(&hash) {
+            return true;
         }
-        self.is_packed(hash)
+        let is_intact = self.find(hash, is_right).is_some();
+        if is_intact {
+            self.intact.lock().unwrap().insert(hash);
+            // Packs are synced before they appear, but whoever wrote a loose one may have died.
+            if !self.loose_path(hash).try_exists().is_ok_and(|exists| !exists) {
+                self.unsynced.lock().unwrap().insert(hash);
+            }
+        }
+        is_intact
     }
 
-    fn is_packed(&self, hash: Hash) -> bool {
-        let packed = self.with_handle(|all| {
-            // A miss would list the pack folder again, once for every new file.
-            let refresh = std::mem::replace(&mut all.refresh, odb::store::RefreshMode::Never);
-            let found = all.exists(&hash.git());
-            all.refresh = refresh;
-            Some(found)
-        });
-        packed.unwrap_or(false)
-    }
-
-    /// Has the object join the next [`Self::sync`], if it is loose.
-    pub fn rely_on(&self, hash: Hash) {
-        self.unsynced.lock().unwrap().insert(hash);
-    }
-
-    /// Writes a loose object, over a damaged one if need be.
+    /// Writes a loose object. One that is in its place stays until the new one is whole.
     pub fn write(&self, kind: Kind, hash: Hash, bytes: &[u8]) -> Result<()> {
         self.bytes_written.fetch_add(BLOCK_BYTES.max(bytes.len() as u64), Ordering::Relaxed);
-        disk::discard(&self.loose_path(hash))?;
+        // gix takes a failure to replace a file for success on Windows.
+        if cfg!(windows) {
+            disk::discard(&self.loose_path(hash))?;
+        }
         let written = self.loose.write_buf_with_known_id(kind, bytes, hash.git());
-        written.map_err(|error| anyhow!(error)).context("Cannot write to the store")?;
-        self.rely_on(hash);
+        written.map_err(|error| anyhow!(error)).context(CANNOT_WRITE)?;
+        self.intact.lock().unwrap().insert(hash);
+        self.unsynced.lock().unwrap().insert(hash);
         Ok(())
     }
 
     /// Stores a blob unless it is there.
     pub fn put_blob(&self, bytes: &[u8]) -> Result<Hash> {
         let hash = Hash::of_blob(bytes);
-        self.put(Kind::Blob, hash, bytes).map(|()| hash)
+        self.batch(1, |put| put(Kind::Blob, hash, bytes)).map(|()| hash)
     }
 
-    /// With good bytes at hand, a copy in a pack is read back too.
-    fn put(&self, kind: Kind, hash: Hash, bytes: &[u8]) -> Result<()> {
-        let is_intact = self.has(kind, hash)
-            && (self.loose.contains(&hash.git())
-                || self.read_unchecked(hash).as_deref() == Some(bytes));
-        if is_intact { Ok(()) } else { self.write(kind, hash, bytes) }
-    }
-
-    /// Runs `work`, which may store objects from several threads; about `expected` of them.
+    /// Runs `work`, which may store objects from several threads; about `expected` of them. They
+    /// can be read once it has returned.
     pub fn batch<T>(&self, expected: usize, work: impl FnOnce(&Put<'_>) -> Result<T>) -> Result<T> {
-        if expected < Self::WORTH_A_PACK {
-            return work(&|kind, hash, bytes| self.put(kind, hash, bytes));
+        let is_there = |hash: Hash, bytes: &[u8]| self.relies_on(hash, |_, found| found == bytes);
+        if expected < Self::WORTH_A_PACK || self.packs().len() >= MOST_PACKS {
+            return work(&|kind, hash, bytes| {
+                if is_there(hash, bytes) { Ok(()) } else { self.write(kind, hash, bytes) }
+            });
         }
-        let result = pack::write(&self.folder().join("pack"), |add| {
-            work(&|kind, hash, bytes| {
-                if self.loose.contains(&hash.git()) || self.is_packed(hash) {
-                    return self.put(kind, hash, bytes);
-                }
-                self.bytes_written.fetch_add(bytes.len() as u64, Ordering::Relaxed);
-                add(kind, hash, bytes)
-            })
-        });
-        self.close();
-        result
+        let pack = NewPack::begin(&self.pack_folder()).context(CANNOT_WRITE)?;
+        let packed = Mutex::new((pack, Vec::new()));
+        let result = work(&|kind, hash, bytes| {
+            if is_there(hash, bytes) {
+                return Ok(());
+            }
+            self.bytes_written.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+            let object = Encoded::new(kind, bytes)?;
+            let (pack, hashes) = &mut *packed.lock().unwrap();
+            hashes.push(hash);
+            pack.add(hash, &object).context(CANNOT_WRITE)
+        })?;
+        let (pack, hashes) = packed.into_inner().unwrap();
+        if pack.finish().context(CANNOT_WRITE)?.is_some() {
+            self.packs_written.fetch_add(1, Ordering::Relaxed);
+            self.intact.lock().unwrap().extend(hashes);
+            self.close();
+        }
+        Ok(result)
     }
 
-    /// Makes the loose objects that were written or relied on survive a power cut.
-    pub fn sync(&self) -> Result<()> {
-        let hashes = std::mem::take(&mut *self.unsynced.lock().unwrap());
-        let files: Vec<_> = hashes.into_iter().map(|hash| self.loose_path(hash)).collect();
+    /// Makes the loose objects that were written or relied on survive a power cut, and returns them.
+    pub fn sync(&self) -> Result<BTreeSet<Hash>> {
+        let hashes = self.unsynced.lock().unwrap().clone();
+        let files: Vec<_> = hashes.iter().map(|hash| self.loose_path(*hash)).collect();
         let folders: BTreeSet<_> =
             files.iter().flat_map(|file| file.ancestors().skip(1).take(2)).collect();
-        let sync = |path: &Path| match disk::sync(path) {
-            // It is in a pack.
-            Err(error) if disk::is_gone(&error) => Ok(()),
-            result => result.with_context(|| format!("Cannot sync {}", path.display())),
+        // One that is gone is in a pack.
+        let sync = |path: &Path| {
+            let synced = disk::unless_gone(disk::sync(path)).map(drop);
+            synced.with_context(|| format!("Cannot sync {}", path.display()))
         };
         files.par_iter().try_for_each(|file| sync(file))?;
-        folders.into_par_iter().try_for_each(sync)
+        folders.into_par_iter().try_for_each(sync)?;
+        self.unsynced.lock().unwrap().clear();
+        Ok(hashes)
     }
 
-    /// How much has been stored since the last call, before compression.
-    pub fn take_bytes_written(&self) -> u64 {
-        self.bytes_written.swap(0, Ordering::Relaxed)
+    /// The bytes, before compression, and the packs that have been stored since the last call.
+    pub fn take_written(&self) -> (u64, u32) {
+        let order = Ordering::Relaxed;
+        (self.bytes_written.swap(0, order), self.packs_written.swap(0, order))
     }
 
-    pub fn size_of(&self, hash: Hash) -> u64 {
-        self.with_handle(|all| Some(all.try_header(&hash.git()).ok()??.size())).unwrap_or(0)
+    /// An object's kind and size, unchecked.
+    pub fn header(&self, hash: Hash) -> Option<(Kind, u64)> {
+        self.in_packs(hash, |pack, decoder| pack.header(hash, decoder))
+            .or_else(|| self.loose.try_header(&hash.git()).ok()?.map(|(size, kind)| (kind, size)))
     }
 
-    pub fn loose_hashes(&self) -> impl Iterator<Item = Hash> {
-        self.loose.iter().flatten().map(Hash::from)
+    pub fn loose_hashes(&self) -> io::Result<Vec<Hash>> {
+        let mut hashes = Vec::new();
+        for start in disk::names_in(self.folder())?.iter().filter(|name| name.len() == 2) {
+            let names = disk::names_in(&self.folder().join(start))?;
+            hashes
+                .extend(names.iter().filter_map(|rest| Hash::from_hex(&format!("{start}{rest}"))));
+        }
+        Ok(hashes)
     }
 
-    /// Every commit in the store, reachable or not.
-    pub fn all_commits(&self) -> BTreeSet<Hash> {
-        let commits = self.with_handle(|all| {
-            let is_commit = |id: &gix::ObjectId| matches!(all.try_header(id), Ok(Some(header)) if header.kind() == Kind::Commit);
-            Some(all.iter().ok()?.flatten().filter(is_commit).map(Hash::from).collect())
-        });
-        commits.unwrap_or_default()
+    /// What the indices that can be read list.
+    pub fn packed_hashes(&self) -> Vec<Hash> {
+        self.packs().iter().flat_map(Pack::contents).map(|(hash, _)| hash).collect()
+    }
+
+    pub fn commits_among(&self, mut hashes: Vec<Hash>) -> Vec<Hash> {
+        hashes.retain(|hash| matches!(self.header(*hash), Some((Kind::Commit, _))));
+        hashes
+    }
+
+    pub fn loose_stamp(&self, hash: Hash) -> Option<FileStamp> {
+        stamp_of(&self.loose_path(hash))
+    }
+
+    /// Of each pack and index that can be looked at, by its name.
+    pub fn pack_stamps(&self) -> BTreeMap<String, FileStamp> {
+        let (folder, is_pack) = (self.pack_folder(), |name: &String| name.starts_with("pack-"));
+        let names = disk::names_in(&folder).unwrap_or_default().into_iter().filter(is_pack);
+        names.filter_map(|name| stamp_of(&folder.join(&name)).map(|stamp| (name, stamp))).collect()
+    }
+
+    /// The packs that cannot be opened, or whose index is not sound.
+    pub fn unsound_packs(&self) -> Result<Vec<PathBuf>> {
+        let packs = Pack::all_in(&self.pack_folder()).context(Unreadable)?;
+        let unsound = packs.iter().filter(|pack| !pack.is_open() || !pack.has_sound_index());
+        Ok(unsound.map(Pack::path).collect())
+    }
+
+    /// Makes each index that is missing or damaged again, where its pack allows.
+    pub fn mend_indices(&self) {
+        for pack in self.packs().iter().filter(|pack| !pack.has_sound_index()) {
+            pack.rebuild_index().ok();
+        }
+        self.close();
     }
 }
 

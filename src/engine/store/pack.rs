@@ -1,108 +1,153 @@
-//! Writing many objects as one pack: compressed on all cores, and synced once.
-//!
-//! gix encodes the entries. It can index a pack only by inflating and hashing each of them again,
-//! which takes as long as all the rest, so the index is written here from the hashes at hand.
+//! Reading one pack, and making its index again.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::io::{self, BufWriter, Seek as _, Write as _};
-use std::path::Path;
-use std::sync::Mutex;
+use std::collections::BTreeSet;
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context as _, Result};
-use gix_pack::data::input::Entry;
-use gix_pack::data::{Version, header};
-use sha1::{Digest as _, Sha1};
-use tempfile::NamedTempFile;
+use gix::objs::Kind;
+use gix::progress::Discard;
+use gix_pack::cache::lru::StaticLinkedList;
+use gix_pack::data::decode::{entry, header};
+use gix_pack::{data, index};
 
-use super::objects::Put;
+use super::new_pack::Encoded;
+use crate::engine::disk;
 use crate::engine::node::Hash;
-use crate::engine::{disk, fail_point};
 
-const INDEX_HEADER: &[u8] = b"\xfftOc\0\0\0\x02";
-const CANNOT_WRITE: &str = "Cannot write to the store";
+/// Far above any object of fp's. A damaged entry can claim any size.
+const MOST_OBJECT_BYTES: usize = 1 << 30;
 
-/// Runs `work` and packs what it adds into `folder`. No pack appears if it adds nothing.
-pub fn write<T>(folder: &Path, work: impl FnOnce(&Put<'_>) -> Result<T>) -> Result<T> {
-    let pack = Mutex::new(Pack::begin(folder).context(CANNOT_WRITE)?);
-    let result = work(&|kind, hash, data| {
-        let object = gix::objs::Data { kind, object_hash: Hash::KIND, data };
-        let entry = Entry::from_data_obj(&object, 0, gix::zlib::Compression::BEST_SPEED)?;
-        pack.lock().unwrap().add(hash, &entry).context(CANNOT_WRITE)
-    })?;
-    pack.into_inner().unwrap().finish(folder).context(CANNOT_WRITE)?;
-    Ok(result)
+/// Serves one thread at a time, and is worth keeping for its cache of deltas.
+pub struct Decoder {
+    inflate: gix::zlib::Inflate,
+    cache: StaticLinkedList<64>,
 }
 
-struct Pack {
-    file: BufWriter<NamedTempFile>,
-    length: u64,
-    places: BTreeMap<Hash, Place>,
+impl Default for Decoder {
+    fn default() -> Self {
+        Self { inflate: Default::default(), cache: StaticLinkedList::new(16 << 20) }
+    }
 }
 
-struct Place {
-    offset: u32,
-    crc32: u32,
+pub struct Pack {
+    /// Its path without an extension.
+    pub stem: PathBuf,
+    index: Option<index::File>,
+    data: OnceLock<Option<data::File>>,
 }
 
 impl Pack {
-    fn begin(folder: &Path) -> Result<Self> {
-        fs::create_dir_all(folder)?;
-        let mut file = BufWriter::with_capacity(1 << 18, NamedTempFile::new_in(folder)?);
-        // The number of objects is filled in at the end.
-        let header = header::encode(Version::V2, 0);
-        file.write_all(&header)?;
-        Ok(Self { file, length: header.len() as u64, places: BTreeMap::new() })
+    /// Every pack of which the folder has the data or the index.
+    pub fn all_in(folder: &Path) -> io::Result<Vec<Self>> {
+        let names = disk::names_in(folder)?;
+        let stems = names
+            .iter()
+            .filter_map(|name| name.strip_suffix(".pack").or_else(|| name.strip_suffix(".idx")));
+        let stems: BTreeSet<_> = stems.filter(|stem| !stem.contains('.')).collect();
+        Ok(stems.into_iter().map(|stem| Self::at(folder.join(stem))).collect())
     }
 
-    fn add(&mut self, hash: Hash, entry: &Entry) -> Result<()> {
-        if self.places.contains_key(&hash) {
-            return Ok(());
-        }
-        // An offset with its top bit set means something else. A round of files stays far below.
-        let offset = i32::try_from(self.length).context("The pack is too large")?.cast_unsigned();
-        entry.header.write_to(entry.decompressed_size, &mut self.file)?;
-        self.file.write_all(entry.compressed.as_deref().expect("the entry was made from data"))?;
-        self.length += entry.bytes_in_pack();
-        let crc32 = entry.crc32.expect("the entry was made from data");
-        self.places.insert(hash, Place { offset, crc32 });
-        Ok(())
+    pub fn at(stem: PathBuf) -> Self {
+        let index = index::File::at(stem.with_extension("idx"), Hash::KIND).ok();
+        Self { stem, index, data: OnceLock::new() }
     }
 
-    fn finish(self, folder: &Path) -> Result<()> {
-        if self.places.is_empty() {
-            return Ok(());
-        }
-        let mut pack = self.file.into_inner().map_err(io::IntoInnerError::into_error)?;
-        pack.rewind()?;
-        pack.write_all(&header::encode(Version::V2, self.places.len().try_into()?))?;
-        pack.rewind()?;
-        let mut hasher = Sha1::new();
-        io::copy(&mut pack, &mut hasher)?;
-        let checksum = Hash::from_bytes(&hasher.finalize());
-        pack.write_all(&checksum.0)?;
-        let mut index = NamedTempFile::new_in(folder)?;
-        index.write_all(&index_of(&self.places, checksum))?;
-        // A pack counts once its index exists.
-        for (file, extension) in [(pack, "pack"), (index, "idx")] {
-            fail_point::pass("pack");
-            file.as_file().sync_data()?;
-            file.persist(folder.join(format!("pack-{checksum}.{extension}")))?;
-        }
-        Ok(disk::sync(folder)?)
+    pub fn path(&self) -> PathBuf {
+        self.stem.with_extension("pack")
     }
-}
 
-/// Version 2 of git's pack index, as `gitformat-pack` describes it.
-fn index_of(places: &BTreeMap<Hash, Place>, pack_checksum: Hash) -> Vec<u8> {
-    let hashes: Vec<_> = places.keys().map(|hash| hash.0).collect();
-    let count_up_to = |byte: u8| hashes.partition_point(|hash| hash[0] <= byte) as u32;
-    let mut bytes = INDEX_HEADER.to_vec();
-    bytes.extend((0..=u8::MAX).map(count_up_to).flat_map(u32::to_be_bytes));
-    bytes.extend(hashes.as_flattened());
-    bytes.extend(places.values().flat_map(|place| place.crc32.to_be_bytes()));
-    bytes.extend(places.values().flat_map(|place| place.offset.to_be_bytes()));
-    bytes.extend(pack_checksum.0);
-    bytes.extend(Sha1::digest(&bytes));
-    bytes
+    fn data(&self) -> Option<&data::File> {
+        let open = || data::File::at(self.path(), Hash::KIND).ok();
+        let limit = |file: data::File| file.with_alloc_limit_bytes(Some(MOST_OBJECT_BYTES));
+        self.data.get_or_init(|| open().map(limit)).as_ref()
+    }
+
+    /// Whether both its files could be opened.
+    pub fn is_open(&self) -> bool {
+        self.index.is_some() && self.data().is_some()
+    }
+
+    pub fn lists(&self, hash: Hash) -> bool {
+        self.index.as_ref().is_some_and(|index| index.lookup(hash.git()).is_some())
+    }
+
+    fn entry(&self, id: &gix::oid) -> Option<data::Entry> {
+        let index = self.index.as_ref()?;
+        let offset = index.pack_offset_at_index(index.lookup(id)?);
+        self.data()?.entry(offset).ok()
+    }
+
+    /// What it holds under `hash`, unchecked.
+    pub fn read(&self, hash: Hash, decoder: &mut Decoder) -> Option<(Kind, Vec<u8>)> {
+        let (found, mut bytes) = (self.entry(&hash.git())?, Vec::new());
+        let base = |id: &gix::oid, _: &mut Vec<u8>| self.entry(id).map(entry::ResolvedBase::InPack);
+        let Decoder { inflate, cache } = decoder;
+        let outcome = self.data()?.decode_entry(found, &mut bytes, inflate, &base, cache).ok()?;
+        Some((outcome.kind, bytes))
+    }
+
+    pub fn has_intact(&self, hash: Hash, decoder: &mut Decoder) -> bool {
+        self.read(hash, decoder).is_some_and(|(kind, bytes)| Hash::of(kind, &bytes) == hash)
+    }
+
+    /// An object's kind and size, unchecked.
+    pub fn header(&self, hash: Hash, decoder: &mut Decoder) -> Option<(Kind, u64)> {
+        let found = self.entry(&hash.git())?;
+        let base = |id: &gix::oid| self.entry(id).map(header::ResolvedBase::InPack);
+        let outcome = self.data()?.decode_header(found, &mut decoder.inflate, &base).ok()?;
+        Some((outcome.kind, outcome.object_size))
+    }
+
+    /// Its objects in the order in which they lie, each with its place.
+    pub fn contents(&self) -> Vec<(Hash, Range<u64>)> {
+        let mut entries: Vec<_> = self.index.iter().flat_map(index::File::iter).collect();
+        entries.sort_by_key(|entry| entry.pack_offset);
+        let last = self.data().map_or(0, |data| data.pack_end() as u64);
+        let ends = entries.iter().skip(1).map(|next| next.pack_offset).chain([last]);
+        let place = |(entry, end): (&index::Entry, u64)| (entry.oid.into(), entry.pack_offset..end);
+        entries.iter().zip(ends).map(place).collect()
+    }
+
+    pub fn bytes_at(&self, place: Range<u64>) -> Option<&[u8]> {
+        self.data()?.entry_slice(place)
+    }
+
+    pub fn encoded_at(&self, place: Range<u64>) -> Option<Encoded> {
+        let entry = self.data()?.entry(place.start).ok()?;
+        let compressed = self.bytes_at(entry.data_offset..place.end)?.to_vec();
+        Some(Encoded { header: entry.header, size: entry.decompressed_size, compressed })
+    }
+
+    pub fn has_sound_index(&self) -> bool {
+        self.index.as_ref().is_some_and(|index| {
+            let is_of_this_pack = self.stem.ends_with(format!("pack-{}", index.pack_checksum()))
+                || { self.data().is_some_and(|data| data.checksum() == index.pack_checksum()) };
+            is_of_this_pack && index.verify_checksum(&mut Discard, &AtomicBool::new(false)).is_ok()
+        })
+    }
+
+    /// Fails unless the whole pack is sound.
+    pub fn rebuild_index(&self) -> Result<()> {
+        let (data, mut bytes) = (self.data().context("The pack cannot be opened")?, Vec::new());
+        fn slice<'a>(place: Range<u64>, data: &'a &data::File) -> Option<&'a [u8]> {
+            data.entry_slice(place)
+        }
+        index::write_data_iter_to_stream(
+            index::Version::default(),
+            || Ok((slice, data)),
+            &mut data.streaming_iter()?,
+            None,
+            &mut Discard,
+            &mut bytes,
+            &AtomicBool::new(false),
+            Hash::KIND,
+            Some(MOST_OBJECT_BYTES),
+            data.version(),
+        )?;
+        Ok(disk::replace(&self.stem.with_extension("idx"), &bytes, true)?)
+    }
 }

@@ -1,147 +1,267 @@
-//! Packing with deltas, for which upkeep runs `git`, and deleting what the new packs replace.
+//! Copying objects into new packs, and deleting what those replace. Nothing counts as copied
+//! until it has been read back from its new pack.
 
-use std::collections::HashSet;
-use std::fs;
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, File};
 use std::io::{self, Write as _};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context as _, Result, bail, ensure};
+use gix_pack::data::entry::Header;
+use rayon::prelude::*;
 
-use super::{Objects, StoreDir};
+use super::new_pack::{Encoded, NewPack};
+use super::pack::{Decoder, Pack};
+use super::{Objects, StoreDir, Unreadable, own_files};
 use crate::engine::node::Hash;
 use crate::engine::{disk, fail_point};
 use crate::environment::GIT_ISOLATION;
 
+/// How far pruning goes where there is damage.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Resolve {
+    /// A pack with a damaged object that is wanted stays whole.
+    Spare,
+    /// Unwanted bytes must go, so such an object is moved out of its pack as it is.
+    Purge,
+    /// Nothing is wanted, so not even what cannot be read stays.
+    Clear,
+}
+
 pub struct Repacker<'a> {
     dir: &'a StoreDir,
-    objects: Objects,
-    /// Whether objects that are in a pack already are packed again.
-    whole: bool,
-    /// The names of the packs made so far, without an extension.
-    made: HashSet<String>,
+    objects: &'a Objects,
+    /// The packs that there were at the start. Later ones are left to the next upkeep.
+    old: Vec<Pack>,
+    made: HashSet<PathBuf>,
+    copied: HashSet<Hash>,
+}
+
+/// Whether every byte of the file can be read, whatever they are; or there is no such file.
+fn is_legible(path: &Path) -> bool {
+    let read = File::open(path).and_then(|mut file| io::copy(&mut file, &mut io::sink()));
+    disk::unless_gone(read).is_ok()
+}
+
+fn discard_named(folder: &Path, is_chosen: impl Fn(&str) -> bool) -> Result<()> {
+    for name in disk::names_in(folder)?.iter().filter(|name| is_chosen(name)) {
+        fail_point::pass("prune");
+        let path = folder.join(name);
+        disk::discard(&path).with_context(|| format!("Cannot remove {}", path.display()))?;
+    }
+    Ok(())
 }
 
 impl<'a> Repacker<'a> {
-    pub fn new(dir: &'a StoreDir, whole: bool) -> Self {
-        Self { dir, objects: Objects::at(&dir.git_dir()), whole, made: HashSet::new() }
+    pub fn new(dir: &'a StoreDir, objects: &'a Objects) -> Result<Self> {
+        let old = Pack::all_in(&objects.pack_folder()).context(Unreadable)?;
+        Ok(Self { dir, objects, old, made: HashSet::new(), copied: HashSet::new() })
     }
 
-    fn pack_folder(&self) -> PathBuf {
-        self.objects.folder().join("pack")
+    pub fn has_copied(&self, hash: Hash) -> bool {
+        self.copied.contains(&hash)
     }
 
-    fn pack_files(&self) -> impl Iterator<Item = PathBuf> {
-        fs::read_dir(self.pack_folder()).into_iter().flatten().flatten().map(|entry| entry.path())
-    }
-
-    pub fn packs(&self) -> Vec<PathBuf> {
-        self.pack_files()
-            .filter(|path| path.extension().is_some_and(|extension| extension == "pack"))
-            .collect()
-    }
-
-    /// Packs what `heads` need beyond what `done` do.
-    pub fn pack(&mut self, heads: &[Hash], done: &[Hash]) -> Result<()> {
-        let known: HashSet<_> = done.iter().collect();
-        let wanted: String = heads
-            .iter()
-            .filter(|head| !known.contains(head))
-            .map(|head| format!("{head}\n"))
-            .collect();
+    /// Has git pack the objects, with deltas between those whose paths are alike.
+    pub fn pack_with_git(&mut self, wanted: &[(Hash, &str)]) -> Result<()> {
         if wanted.is_empty() {
             return Ok(());
         }
-        let unwanted: String = done.iter().map(|head| format!("^{head}\n")).collect();
+        let (scratch, packs) = (self.dir.own(own_files::PACKING), self.objects.pack_folder());
+        disk::discard(&scratch)?;
+        fs::create_dir(&scratch)?;
+        let packed = self.run_git(wanted, &scratch).and_then(|()| {
+            for pack in Pack::all_in(&scratch)?.into_iter().map(|pack| pack.stem) {
+                let stem = packs.join(pack.file_name().expect("a pack has a name"));
+                for extension in ["pack", "idx"] {
+                    disk::sync(&pack.with_extension(extension))?;
+                    fs::rename(pack.with_extension(extension), stem.with_extension(extension))?;
+                }
+                disk::sync(&packs)?;
+                self.read_back(stem);
+            }
+            Ok(())
+        });
+        // If the disk is full, git has left the part of a pack that filled it.
+        discard_named(&packs, |name| name.starts_with("tmp_"))?;
+        disk::discard(&scratch)?;
+        packed
+    }
+
+    fn run_git(&self, wanted: &[(Hash, &str)], folder: &Path) -> Result<()> {
         let mut git = Command::new("git");
         git.current_dir(self.dir.git_dir()).envs(GIT_ISOLATION).arg("--git-dir=.");
         for setting in ["pack.writeReverseIndex=false", "pack.windowMemory=64m", "pack.threads=1"] {
             git.args(["-c", setting]);
         }
-        git.args(["pack-objects", "--revs", "--delta-base-offset", "--non-empty", "-q"]);
-        git.args((!self.whole).then_some("--unpacked")).arg("objects/pack/pack");
+        git.args(["pack-objects", "--delta-base-offset", "-q"]).arg(folder.join("pack"));
         let mut child =
-            match git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn() {
+            match git.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn() {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {
                     bail!("`git` is not on PATH")
                 }
                 child => child.context("`git` could not be started")?,
             };
-        let sent =
-            child.stdin.take().expect("stdin is piped").write_all((wanted + &unwanted).as_bytes());
+        // Git looks only at the end of a path.
+        let line = |(hash, path): &(Hash, &str)| {
+            let end = &path[path.ceil_char_boundary(path.len().saturating_sub(64))..];
+            format!("{hash} {}\n", end.replace('\n', ""))
+        };
+        let lines: String = wanted.iter().map(line).collect();
+        let mut input = child.stdin.take().expect("stdin is piped");
+        // It may complain of damage at length before it has read all.
+        let feeder = std::thread::Builder::new().spawn(move || input.write_all(lines.as_bytes()));
         let output = child.wait_with_output()?;
-        if !output.status.success() {
-            // Most likely the disk is full, and git has left the part of a pack that filled it.
-            let is_partial = |path: &PathBuf| {
-                path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"tmp_"))
-            };
-            self.pack_files().filter(is_partial).try_for_each(|path| disk::discard(&path))?;
-        }
-        let complaint = String::from_utf8_lossy(&output.stderr);
+        let is_sent = feeder?.join().is_ok_and(|sent| sent.is_ok());
         ensure!(
-            output.status.success() && sent.is_ok(),
+            output.status.success() && is_sent,
             "`git pack-objects` failed: {}",
-            complaint.lines().last().unwrap_or_default()
+            String::from_utf8_lossy(&output.stderr).lines().last().unwrap_or_default()
         );
-        self.made.extend(
-            String::from_utf8_lossy(&output.stdout).lines().map(|hash| format!("pack-{hash}")),
-        );
-        // Reading the indices back also proves that this was git, and that it packed the heads.
-        let indices = self.indices()?;
-        let is_packed =
-            |head: &Hash| indices.iter().any(|index| index.lookup(head.git()).is_some());
-        let is_ancestor =
-            |head: &Hash| !done.is_empty() && !self.objects.loose_path(*head).exists();
-        ensure!(
-            !self.whole || heads.iter().all(|head| is_packed(head) || is_ancestor(head)),
-            "`git pack-objects` left anchors out"
-        );
-        Ok(disk::sync(&self.pack_folder())?)
+        Ok(())
     }
 
-    fn indices(&self) -> Result<Vec<gix_pack::index::File>> {
-        let open = |name: &String| {
-            Ok(gix_pack::index::File::at(
-                self.pack_folder().join(name).with_extension("idx"),
-                Hash::KIND,
-            )?)
+    /// Packs those of the objects that can be read and are not copied yet. Deltas are kept where
+    /// their bases are, but none is made.
+    pub fn copy(&mut self, wanted: impl Iterator<Item = Hash>) -> Result<()> {
+        let mut wanted: HashSet<_> = wanted.filter(|hash| !self.has_copied(*hash)).collect();
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        let (mut new, mut decoder) =
+            (NewPack::begin(&self.objects.pack_folder())?, Decoder::default());
+        for pack in &self.old {
+            let mut passed = HashMap::new();
+            for (hash, place) in pack.contents() {
+                passed.insert(place.start, hash);
+                if !wanted.contains(&hash) || !pack.has_intact(hash, &mut decoder) {
+                    continue;
+                }
+                let start = place.start;
+                let moved = pack.encoded_at(place).and_then(|object| match object.header {
+                    Header::OfsDelta { base_distance } => {
+                        let base = passed.get(&start.checked_sub(base_distance)?)?;
+                        let header = Header::OfsDelta { base_distance: new.distance_to(*base)? };
+                        Some(Encoded { header, ..object })
+                    }
+                    header => header.is_base().then_some(object),
+                });
+                if let Some(object) = moved.or_else(|| self.encode(hash)) {
+                    new.add(hash, &object)?;
+                    wanted.remove(&hash);
+                }
+            }
+        }
+        for hash in wanted {
+            self.encode(hash).map_or(Ok(()), |object| new.add(hash, &object))?;
+        }
+        new.finish()?.into_iter().for_each(|stem| self.read_back(stem));
+        Ok(())
+    }
+
+    fn encode(&self, hash: Hash) -> Option<Encoded> {
+        let (kind, bytes) = self.objects.read_any(hash)?;
+        Encoded::new(kind, &bytes).ok()
+    }
+
+    fn read_back(&mut self, stem: PathBuf) {
+        // It is mapped anew for each part, which bounds the memory.
+        let intact_in = |part: &[(Hash, _)]| {
+            let (pack, mut decoder) = (Pack::at(stem.clone()), Decoder::default());
+            let hashes = part.iter().map(|(hash, _)| *hash);
+            hashes.filter(|hash| pack.has_intact(*hash, &mut decoder)).collect::<Vec<_>>()
         };
-        self.made.iter().map(open).collect()
+        let contents = Pack::at(stem.clone()).contents();
+        self.copied.par_extend(contents.par_chunks(2000).flat_map_iter(intact_in));
+        self.made.insert(stem);
     }
 
     /// Deletes the loose copies of what has been packed. Safe beside a writer.
-    pub fn drop_packed_loose(&self) -> Result<()> {
-        let indices = self.indices()?;
-        for hash in self
-            .objects
-            .loose_hashes()
-            .filter(|hash| indices.iter().any(|index| index.lookup(hash.git()).is_some()))
-        {
-            disk::discard(&self.objects.loose_path(hash))?;
-        }
-        Ok(())
+    pub fn drop_copied_loose(&self) -> Result<()> {
+        let copied = self.objects.loose_hashes()?.into_iter().filter(|hash| self.has_copied(*hash));
+        Ok(copied.into_iter().try_for_each(|hash| disk::discard(&self.objects.loose_path(hash)))?)
     }
 
-    /// Moves all but the new packs to the store's trash, which is quicker than deleting them.
-    /// Needs the lock, and that everything reachable has been packed.
-    pub fn prune(&self) -> Result<()> {
-        let trash = self.dir.own("trash");
-        disk::discard(&trash)?;
-        fs::create_dir(&trash)?;
-        let is_new = |path: &PathBuf| {
-            path.file_stem().is_some_and(|stem| self.made.contains(&*stem.to_string_lossy()))
-        };
-        let mut old: Vec<_> = self.pack_files().filter(|path| !is_new(path)).collect();
-        // An index must not outlive its pack.
-        old.sort_by_key(|path| path.extension().is_none_or(|extension| extension != "idx"));
-        let loose = fs::read_dir(self.objects.folder())?
-            .flatten()
-            .filter(|entry| entry.file_name() != "pack" && entry.file_name() != "info");
-        for (index, path) in old.into_iter().chain(loose.map(|entry| entry.path())).enumerate() {
+    /// The objects of the old packs.
+    pub fn old_hashes(&self) -> Vec<Hash> {
+        self.old.iter().flat_map(Pack::contents).map(|(hash, _)| hash).collect()
+    }
+
+    /// Deletes every old pack and loose object whose contents are copied or not wanted, and returns
+    /// the files that it had to leave. Needs the lock.
+    pub fn prune(
+        &mut self,
+        is_wanted: impl Fn(Hash) -> bool,
+        resolve: Resolve,
+    ) -> Result<Vec<PathBuf>> {
+        let (folder, packs) = (self.objects.folder(), self.objects.pack_folder());
+        let mut left = Vec::new();
+        for hash in self.objects.loose_hashes()?.into_iter().filter(|hash| !is_wanted(*hash)) {
             fail_point::pass("prune");
-            fs::rename(&path, trash.join(index.to_string()))
-                .with_context(|| format!("Cannot remove {}", path.display()))?;
+            match self.objects.loose_path(hash) {
+                path if resolve == Resolve::Spare && !is_legible(&path) => left.push(path),
+                path => disk::discard(&path)?,
+            }
         }
-        Ok(())
+        self.objects.close();
+        for pack in std::mem::take(&mut self.old) {
+            if self.made.contains(&pack.stem) {
+                continue;
+            }
+            if resolve != Resolve::Clear && !self.vacate(&pack, &is_wanted, resolve)? {
+                left.push(pack.path());
+                continue;
+            }
+            let (path, stem) = (pack.path(), pack.stem.clone());
+            // Windows deletes no file that is mapped.
+            drop(pack);
+            // Without its index it would come back to life.
+            disk::discard(&path)?;
+            discard_named(&packs, |name| packs.join(name).with_extension("") == stem)?;
+        }
+        discard_named(&packs, |name| name.starts_with(".tmp") || name == "multi-pack-index")?;
+        discard_named(folder, |name| name.starts_with(".tmp"))?;
+        for name in disk::names_in(folder)?.iter().filter(|name| name.len() == 2) {
+            // Only an empty one goes.
+            fs::remove_dir(folder.join(name)).ok();
+        }
+        disk::unless_gone(disk::sync(&packs))?;
+        Ok(left)
+    }
+
+    /// Whether nothing that is wanted depends on `pack` any more.
+    fn vacate(
+        &self,
+        pack: &Pack,
+        is_wanted: impl Fn(Hash) -> bool,
+        resolve: Resolve,
+    ) -> Result<bool> {
+        if !pack.has_sound_index() {
+            return Ok(false);
+        }
+        let (mut stuck, unwanted): (Vec<_>, Vec<_>) =
+            pack.contents().into_iter().partition(|(hash, _)| is_wanted(*hash));
+        stuck.retain(|(hash, _)| !self.has_copied(*hash));
+        if stuck.is_empty() {
+            return Ok(pack.is_open() || is_legible(&pack.path()));
+        }
+        let mut decoder = Decoder::default();
+        let is_damaged = |(hash, _): &(Hash, _)| !pack.has_intact(*hash, &mut decoder);
+        let must_go = resolve == Resolve::Purge && !unwanted.is_empty();
+        if !must_go || !pack.is_open() || !stuck.iter().all(is_damaged) {
+            return Ok(false);
+        }
+        // Each becomes a damaged loose object, which stays for as long as it is wanted.
+        for (hash, place) in stuck {
+            let path = self.objects.loose_path(hash);
+            if let Some(bytes) = pack.bytes_at(place)
+                && disk::look(&path)?.is_none()
+            {
+                fs::create_dir_all(path.parent().expect("an object is in a folder"))?;
+                disk::replace(&path, bytes, true)?;
+            }
+        }
+        Ok(true)
     }
 }

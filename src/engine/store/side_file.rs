@@ -1,47 +1,100 @@
-//! fp's own files in the store. None of them holds history: a missing or damaged one reads as empty.
+//! Reading and writing the files of [`super::own_files`]. "Could not read" is never "is not there".
 
-use std::fs;
 use std::path::PathBuf;
+use std::{fmt, fs};
 
 use anyhow::{Context as _, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::StoreDir;
+use super::own_files::{FileKind, OwnFile};
 use crate::engine::disk;
+use crate::problem::problem;
 
 /// Caches are written in this program's own layout, so each version keeps its own.
-const CACHE_TAG: &str = concat!("fp ", env!("CARGO_PKG_VERSION"), " cache 1\n");
+const CACHE_TAG: &str = concat!("fp ", env!("CARGO_PKG_VERSION"), " cache 2\n");
 
-pub struct SideFile(pub(super) PathBuf);
+/// The error for a state file that was read, and is not what fp wrote.
+#[derive(Debug)]
+pub struct Damaged(PathBuf);
+
+impl fmt::Display for Damaged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} is damaged", self.0.display())
+    }
+}
+
+pub struct SideFile {
+    pub(super) dir: StoreDir,
+    pub(super) file: &'static OwnFile,
+}
+
+/// The line that stands before a state file's JSON.
+fn header(json: &[u8]) -> String {
+    format!("crc32 {:08x}\n", crc32fast::hash(json))
+}
 
 impl SideFile {
-    pub fn path(&self) -> &std::path::Path {
-        &self.0
+    pub fn path(&self) -> PathBuf {
+        self.dir.own(self.file)
     }
 
-    pub fn exists(&self) -> bool {
-        self.0.exists()
+    pub fn exists(&self) -> Result<bool> {
+        Ok(disk::look(&self.path()).with_context(|| self.cannot("read"))?.is_some())
     }
 
-    pub fn load<T: DeserializeOwned>(&self) -> Option<T> {
-        serde_json::from_slice(&fs::read(&self.0).ok()?).ok()
+    pub(super) fn bytes(&self) -> Result<Option<Vec<u8>>> {
+        disk::unless_gone(fs::read(self.path())).with_context(|| self.cannot("read"))
+    }
+
+    /// A state file's JSON, if there is such a file. Fails with [`Damaged`].
+    pub(super) fn json(&self) -> Result<Option<Vec<u8>>> {
+        let Some(mut bytes) = self.bytes()? else { return Ok(None) };
+        match bytes.split_at_checked(header(b"").len()) {
+            Some((line, json)) if line == header(json).as_bytes() => {
+                Ok(Some(bytes.split_off(line.len())))
+            }
+            _ => match self.dir.as_format_1(self.file, &bytes)? {
+                None => Err(self.damaged()),
+                json => Ok(json),
+            },
+        }
+    }
+
+    pub fn is_damaged(&self) -> Result<bool> {
+        match self.json() {
+            Err(error) if error.is::<Damaged>() => Ok(true),
+            read => read.map(|_| false),
+        }
+    }
+
+    /// A writer has dealt with damage by the time that it loads.
+    pub fn load<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        let parse = |json: Vec<u8>| serde_json::from_slice(&json).map_err(|_| self.damaged());
+        self.json()?.map(parse).transpose()
     }
 
     pub fn save(&self, value: &impl Serialize) -> Result<()> {
-        self.write(&serde_json::to_vec(value)?, false)
+        self.save_json(&serde_json::to_vec(value)?)
     }
 
-    /// Like [`Self::save`], and it survives a power cut.
-    pub fn save_durably(&self, value: &impl Serialize) -> Result<()> {
-        self.write(&serde_json::to_vec(value)?, true)
+    pub(super) fn save_json(&self, json: &[u8]) -> Result<()> {
+        self.write(&[header(json).as_bytes(), json].concat())
     }
 
     pub fn remove(&self) -> Result<()> {
-        Ok(disk::discard(&self.0)?)
+        if self.exists()? {
+            disk::discard(&self.path()).with_context(|| self.cannot("remove"))?;
+            if self.file.kind == FileKind::State {
+                disk::sync(&self.dir.own_folder()).with_context(|| self.cannot("remove"))?;
+            }
+        }
+        Ok(())
     }
 
     pub(in crate::engine) fn load_cache<T: DeserializeOwned>(&self) -> Option<T> {
-        let bytes = fs::read(&self.0).ok()?;
+        let bytes = self.bytes().ok()??;
         let (body, checksum) = bytes.split_last_chunk()?;
         let value = body.strip_prefix(CACHE_TAG.as_bytes())?;
         (crc32fast::hash(body).to_le_bytes() == *checksum)
@@ -49,13 +102,23 @@ impl SideFile {
     }
 
     pub(in crate::engine) fn save_cache(&self, value: &impl Serialize) -> Result<()> {
+        debug_assert_eq!(self.file.kind, FileKind::Cache);
         let mut bytes = postcard::to_extend(value, CACHE_TAG.as_bytes().to_vec())?;
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        self.write(&bytes, false)
+        self.write(&bytes)
     }
 
-    fn write(&self, bytes: &[u8], durable: bool) -> Result<()> {
-        disk::replace(&self.0, bytes, durable)
-            .with_context(|| format!("Cannot write {}", self.0.display()))
+    pub(super) fn write(&self, bytes: &[u8]) -> Result<()> {
+        disk::replace(&self.path(), bytes, self.file.kind == FileKind::State)
+            .with_context(|| self.cannot("write"))
+    }
+
+    fn cannot(&self, verb: &str) -> String {
+        format!("Cannot {verb} {}", self.path().display())
+    }
+
+    fn damaged(&self) -> anyhow::Error {
+        problem("fp cannot rely on it.", "Run `fp anchor`, which deals with that.")
+            .context(Damaged(self.path()))
     }
 }

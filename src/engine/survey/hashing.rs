@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::Result;
-use gix::objs::{Kind as ObjectKind, WriteTo as _, tree};
+use gix::objs::Kind as ObjectKind;
 use rayon::prelude::*;
 
 use super::{Entry, Folder, Item, Survey, Walked};
@@ -15,6 +15,7 @@ use crate::engine::node::{Hash, Uncovered};
 use crate::engine::project::Progress;
 use crate::engine::stat::Stat;
 use crate::engine::store::{Objects, Put, SideFile};
+use crate::engine::tree::tree_bytes;
 use crate::engine::{fail_point, path};
 
 /// Files are stored in rounds of this much, each of which outlives a kill and bounds the memory.
@@ -64,7 +65,7 @@ impl Walked {
                 self.remember(keeping.memo);
             }
         }
-        // Many new trees go into a pack ahead of jj-lib, which then finds that it has them.
+        // Many new trees are stored now, while their bytes are at hand.
         let stale = count_stale(&self.root);
         match stale >= Objects::WORTH_A_PACK {
             true => batch(stale, &mut |put| hash_trees(&mut self.root, put))?,
@@ -80,20 +81,23 @@ impl Walked {
 }
 
 impl Survey {
-    /// Writes each folder's tree whose copy in the store cannot be read.
-    pub fn mend_trees(&self, objects: &Objects) -> Result<()> {
-        let mut result = Ok(());
-        self.root.visit("", &mut |_, entry| {
-            if let Item::Folder(folder) = &entry.item
-                && let Some(hash) = folder.tree.filter(|hash| *hash != Hash::empty_tree())
-                && result.is_ok()
-                && objects.read(ObjectKind::Tree, hash).is_err()
-            {
-                result = tree_bytes(folder)
-                    .and_then(|bytes| objects.write(ObjectKind::Tree, hash, &bytes));
-            }
+    /// Whether the hash of any file or folder passes `test`.
+    pub fn has_hash(&self, test: impl Fn(Hash) -> bool) -> bool {
+        let mut has = false;
+        self.root
+            .visit("", &mut |_, entry| has |= entry.node().is_some_and(|node| test(node.hash)));
+        has
+    }
+
+    /// The paths of the folders that were entered.
+    pub fn folders(&self) -> Vec<String> {
+        let mut folders = Vec::new();
+        self.root.visit("", &mut |folder, entry| {
+            folders.extend(
+                matches!(entry.item, Item::Folder(_)).then(|| path::join(folder, &entry.name)),
+            );
         });
-        result
+        folders
     }
 }
 
@@ -167,25 +171,8 @@ fn hash_trees(folder: &mut Folder, put: &Put<'_>) -> Result<()> {
             hash_trees(inner, put)?;
         }
     }
-    let bytes = tree_bytes(folder)?;
+    let bytes = tree_bytes(folder.entries.iter().filter_map(|it| Some((&it.name, it.node()?))))?;
     let hash = Hash::of(ObjectKind::Tree, &bytes);
     folder.tree = Some(hash);
     if bytes.is_empty() { Ok(()) } else { put(ObjectKind::Tree, hash, &bytes) }
-}
-
-fn tree_bytes(folder: &Folder) -> Result<Vec<u8>> {
-    let git_entry = |entry: &Entry| {
-        let node =
-            entry.node().filter(|node| !node.is_folder() || node.hash != Hash::empty_tree())?;
-        Some(tree::Entry {
-            mode: node.git_kind().into(),
-            filename: entry.name.as_str().into(),
-            oid: node.hash.git(),
-        })
-    };
-    let mut entries: Vec<_> = folder.entries.iter().filter_map(git_entry).collect();
-    entries.sort();
-    let mut bytes = Vec::new();
-    gix::objs::Tree { entries }.write_to(&mut bytes)?;
-    Ok(bytes)
 }

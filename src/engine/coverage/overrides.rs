@@ -1,0 +1,186 @@
+//! The one table of what timetravels have done to ignored paths. The restore planner settles it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Rules, read_gitignore};
+use crate::engine::node::{Hash, Node, leaf};
+use crate::engine::path;
+use crate::engine::reader::Reader;
+use crate::engine::snapshot::Snapshot;
+use crate::engine::store::{StoreDir, own_files};
+use crate::engine::writer::Writer;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Overrides {
+    /// Each holds until an ignore file that has a say over its path is edited.
+    pub exceptions: Exceptions,
+    pub fingerprints: Fingerprints,
+    pub borrowed: Loans,
+}
+
+/// Where the ignore files are overruled.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Exceptions {
+    /// Ignored before the timetravel, although the rules that it brought back would cover them.
+    pub ignored: BTreeSet<String>,
+    /// Brought back by it, although today's rules ignore them.
+    pub covered: BTreeSet<String>,
+}
+
+pub type Loans = BTreeMap<String, Loan>;
+
+/// An ignored path that a timetravel took over, because its target held it.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Loan {
+    pub was: Option<Node>,
+    /// The order of the first anchor that knew the path as borrowed.
+    pub since: u64,
+}
+
+/// For each folder, a hash of the ignore files that have a say in it.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Fingerprints(BTreeMap<String, Hash>);
+
+impl Fingerprints {
+    fn take(&mut self, rules: &Rules, folder: &str) -> Result<Hash> {
+        if let Some(&known) = self.0.get(folder) {
+            return Ok(known);
+        }
+        let outer = match folder {
+            "" => rules.outer_ignores,
+            _ => self.take(rules, path::split(folder).0)?,
+        };
+        let hash =
+            Hash::of_blob(&[&outer.0[..], &read_gitignore(&rules.root.join(folder))].concat());
+        self.0.insert(folder.to_owned(), hash);
+        Ok(hash)
+    }
+}
+
+impl Exceptions {
+    pub fn is_empty(&self) -> bool {
+        self.ignored.is_empty() && self.covered.is_empty()
+    }
+
+    pub(super) fn covers_inside(&self, folder: &str) -> bool {
+        self.covered
+            .range(path::join(folder, "")..)
+            .next()
+            .is_some_and(|next| path::below(next, folder).is_some())
+    }
+}
+
+impl Overrides {
+    /// Drops the exceptions whose ignore files have been edited, and says whether there were any.
+    pub fn lapse(&mut self, rules: &Rules) -> Result<bool> {
+        let (mut now, mut has_lapsed) = (Fingerprints::default(), false);
+        for paths in [&mut self.exceptions.ignored, &mut self.exceptions.covered] {
+            for path in std::mem::take(paths) {
+                let folder = path::split(&path).0;
+                match self.fingerprints.0.get(folder) == Some(&now.take(rules, folder)?) {
+                    true => _ = paths.insert(path),
+                    false => has_lapsed = true,
+                }
+            }
+        }
+        Ok(has_lapsed)
+    }
+
+    /// Puts `exceptions` in force for the ignore files as they are now.
+    pub fn except(
+        &mut self,
+        exceptions: Exceptions,
+        rules: impl FnOnce() -> Result<Rules>,
+    ) -> Result<()> {
+        self.fingerprints = Fingerprints::default();
+        if !exceptions.is_empty() {
+            let rules = rules()?;
+            for path in exceptions.ignored.iter().chain(&exceptions.covered) {
+                self.fingerprints.take(&rules, path::split(path).0)?;
+            }
+        }
+        self.exceptions = exceptions;
+        Ok(())
+    }
+
+    /// Needs the lock.
+    pub fn save(&self, store: &StoreDir) -> Result<()> {
+        let file = store.side_file(own_files::OVERRIDES);
+        if self.exceptions.is_empty() && self.borrowed.is_empty() {
+            return file.remove();
+        }
+        file.save(self)
+    }
+}
+
+impl Reader {
+    pub(in crate::engine) fn overrides(&self) -> Result<Overrides> {
+        let Some(store) = &self.store else { return Ok(Overrides::default()) };
+        match store.side_file(own_files::OVERRIDES).load()? {
+            None if store.needs_migration()? => self.overrides_of_format_1(store),
+            saved => Ok(saved.unwrap_or_default()),
+        }
+    }
+
+    /// The files that wait to be given back, which upkeep must keep.
+    pub(in crate::engine) fn borrowed_files(&self) -> Result<Vec<(String, Hash)>> {
+        let loans = self.overrides()?.borrowed.into_iter();
+        Ok(loans.filter_map(|(path, loan)| Some((path, leaf(loan.was)?.hash))).collect())
+    }
+}
+
+impl Writer {
+    /// Saves the table only if `change` makes a difference.
+    pub(in crate::engine) fn edit_overrides(
+        &self,
+        change: impl FnOnce(&mut Overrides) -> Result<()>,
+    ) -> Result<()> {
+        let before = self.overrides()?;
+        let mut overrides = before.clone();
+        change(&mut overrides)?;
+        if overrides == before { Ok(()) } else { overrides.save(&self.dir) }
+    }
+
+    pub(in crate::engine) fn keep_borrowed(&self, is_kept: impl Fn(&str) -> bool) -> Result<()> {
+        self.edit_overrides(|overrides| {
+            overrides.borrowed.retain(|path, _| is_kept(path));
+            Ok(())
+        })
+    }
+
+    /// For when it is not known what a timetravel should have kept ignoring: all that the newest
+    /// anchors list as not covered is added to `overrides`.
+    pub(in crate::engine) fn keep_ignoring_what_was_left_out(
+        &self,
+        mut overrides: Overrides,
+    ) -> Result<()> {
+        let (history, mut exceptions) = (&self.history, overrides.exceptions.clone());
+        let current = self.snapshot_at(history.current).ok();
+        for index in [history.current, history.heading, history.records.len().checked_sub(1)] {
+            let left_out = self.snapshot_at(index).map(|files| files.meta.gaps.uncovered);
+            exceptions.ignored.extend(left_out.into_iter().flatten().filter(|path| {
+                let is_covered_file = |files: &Snapshot<'_>| {
+                    !files.meta.was_uncovered(path)
+                        && files.get(path).is_ok_and(|it| leaf(it).is_some())
+                };
+                !current.as_ref().is_some_and(is_covered_file)
+            }));
+        }
+        // What the current anchor holds inside such a folder stays covered.
+        if let Some(current) = &current {
+            let folders = path::PathFilter::new(exceptions.ignored.iter().cloned());
+            let held = match exceptions.ignored.is_empty() {
+                true => Vec::new(),
+                false => self.snapshot_at(None)?.changes_to(current, &folders).unwrap_or_default(),
+            };
+            let files = held.into_iter().filter(|change| leaf(change.after).is_some());
+            let paths = files.map(|change| change.path);
+            exceptions.covered.extend(paths.filter(|path| !current.meta.was_uncovered(path)));
+        }
+        overrides.except(exceptions, || Rules::load(&self.project))?;
+        overrides.save(&self.dir)
+    }
+}

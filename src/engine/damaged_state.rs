@@ -1,0 +1,74 @@
+//! The safe choice for each state file that is damaged, and the messages that tell of it.
+
+use anyhow::{Context as _, Result};
+
+use super::gather::Tombstones;
+use super::history::read_commit;
+use super::reader::Reader;
+use super::store::Unreadable;
+use super::store::own_files::{self, OwnFile};
+use super::writer::Writer;
+
+impl Reader {
+    /// The state files that the next writer will have to deal with.
+    pub fn damaged_state(&self) -> Result<Vec<&'static OwnFile>> {
+        self.store.as_ref().map_or(Ok(Vec::new()), |store| store.damaged_state())
+    }
+}
+
+impl Writer {
+    /// Afterwards each state file can be relied on, but for `intent` and `bisect`, which are left
+    /// to whoever settles them.
+    pub(super) fn mend_state(&self) -> Result<()> {
+        let mut damaged = self.dir.damaged_state()?;
+        damaged.retain(|file| ![own_files::INTENT, own_files::BISECT].contains(file));
+        // The others' messages go there.
+        damaged.sort_by_key(|file| *file != own_files::NOTICES);
+        for file in damaged {
+            match file {
+                own_files::FORMAT => self.dir.state_format()?,
+                own_files::SAFE => self.recall_safe_rules(true)?,
+                own_files::OVERRIDES => self.keep_ignoring_what_was_left_out(Default::default())?,
+                own_files::FORGOTTEN => self.forget_what_is_unlisted()?,
+                _ => self.dir.side_file(file).remove()?,
+            }
+            self.tell_of_damage(file, "")?;
+        }
+        if !self.dir.side_file(own_files::SAFE).exists()? {
+            self.recall_safe_rules(false)?;
+        }
+        self.dir.note_birth()
+    }
+
+    pub(super) fn forget_what_is_unlisted(&self) -> Result<()> {
+        let objects = &self.objects;
+        let all = [objects.loose_hashes().context(Unreadable)?, objects.packed_hashes()].concat();
+        let commits = objects.commits_among(all).into_iter();
+        let ids = commits.filter_map(|commit| Some(read_commit(objects, commit).ok()?.0.id));
+        let mut tombstones = Tombstones(ids.collect());
+        self.history.records.iter().for_each(|record| _ = tombstones.0.remove(&record.id));
+        let file = self.dir.side_file(own_files::FORGOTTEN);
+        if tombstones.0.is_empty() { file.remove() } else { file.save(&tombstones) }
+    }
+
+    pub(super) fn tell_of_damage(&self, file: &OwnFile, advice: &str) -> Result<()> {
+        let path = self.dir.own(file);
+        let notice = format!("{} was damaged. {} {advice}", path.display(), file.if_damaged);
+        self.leave_notice(notice.trim_end().to_owned())
+    }
+
+    /// Keeps a message for the next command that has someone to tell.
+    pub(super) fn leave_notice(&self, notice: String) -> Result<()> {
+        let file = self.dir.side_file(own_files::NOTICES);
+        let mut notices: Vec<String> = file.load()?.unwrap_or_default();
+        notices.retain(|earlier| *earlier != notice);
+        notices.push(notice);
+        file.save(&notices)
+    }
+
+    /// The messages that are waiting. Each is handed out once.
+    pub fn take_notices(&self) -> Vec<String> {
+        let file = self.dir.side_file(own_files::NOTICES);
+        file.load().ok().flatten().filter(|_| file.remove().is_ok()).unwrap_or_default()
+    }
+}

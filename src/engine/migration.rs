@@ -1,0 +1,72 @@
+//! From format 1, whose state files had no checksums, and which kept what timetravels had done to
+//! ignored paths in three of them. The objects and the history are as they were.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::coverage::{Loan, Overrides};
+use super::fail_point;
+use super::node::Node;
+use super::reader::Reader;
+use super::store::{StoreDir, own_files};
+use super::writer::Writer;
+
+type Found = BTreeMap<String, Option<Node>>;
+
+#[derive(Deserialize)]
+struct Trail {
+    next_order: u64,
+    stops: Vec<Stop>,
+}
+
+#[derive(Deserialize)]
+struct Stop {
+    found: Found,
+    has_returned: bool,
+}
+
+#[derive(Deserialize)]
+struct Bisect {
+    uncovered: Found,
+}
+
+impl Reader {
+    pub(super) fn overrides_of_format_1(&self, store: &StoreDir) -> Result<Overrides> {
+        let lingering = store.format_1_file("lingering")?;
+        let (exceptions, fingerprints) =
+            lingering.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
+        let since = self.history.next_order;
+        let trail = store.format_1_file("trail")?;
+        let trail = trail.and_then(|json| serde_json::from_slice::<Trail>(&json).ok());
+        let stops = trail.into_iter().filter(|it| it.next_order == since).flat_map(|it| it.stops);
+        let bisect = store.side_file(own_files::BISECT).load::<Bisect>().ok().flatten();
+        let found = (bisect.map(|bisect| bisect.uncovered).into_iter())
+            .chain(stops.filter(|stop| !stop.has_returned).map(|stop| stop.found));
+        // The earliest note of a path wins.
+        let borrowed =
+            found.flatten().rev().map(|(path, was)| (path, Loan { was, since })).collect();
+        Ok(Overrides { exceptions, fingerprints, borrowed })
+    }
+}
+
+impl Writer {
+    /// Each step can be run again, and the last marks the store as migrated.
+    pub(super) fn migrate(&self) -> Result<()> {
+        let lingering = self.dir.format_1_file("lingering")?;
+        if lingering.is_some_and(|json| serde_json::from_slice::<serde_json::Value>(&json).is_err())
+        {
+            self.keep_ignoring_what_was_left_out(self.overrides()?)?;
+        } else if !self.dir.side_file(own_files::OVERRIDES).exists()? {
+            self.overrides()?.save(&self.dir)?;
+        }
+        fail_point::pass("migrate");
+        // Format 1 kept no list of them, and left their commits for as long as there was no git.
+        if !self.dir.side_file(own_files::FORGOTTEN).exists()? {
+            self.forget_what_is_unlisted()?;
+        }
+        fail_point::pass("migrate");
+        self.dir.finish_migration()
+    }
+}
