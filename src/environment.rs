@@ -69,6 +69,11 @@ pub fn id_seed() -> Option<i64> {
     test_number("FP_TEST_SEED")
 }
 
+/// The number of threads, for tests that count on the order of system calls.
+pub fn worker_count() -> Option<usize> {
+    test_number("FP_TEST_WORKERS")?.try_into().ok()
+}
+
 fn test_number(name: &str) -> Option<i64> {
     env::var(name).ok()?.parse().ok()
 }

@@ -105,6 +105,11 @@ impl Timelines {
         self.latest
     }
 
+    /// The newest anchor of each timeline, the youngest timeline first.
+    pub fn tips(&self) -> impl Iterator<Item = usize> {
+        self.tips.iter().rev().copied()
+    }
+
     pub fn current_number(&self) -> Option<u32> {
         self.latest.map(|latest| self.places[latest].timeline)
     }

@@ -73,7 +73,14 @@ pub fn kind(metadata: &Metadata) -> Option<Kind> {
 
 /// What is at `path` itself, where only the system's word counts as "nothing".
 pub fn look(path: &Path) -> io::Result<Option<Metadata>> {
-    unless_gone(path.symlink_metadata())
+    match path.symlink_metadata() {
+        // A link above it leads to itself.
+        #[cfg(unix)]
+        Err(error) if error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error()) => {
+            Ok(None)
+        }
+        found => unless_gone(found),
+    }
 }
 
 pub fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {

@@ -16,7 +16,8 @@ const MOST: usize = 16;
 /// two threads at once, which the system often puts on one core.
 pub fn on_workers<T>(program: impl FnOnce() -> T) -> T {
     stacker::grow(STACK_BYTES, || {
-        let wanted = thread::available_parallelism().map_or(1, usize::from).clamp(FEWEST, MOST);
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let wanted = crate::environment::worker_count().unwrap_or(cores.clamp(FEWEST, MOST));
         // rayon cannot do with fewer threads than it was told of, so they are started first.
         let others: Vec<_> = (1..wanted).map_while(|_| start_thread().ok()).collect();
         let pool = ThreadPoolBuilder::new().num_threads(others.len() + 1).use_current_thread();

@@ -153,18 +153,18 @@ fn a_nested_clone_points_to_the_outer_project_or_has_its_own_store() {
 fn a_store_of_a_newer_format_is_refused_untouched() {
     let s = Sandbox::new();
     s.turn("first", "a", "1");
-    assert_eq!(s.read(".jj/repo/fp/format"), "1");
-    s.write(".jj/repo/fp/format", "2");
+    assert_eq!(s.read(".jj/repo/fp/format"), "2");
+    s.write(".jj/repo/fp/format", "3");
     s.write("a", "2");
     let before = crate::picture::picture_of(&s.project, &[]);
     assert_snapshot!(s.fp(&["anchor"]), @"
     --- stderr
-    Error: The store in $SANDBOX/project/.jj has format 2; this fp reads up to format 1.
+    Error: The store in $SANDBOX/project/.jj has format 3; this fp reads up to format 2.
     Hint: Upgrade fp and run `fp setup` again. Nothing was changed.
     --- exit 1
     ");
     for args in [&["log"][..], &["_tip"], &["gc"], &["timetravel", "@", "--yes"]] {
-        assert!(s.fp(args).stderr.contains("has format 2"));
+        assert!(s.fp(args).stderr.contains("has format 3"));
     }
     assert_eq!(crate::picture::picture_of(&s.project, &[]), before);
 }

@@ -338,7 +338,10 @@ fn an_anchor_sealed_during_upkeep_keeps_bytes_that_were_about_to_be_pruned() {
     let s = Sandbox::new();
     s.turn("A", "f", "comes back");
     s.turn("B", "f", "2");
-    assert_eq!(s.fp(&["forget", "A", "--yes"]).code, 1, "without git the bytes stay for now");
+    assert_eq!(
+        s.fp_paused_at("forgotten", &["forget", "A", "--yes"], |fp| fp.kill().unwrap()).code,
+        -1
+    );
     s.fp_paused_at("packed", &["gc"], |_| drop(s.turn("C", "f", "comes back"))).ok();
     assert_eq!(s.show("C", "f").unwrap(), "comes back");
     s.store_git(&["fsck", "--strict"]);

@@ -168,3 +168,9 @@ impl Sandbox {
         fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();
     }
 }
+
+/// A number from the environment of the tests.
+#[cfg(unix)]
+pub fn setting(name: &str, default: u32) -> u32 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}

@@ -751,31 +751,6 @@ mod a_restore_is_not_exact {
         assert!(store.into_iter().all(|path| owner(&format!(".jj/{path}")) == owner(".")));
     }
 
-    #[cfg(target_os = "linux")]
-    #[test]
-    fn across_a_mount_inside_the_project() {
-        let s = Sandbox::new();
-        s.mkdir("mount");
-        let script = r#"mount -t tmpfs none mount || exit 77
-            set -e
-            echo 1 > mount/changed; echo 1 > mount/deleted; chmod 600 mount/deleted; "$0" anchor -m A
-            echo 2 > mount/changed; echo 2 > mount/added; rm mount/deleted; "$0" timetravel A --yes
-            cd mount; echo =; ls -A; cat changed deleted; stat -c %a deleted"#;
-        let run = s.run(s.command_with_path("unshare").args([
-            "--user",
-            "--map-root-user",
-            "--mount",
-            "sh",
-            "-c",
-            script,
-            FP,
-        ]));
-        if run.code == 77 || run.stderr.starts_with("unshare:") {
-            return eprintln!("skipped: no mount namespace can be made here");
-        }
-        assert_eq!(run.ok().split_once("=\n").unwrap().1, "changed\ndeleted\n1\n1\n600\n");
-    }
-
     #[test]
     fn the_longest_names_and_deep_folders() {
         let s = Sandbox::new();

@@ -12,8 +12,9 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::Value;
 
-use crate::harness::{FP, Sandbox};
+use crate::harness::{FP, Sandbox, setting};
 use crate::picture::{Picture, Thing, picture_of};
+use crate::turns::claude;
 
 /// Few names, so that files, folders and links keep taking one another's place.
 const NAMES: [&str; 9] = ["a", "a", "a", "b", "b", "c", "data", ".env", "x.log"];
@@ -35,6 +36,8 @@ enum Action {
     Travel(Index),
     /// Go somewhere and come back.
     Visit(Index),
+    /// Go to several anchors, have a speedster write a file at some of them, and come back.
+    Wander(Vec<(Index, Option<String>)>),
     RestorePath(Index, String),
     Revert(Index, bool),
     Bisect,
@@ -59,6 +62,7 @@ fn action() -> impl Strategy<Value = Action> {
         14 => Just(Action::Anchor),
         10 => index().prop_map(Action::Travel),
         3 => index().prop_map(Action::Visit),
+        5 => prop::collection::vec((index(), prop::option::of(path())), 1..=3).prop_map(Action::Wander),
         4 => (index(), path()).prop_map(|(anchor, path)| Action::RestorePath(anchor, path)),
         4 => (index(), any::<bool>()).prop_map(|(anchor, markers)| Action::Revert(anchor, markers)),
         1 => Just(Action::Bisect),
@@ -78,6 +82,13 @@ fn is_within(path: &str, top: &str) -> bool {
 
 fn is_folder(thing: &Thing) -> bool {
     matches!(thing, Thing::Folder(_))
+}
+
+/// Whether `disk` has, at `path` or in its way, something that a restore may have borrowed.
+fn gives_back(lent: &[(String, Thing)], path: &str, disk: &Picture) -> bool {
+    lent.iter().any(|(other, thing)| {
+        (is_within(other, path) || is_within(path, other)) && disk.get(other) == Some(thing)
+    })
 }
 
 /// The disk at one moment.
@@ -143,6 +154,8 @@ struct Model {
     states: HashMap<String, State>,
     /// For each anchor, the paths that were uncovered when a timetravel left it.
     left: HashMap<String, BTreeSet<String>>,
+    /// The uncovered things that any restore has found, which a later one may give back.
+    lent: Vec<(String, Thing)>,
     writes: u32,
 }
 
@@ -241,7 +254,7 @@ impl Model {
             Action::Anchor => self.seal(),
             Action::Travel(index) => drop(self.travel(&index.get(&self.anchors).clone())),
             Action::Visit(index) => {
-                let before = self.state();
+                let (before, lent_before) = (self.state(), self.lent.clone());
                 let there = self.travel(&index.get(&self.anchors).clone());
                 let Some(origin) = there.as_ref().and_then(|report| report["returnTo"].as_str())
                 else {
@@ -270,12 +283,15 @@ impl Model {
                         let saved_folder =
                             self.states[origin].disk.get(path).is_some_and(is_folder);
                         assert!(
-                            saved_folder || is.keys().any(|other| is_held(other, path)),
+                            saved_folder
+                                || gives_back(&lent_before, path, &is)
+                                || is.keys().any(|other| is_held(other, path)),
                             "{path} is not as it was"
                         );
                     }
                 }
             }
+            Action::Wander(stops) => self.wander(stops),
             Action::RestorePath(index, path) => {
                 let (id, before) = (index.get(&self.anchors).clone(), self.state());
                 let is_complete = self.restore(&["timetravel", &id], &["--", path]).is_some();
@@ -449,6 +465,9 @@ impl Model {
         }
         assert!(report["applied"] == true || before.disk == after.disk);
         self.record(&report["safetyAnchor"], &before);
+        self.lent.extend(
+            before.disk.clone().into_iter().filter(|(path, _)| before.may_be_uncovered(path)),
+        );
         if let Some(origin) = report["returnTo"].as_str() {
             let uncovered = before.disk.keys().filter(|path| before.may_be_uncovered(path));
             self.left.entry(origin.to_owned()).or_default().extend(uncovered.cloned());
@@ -456,6 +475,7 @@ impl Model {
         let target = &self.states[command[1]];
         let stays_out = |path: &&String| {
             self.was_left_uncovered(command[1], path)
+                || self.is_given_back(path, &after.disk[*path])
                 || before.may_be_uncovered(path)
                 || target.may_be_uncovered(path)
                 || target.ignores(path, &after.disk)
@@ -487,6 +507,56 @@ impl Model {
         is_complete.then_some(report)
     }
 
+    fn is_given_back(&self, path: &str, thing: &Thing) -> bool {
+        self.lent.iter().any(|(lent_path, lent)| lent_path == path && lent == thing)
+    }
+
+    /// Whatever happens in the past, the ignored files are as they were once one is back.
+    fn wander(&mut self, stops: &[(Index, Option<String>)]) {
+        self.seal();
+        let status = self.s.fp(&["status", "--json"]).json();
+        let (start, before) = (status["current"]["id"].as_str().unwrap(), self.state());
+        let (mut written, lent_before) = (Vec::new(), self.lent.clone());
+        for (index, path) in stops {
+            if self.travel(&index.get(&self.anchors).clone()).is_none() {
+                return;
+            }
+            let Some(path) = path else { continue };
+            let here = self.state();
+            // What a speedster does to a file that is ignored there too is no business of fp's.
+            let displaced =
+                here.disk.keys().filter(|it| is_within(it, path) || is_within(path, it));
+            let displaced =
+                displaced.filter(|it| is_within(it, path) || !is_folder(&here.disk[*it]));
+            written.extend(displaced.filter(|it| here.may_be_uncovered(it)).cloned());
+            claude(&self.s).pre("work in the past");
+            self.act(&Action::Write(path.clone(), 2));
+            claude(&self.s).post();
+            self.seal();
+            if !here.covered().contains_key(path) || is_folder(&here.disk[path]) {
+                written.push(path.clone());
+            }
+        }
+        if self.travel(start).is_none() {
+            return;
+        }
+        let (was, is) = (before.files(), self.state().files());
+        for path in was.keys().chain(is.keys()).filter(|path| was.get(*path) != is.get(*path)) {
+            let meets = |other: &str| is_within(other, path) || is_within(path, other);
+            // An anchor's own version wins, as does one that was on loan before.
+            let is_own = |(other, thing): (&String, &Thing)| {
+                meets(other) && self.holds(Some(start), other, thing)
+            };
+            let is_excused = written.iter().any(|other| meets(other))
+                || is.iter().any(is_own)
+                || gives_back(&lent_before, path, &is)
+                || self.states[start].disk.get(path).is_some_and(is_folder)
+                // Only the ends of timelines are asked what they ignore.
+                || !was.contains_key(path) && status["ahead"] != 0;
+            assert!(is_excused, "{path} is not as it was");
+        }
+    }
+
     fn was_left_uncovered(&self, id: &str, path: &str) -> bool {
         self.left.get(id).is_some_and(|paths| paths.contains(path))
     }
@@ -505,12 +575,13 @@ impl Model {
         let report = self.restore(&["timetravel", id], &[])?;
         let (target, after) = (&self.states[id], self.state());
         self.assert_restored(target, "");
-        for (path, _) in after
+        for (path, thing) in after
             .disk
             .iter()
             .filter(|(path, thing)| !is_folder(thing) && target.disk.get(*path) != Some(thing))
         {
             let is_excused = self.was_left_uncovered(id, path)
+                || self.is_given_back(path, thing)
                 || after.is_never_covered(path)
                 || before.may_be_uncovered(path)
                 || target.may_be_uncovered(path)
@@ -546,10 +617,7 @@ impl Model {
 
 #[test]
 fn random_sessions_keep_every_promise() {
-    let number = |name: &str, default: u32| {
-        std::env::var(name).map_or(default, |value| value.parse().unwrap())
-    };
-    let (cases, seed) = (number("FP_MODEL_CASES", 100), number("FP_MODEL_SEED", 1));
+    let (cases, seed) = (setting("FP_MODEL_CASES", 100), setting("FP_MODEL_SEED", 1));
     let config = Config {
         cases,
         rng_seed: RngSeed::Fixed(seed.into()),
@@ -564,6 +632,7 @@ fn random_sessions_keep_every_promise() {
             anchors: Vec::new(),
             states: HashMap::new(),
             left: HashMap::new(),
+            lent: Vec::new(),
             writes: 0,
         };
         // They would be read for every picture.

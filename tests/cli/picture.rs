@@ -146,6 +146,33 @@ impl Sandbox {
         self.path(".jj/repo/store/git/objects").join(&hash[..2]).join(&hash[2..])
     }
 
+    /// The store's files with this extension, which is `pack` or `idx`.
+    pub fn packs(&self, extension: &str) -> Vec<std::path::PathBuf> {
+        let entries = fs::read_dir(self.path(".jj/repo/store/git/objects/pack")).unwrap();
+        let paths = entries.map(|entry| entry.unwrap().path());
+        paths.filter(|path| path.extension().is_some_and(|it| it == extension)).collect()
+    }
+
+    /// What `fp check --verify` says of the store.
+    pub fn verified(&self) -> Value {
+        self.fp(&["check", "--verify", "--json"]).json()["store"].clone()
+    }
+
+    #[track_caller]
+    pub fn assert_sound(&self) {
+        assert_eq!(self.verified()["todo"], serde_json::json!([]));
+    }
+
+    /// A sandbox with a copy of this one's project.
+    #[cfg(unix)]
+    pub fn copy(&self) -> Self {
+        let copy = Self::new();
+        copy.run(copy.command_with_path("cp").arg("-a").arg(self.path(".")).arg(&copy.project))
+            .ok();
+        copy.pass_minutes(10);
+        copy
+    }
+
     /// Cuts a file to zero bytes, as a power cut does.
     #[cfg(unix)]
     pub fn empty_out(&self, path: impl AsRef<Path>) {

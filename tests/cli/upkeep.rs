@@ -17,11 +17,6 @@ fn gc_shrinks_the_store_and_keeps_every_anchor() {
     let s = Sandbox::new();
     let ids: Vec<_> =
         (0..30).map(|turn| s.turn(&format!("turn {turn}"), "src/f", &turn.to_string())).collect();
-    let without_git = s.fp(&["gc"]);
-    assert!(
-        without_git.code == 1 && without_git.stderr.contains("`git` is not on PATH"),
-        "{without_git}"
-    );
     let report = s.fp_with_git(&["gc", "--json"]).json();
     assert!(
         report["bytesAfter"].as_u64().unwrap() * 2 < report["bytesBefore"].as_u64().unwrap(),
@@ -31,6 +26,62 @@ fn gc_shrinks_the_store_and_keeps_every_anchor() {
     for (turn, id) in ids.iter().enumerate() {
         assert_eq!(s.show(id, "src/f"), Some(turn.to_string()));
     }
+}
+
+#[test]
+fn without_git_packs_are_joined_and_keep_their_deltas() {
+    let s = Sandbox::new();
+    let text = |turn: u8| [&crate::picture::noise(100_000)[..], &[turn]].concat();
+    for turn in 0..10 {
+        s.write("f", text(turn));
+        s.anchor(&format!("turn {turn}"));
+    }
+    s.fp_with_git(&["gc"]).ok();
+    s.turn("later", "g", "hunter2");
+    s.remove("g");
+    s.anchor("latest");
+    let without_git = s.fp(&["gc"]);
+    assert!(without_git.stderr.contains("`git` is not on PATH"), "{without_git}");
+    s.fp(&["forget", "later", "turn 4", "--yes"]).ok();
+    let packs = s.packs("pack");
+    assert!(packs.len() == 1 && packs[0].metadata().unwrap().len() < 400_000);
+    assert!(!s.store_contains("hunter2"));
+    s.store_git(&["fsck", "--strict"]);
+    for turn in (0..10).filter(|turn| *turn != 4) {
+        assert_eq!(s.fp(&["_show", &format!("turn {turn}"), "f"]).bytes, text(turn));
+    }
+}
+
+#[test]
+fn packs_do_not_pile_up_even_without_git() {
+    let s = Sandbox::new();
+    for turn in 0..52 {
+        (0..100).for_each(|file| s.write(file.to_string(), format!("{turn} {file}")));
+        s.anchor(&format!("turn {turn}"));
+    }
+    let are_joined = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        s.packs("pack").len() < 5
+    };
+    assert!((0..1200).any(are_joined));
+    // Waits for it to end.
+    s.fp_with_git(&["gc"]).ok();
+    assert_eq!(s.show("turn 0", "7").unwrap(), "0 7");
+}
+
+#[test]
+fn what_was_sealed_while_the_clock_was_set_back_is_not_old() {
+    let s = Sandbox::new();
+    let (agent, year) = (crate::turns::claude(&s), 365 * 24 * 60);
+    s.turn("first", "f", "1");
+    s.pass_minutes(-year);
+    agent.turn("in between", "g");
+    s.pass_minutes(year);
+    s.turn("last", "f", "2");
+    assert_eq!(s.fp_with_git(&["gc", "--json"]).json()["stepsDropped"], 0);
+    s.fp_with_git(&["forget", "--before", "30d", "--yes"]).ok();
+    s.remove(".jj/repo/fp/history");
+    assert_eq!(titles(&s), ["last", "in between", "first"]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Which ignored paths a restore borrows, and which it gives back. See `docs/coverage.md`.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::Goal;
 use crate::engine::anchor::AnchorId;
 use crate::engine::compare::Seen;
-use crate::engine::coverage::Loans;
+use crate::engine::coverage::{Exceptions, Judge, Loans, Rules};
 use crate::engine::disk;
-use crate::engine::node::{Hash, Kind, Node, Uncovered, leaf, same};
+use crate::engine::node::{Change, Hash, Kind, Node, Uncovered, leaf, same};
 use crate::engine::path::{self, PathFilter};
 use crate::engine::reader::Reader;
 use crate::engine::snapshot::Snapshot;
@@ -20,6 +20,8 @@ use crate::engine::upkeep::KEEP;
 
 /// How many of the newest anchors and steps are searched for a version of an ignored file.
 const MOST_SEARCHED: usize = 100;
+/// How many timelines are asked whether they ignore a path that is created.
+const MOST_TIMELINES: usize = 8;
 
 /// What some paths are, or must become.
 pub type Nodes = BTreeMap<String, Option<Node>>;
@@ -123,6 +125,53 @@ impl Reader {
             }
         }
         Ok(due)
+    }
+
+    /// The paths that are created although they would not be covered: today, or at an anchor to
+    /// which the person is likely to return, which is `home` or the end of a recent timeline.
+    pub(super) fn created_but_ignored(
+        &self,
+        changes: &[Change],
+        present: &Exceptions,
+        home: Option<&Home>,
+    ) -> Result<BTreeSet<String>> {
+        let created: Vec<_> = (changes.iter().filter(|change| change.before.is_none()))
+            .filter_map(|change| Some((&change.path, change.after?.is_folder())))
+            .collect();
+        let mut ignored = BTreeSet::new();
+        if created.is_empty() {
+            return Ok(ignored);
+        }
+        let folders: BTreeSet<_> =
+            created.iter().flat_map(|(path, _)| path::ancestors(path)).chain([""]).collect();
+        let timelines = self.timelines();
+        let home = home.and_then(|home| self.history.position(home.anchor));
+        let likely = timelines.tips().take(MOST_TIMELINES).chain(timelines.latest()).chain(home);
+        let mut rule_sets = BTreeSet::new();
+        for files in likely.filter_map(|index| self.snapshot_at(Some(index)).ok()) {
+            let gitignore = |folder| leaf(files.get(&path::join(folder, ".gitignore")).ok()?);
+            rule_sets
+                .insert(folders.iter().map(|it| Some(gitignore(it)?.hash)).collect::<Vec<_>>());
+            let named = created.iter().filter(|(path, _)| files.meta.was_uncovered(path));
+            ignored.extend(named.map(|(path, _)| (*path).clone()));
+        }
+        let rules = Rules::load(&self.project)?.with_exceptions(present.clone());
+        let texts = |hashes: Vec<Option<Hash>>| {
+            let text =
+                |hash: Option<Hash>| hash.and_then(|it| self.bytes(it).ok()).unwrap_or_default();
+            folders
+                .iter()
+                .map(|folder| folder.to_string())
+                .zip(hashes.into_iter().map(text))
+                .collect()
+        };
+        for gitignores in rule_sets.into_iter().map(texts).chain([HashMap::new()]) {
+            let mut judge = Judge::assuming(&rules, gitignores);
+            for &(path, is_folder) in &created {
+                ignored.extend(judge.exclusion_once_there(path, is_folder)?.map(|_| path.clone()));
+            }
+        }
+        Ok(ignored)
     }
 
     /// Whether there is a file at `path` in a version that no anchor has.

@@ -7,9 +7,8 @@ use anyhow::Result;
 use super::Goal;
 use super::loans::{Holders, Home, Nodes};
 use super::wish::{Wish, gitignores};
-use crate::engine::compare::{Difference, Seen, differences};
+use crate::engine::compare::{Difference, Seen};
 use crate::engine::coverage::{Exceptions, Judge, Rules};
-use crate::engine::meta::Meta;
 use crate::engine::mounts::Mounts;
 use crate::engine::node::{Change, Hash, Node, Uncovered, folder, leaf, same};
 use crate::engine::path::{self, PathFilter};
@@ -99,7 +98,9 @@ impl Reader {
             wish = wish_on(&survey)?;
         }
 
-        let rules_then = self.rules_at(&wish.meta)?;
+        let ignored = wish.meta.gaps.uncovered.clone();
+        let rules_then = Rules::load(&self.project)?
+            .with_exceptions(Exceptions { ignored, ..Exceptions::default() });
         let mut draft = Draft {
             survey: &survey,
             given_back: &due.back,
@@ -149,7 +150,7 @@ impl Reader {
                 !is_left_alone(path) && (written.contains(path) || !wish.meta.was_uncovered(path))
             });
             borrowed.extend(taken.map(|path| (path.clone(), survey.seen(path).node())));
-            let created = self.created_but_ignored(&plan, &survey, &present, home)?;
+            let created = self.created_but_ignored(&plan.changes, &present, home)?;
             borrowed.extend(created.into_iter().map(|path| (path, None)));
             // An earlier loan stands, unless the person has put work of their own there since.
             let own_work: HashSet<_> = unheld.iter().map(|(path, _)| path).collect();
@@ -167,50 +168,6 @@ impl Reader {
         let held_already = held.into_iter().map(|(path, _)| path).collect();
         let merged = wish.merged;
         Ok(Planned { plan, survey, forced, held_already, borrowed, settled, exceptions, merged })
-    }
-
-    /// Today's rules, ignoring also what an anchor lists as not covered.
-    fn rules_at(&self, meta: &Meta) -> Result<Rules> {
-        let ignored = meta.gaps.uncovered.clone();
-        Ok(Rules::load(&self.project)?
-            .with_exceptions(Exceptions { ignored, ..Exceptions::default() }))
-    }
-
-    /// The paths that the plan creates although they would not be covered: today, or where the
-    /// person will most likely return to, which is `home` or the end of the timeline.
-    fn created_but_ignored(
-        &self,
-        plan: &Plan,
-        survey: &Survey,
-        present: &Exceptions,
-        home: Option<&Home>,
-    ) -> Result<Vec<String>> {
-        let created: Vec<_> = (plan.changes.iter())
-            .filter(|change| change.before.is_none())
-            .filter_map(|change| Some((&change.path, change.after?.is_folder())))
-            .collect();
-        if created.is_empty() {
-            return Ok(Vec::new());
-        }
-        let later = home.map_or(self.history.heading, |home| self.history.position(home.anchor));
-        let later = self.snapshot_at(later.or(self.history.current)).ok();
-        let found =
-            later.iter().flat_map(|files| differences(files, survey, &PathFilter::default()));
-        let found: Vec<_> = found.flatten().collect();
-        let gitignores = gitignores(found.iter().map(|found| (&found.path, found.held)));
-        let rules = Rules::load(&self.project)?.with_exceptions(present.clone());
-        let mut today = Judge::new(&rules);
-        let rules = self.rules_at(later.as_ref().map_or(&Meta::default(), |files| &files.meta))?;
-        let mut then = Judge::assuming(&rules, self.texts(&gitignores, &Wish::default()));
-        let mut ignored = Vec::new();
-        for (path, is_folder) in created {
-            if today.exclusion_once_there(path, is_folder)?.is_some()
-                || then.exclusion(path, is_folder)?.is_some()
-            {
-                ignored.push(path.clone());
-            }
-        }
-        Ok(ignored)
     }
 
     fn has_unsealed(&self, survey: &Survey) -> bool {

@@ -86,7 +86,8 @@ impl Staging<'_> {
 
         let parents = changes.iter().map(|change| path::split(&change.path).0);
         let folders: BTreeSet<_> = parents.chain(modes.into_keys()).collect();
-        disk::sync_each(folders.into_iter().map(|path| self.root.join(path)).collect())
+        let folders = folders.into_iter().filter(|path| self.is_reachable(path).unwrap_or(true));
+        disk::sync_each(folders.map(|path| self.root.join(path)).collect())
             .context("Cannot sync the restored files")?;
 
         let mut named = HashSet::new();

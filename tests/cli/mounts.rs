@@ -1,0 +1,96 @@
+//! Mounts inside the project, and power cuts. These need root, so they run only with `--ignored`.
+#![cfg(target_os = "linux")]
+
+use crate::harness::{FP, Sandbox};
+
+/// Runs a script that must succeed, in a mount namespace of its own, and returns its output.
+#[track_caller]
+fn in_own_mounts(script: &str) -> String {
+    let s = Sandbox::new();
+    let prelude = r#"trap 'echo "failed: $BASH_COMMAND" >&2' ERR
+        unset FP_TEST_SEED
+        fp() { "$0" "$@"; }
+        # Goes on in a copy of what has reached the disk.
+        cut_power() { cd "$top"; cp image "cut$1"; mkdir "after$1"; mount -o loop "cut$1" "after$1"; cd "after$1/p"; }
+        on_a_disk() { top=$PWD; truncate -s 64M image; mkfs.ext4 -q image; mkdir m; mount -o loop,commit=300 image m; mkdir m/p; cd m/p; }
+    "#;
+    let mut unshare = s.command_with_path("unshare");
+    s.run(unshare.args(["--mount", "bash", "-Eec", &format!("{prelude}{script}"), FP])).ok()
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_power_cut_after_a_restore_takes_nothing_back() {
+    for files in [2, 300] {
+        for restore in ["timetravel A --yes", "timetravel A --yes -- .", "revert B --yes"] {
+            in_own_mounts(&format!(
+                r#"on_a_disk
+                mkdir -p gone/deep kept; ln -s kept link; echo 1 > gone/deep/f; chmod 700 gone
+                for n in $(seq {files}); do seq $n 2000 > kept/$n; done
+                fp anchor -m A; cp -a . "$top/wanted"
+                rm -r gone link; echo 2 > added
+                for n in $(seq {files}); do seq $n 3000 > kept/$n; done
+                fp anchor -m B; sync -f .
+                fp {restore}
+                cut_power 1
+                diff -r --no-dereference -x .jj . "$top/wanted"; test "$(stat -c %a gone)" = 700
+                fp anchor; diff -r --no-dereference -x .jj . "$top/wanted"
+                fp timetravel B --yes; seq 3000 | cmp - kept/1"#
+            ));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_power_cut_after_an_anchor_or_upkeep_loses_no_anchor() {
+    in_own_mounts(
+        r#"on_a_disk
+        for n in $(seq 200); do seq $n > $n; done
+        fp anchor -m A; echo 2 > 1; fp anchor -m B
+        cut_power 1; fp _show A 200 | cmp - <(seq 200); test "$(fp _show B 1)" = 2
+        cd "$top/m/p"; echo 3 > 1; fp anchor -m C; fp forget B --yes
+        cut_power 2; fp _show A 200 | cmp - <(seq 200); test "$(fp _show C 1)" = 3
+        test "$(fp log | grep -c human)" = 2"#,
+    );
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_mount_that_the_anchor_did_not_have_is_left_alone_and_named() {
+    for mount in ["mount --bind ../other 'my data'", "mount -t tmpfs none 'my data'"] {
+        for restore in ["timetravel A --yes", "timetravel A --yes -- .", "revert B --yes"] {
+            let said = in_own_mounts(&format!(
+                r#"mkdir 'my data' ../other; echo 1 > f; fp anchor -m A
+                {mount}; mkdir 'my data/deep'; echo precious > 'my data/deep/x'; echo 2 > f; fp anchor -m B
+                fp {restore}; test "$(cat f 'my data/deep/x')" = $'1\nprecious'"#
+            ));
+            assert!(said.contains("left alone  my data (mounted since that anchor)"), "{said}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn another_file_system_in_the_same_place_is_written_to_only_by_name() {
+    let said = in_own_mounts(
+        r#"mkdir data ../one ../two; echo one > ../one/f; echo two > ../two/f; echo two > ../two/g
+        mount --bind ../one data; fp anchor -m A; umount data; mount --bind ../two data
+        fp timetravel A --yes && exit 1; test "$(cat data/f data/g)" = $'two\ntwo'
+        fp timetravel A --yes -- data/f; test "$(cat data/f data/g)" = $'one\ntwo'"#,
+    );
+    assert!(said.contains("not restored  data (mounted since that anchor)"), "{said}");
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_mount_that_the_anchor_had_is_restored_like_any_folder() {
+    in_own_mounts(
+        r#"mkdir mount; mount -t tmpfs none mount
+        echo 1 > mount/changed; echo 1 > mount/deleted; chmod 600 mount/deleted; fp anchor -m A
+        echo 2 > mount/changed; echo 2 > mount/added; rm mount/deleted; fp anchor -m B
+        check() { (cd mount; test "$(ls -A; cat changed deleted; stat -c %a deleted)" = $'changed\ndeleted\n1\n1\n600'); }
+        fp timetravel A --yes; check
+        fp timetravel B --yes; fp revert B --yes; check"#,
+    );
+}
