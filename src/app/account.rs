@@ -237,6 +237,6 @@ pub fn forgotten(forget: &Forget, forgotten: &Forgotten, upkeep: &Upkeep) -> Str
 
 /// The warning for forgotten bytes that have not left the disk.
 pub fn still_stored(upkeep: &Upkeep) -> Option<String> {
-    let reason = upkeep.not_packed.as_ref()?;
-    Some(format!("The forgotten bytes are still in the store's files: {reason}"))
+    let reason = upkeep.not_pruned.as_ref()?;
+    Some(format!("The forgotten bytes may still be in the store's files: {reason}"))
 }

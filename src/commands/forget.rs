@@ -131,6 +131,6 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     }
     let Some(warning) = account::still_stored(&upkeep) else { return Ok(ExitCode::SUCCESS) };
     terminal::warn(&warning);
-    terminal::hint(gc::NOT_PACKED_HINT);
+    terminal::hint(gc::NOT_PRUNED_HINT);
     Ok(ExitCode::FAILURE)
 }

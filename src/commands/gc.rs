@@ -11,7 +11,7 @@ use crate::text::count;
 /// Compact the store now
 ///
 /// fp does this by itself now and then. No anchor is dropped, only the steps of turns that are
-/// over 7 days old. Packing needs `git` on PATH.
+/// over 7 days old. It also mends what damage it can. With `git` on PATH the store gets smaller.
 #[derive(clap::Args)]
 pub struct Args {
     /// Only if it is due; how fp starts itself in the background
@@ -40,11 +40,26 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
             ByteSize(upkeep.bytes_after)
         )?;
     }
-    let Some(reason) = upkeep.not_packed else { return Ok(ExitCode::SUCCESS) };
-    terminal::warn(&format!("Objects could not be packed or pruned: {reason}"));
-    terminal::hint(NOT_PACKED_HINT);
-    Ok(ExitCode::FAILURE)
+    // In the background there is nobody to tell.
+    if !args.auto {
+        project.write_store_only()?.take_notices().iter().for_each(|notice| terminal::note(notice));
+    }
+    if upkeep.unreadable > 0 {
+        terminal::warn(&format!(
+            "{} that anchors need cannot be read. `fp check --verify` names the anchors.",
+            count(upkeep.unreadable, "object")
+        ));
+    }
+    if let Some(reason) = &upkeep.not_packed {
+        terminal::warn(&format!("Objects were packed without deltas: {reason}"));
+        terminal::hint("With git installed, `fp gc` makes the store smaller.");
+    }
+    if let Some(reason) = &upkeep.not_pruned {
+        terminal::warn(&format!("Not all that is unneeded could be deleted: {reason}"));
+        terminal::hint(NOT_PRUNED_HINT);
+    }
+    let is_done = upkeep.not_packed.is_none() && upkeep.not_pruned.is_none();
+    Ok(if is_done { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-pub const NOT_PACKED_HINT: &str =
-    "With git installed, run `fp gc` again. If git found damage, `fp check --verify` names it.";
+pub const NOT_PRUNED_HINT: &str = "`fp check --verify` names any damage. Run `fp gc` again once the cause is gone, or the damaged anchors are forgotten.";

@@ -262,7 +262,7 @@ impl Writer {
     /// Once the tombstones are saved, the next command finishes this if it is cut short.
     fn drop_anchors(&mut self, doomed: &BTreeSet<usize>) -> Result<()> {
         let mut tombstones = Tombstones::load(&self.dir)?;
-        tombstones.0.extend(doomed.iter().map(|&index| self.id_at(index)));
+        doomed.iter().for_each(|&index| tombstones.add(&self.history.records[index]));
         self.reader.history.outdate_cache(&self.dir)?;
         self.dir.side_file(own_files::FORGOTTEN).save(&tombstones)?;
         fail_point::pass("buried");

@@ -29,6 +29,11 @@ impl Tombstones {
         Ok(store.side_file(own_files::FORGOTTEN).load()?.unwrap_or_default())
     }
 
+    /// Its commit is noted too, for a child that names it and cannot be read now.
+    pub fn add(&mut self, record: &Record) {
+        self.0.extend([record.id, made_up_id(record.commit)]);
+    }
+
     /// It may have been forgotten while it was unreadable, under the id that it had then.
     pub fn has(&self, id: AnchorId, commit: Hash) -> bool {
         self.0.contains(&id) || self.0.contains(&made_up_id(commit))

@@ -79,8 +79,8 @@ impl Needed {
         hashes.filter(|hash| objects.read_any(*hash).is_none()).collect()
     }
 
-    /// What may go even when blind: those commits, and the files that `forget --path` has taken
-    /// out of them.
+    /// What may go even when blind: the commits of dropped anchors, and the files that
+    /// `forget --path` has taken out of the others.
     pub fn condemned(&self, reader: &Reader, unlisted: &[Unlisted]) -> HashSet<Hash> {
         let (objects, mut earlier) = (&reader.objects, Self::default());
         let listed: HashSet<_> = reader.history.records.iter().map(|record| record.id).collect();
@@ -93,7 +93,9 @@ impl Needed {
             |hash: &Hash| matches!(objects.header(*hash), Some((gix::objs::Kind::Blob, _)));
         let files = earlier.objects.into_iter().filter(|(_, path)| !path.starts_with(".fp/"));
         let files = files.map(|(hash, _)| hash).filter(|hash| !self.has(*hash)).filter(is_file);
-        files.chain(unlisted.iter().filter(|it| !it.is_stray).map(|it| it.commit)).collect()
+        // An earlier revision may be all that leads from an unreadable commit to its parent.
+        let dropped = unlisted.iter().filter(|it| !it.is_stray && !listed.contains(&it.anchor.id));
+        files.chain(dropped.map(|it| it.commit)).collect()
     }
 }
 

@@ -178,6 +178,7 @@ impl Merger<'_> {
         let index = self.reader.index_of(turn)?;
         self.earlier = self.reader.snapshot_at(self.reader.history.records[index].parent())?;
         self.wish.meta.gaps.uncovered.extend(self.earlier.meta.gaps.uncovered.clone());
+        self.wish.meta.gaps.mounts = self.earlier.meta.gaps.mounts.clone();
         let mut files = self.reader.diff(Comparison::Turn(turn), &PathFilter::default())?.files;
         let is_missing =
             |file: &FileChange| file.after.is_some() && self.present(&file.path, None).is_none();

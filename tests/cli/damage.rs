@@ -18,6 +18,14 @@ fn three_packed() -> (Sandbox, [String; 3]) {
     (s, ids)
 }
 
+/// With an id of its own: those of tests follow from the anchors that can be seen.
+fn seal_fourth(s: &Sandbox) -> String {
+    s.write("f", "4");
+    let mut fp = s.command(crate::harness::FP);
+    let report = s.run(fp.args(["anchor", "-m", "4", "--json"]).env("FP_TEST_SEED", "2")).json();
+    report["anchor"]["id"].as_str().unwrap().to_owned()
+}
+
 fn assert_all_restore(s: &Sandbox, ids: &[String]) {
     for (index, id) in ids.iter().enumerate() {
         s.travel(id);
@@ -65,7 +73,7 @@ fn anchors_outlast_the_absence_of_their_pack() {
             assert!(s.fp(&["log"]).ok().contains("(unreadable)"));
             assert!(!lost_too.is_empty() || s.anchor_ids().len() == 3);
             assert_eq!(s.fp(&["check", "--verify"]).code, 1);
-            ids.push(s.turn("4", "f", "4"));
+            ids.push(seal_fourth(&s));
             assert_eq!(s.show("4", "dir/constant").unwrap(), "constant");
             let gc = s.fp_with_git(&["gc"]);
             assert!(gc.code == 1 && gc.stderr.contains("cannot be read"), "{gc}");
@@ -212,8 +220,7 @@ fn an_anchor_that_the_history_lost_track_of_is_found_and_listed_again() {
         for path in ["fp/history", "op_heads/heads", "store/git/refs/jj"] {
             s.remove(format!(".jj/repo/{path}"));
         }
-        s.write("f", "4");
-        s.run(s.command(crate::harness::FP).arg("anchor").env("FP_TEST_SEED", "2")).ok();
+        seal_fourth(&s);
     });
     assert!(s.verified()["todo"].to_string().contains("3 anchors"), "{}", s.verified());
     s.fp_with_git(&["gc"]).ok();

@@ -1,21 +1,24 @@
 //! Stores that earlier releases made must open whole in every later one.
 #![cfg(unix)]
 
-use crate::harness::Sandbox;
+use crate::harness::{FP, Sandbox};
+use crate::picture::picture_of;
 
-/// Made by `tests/fixtures/stores/make`; never change or remove one.
+/// Made by the scripts beside them; never change or remove one.
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/stores");
 
+fn unpack(name: &str) -> Sandbox {
+    let (s, archive) = (Sandbox::new(), format!("{FIXTURES}/{name}.tar.gz"));
+    s.run(s.command_with_path("tar").args(["-xpzf", &archive, "--no-same-owner"])).ok();
+    s
+}
+
 #[test]
-fn format_1_opens_whole_with_or_without_its_caches() {
-    for caches in [&[][..], &["history", "survey"]] {
-        let s = Sandbox::new();
-        s.run(s.command_with_path("tar").args([
-            "-xpzf",
-            &format!("{FIXTURES}/format-1.tar.gz"),
-            "--no-same-owner",
-        ]))
-        .ok();
+fn each_format_opens_whole_with_or_without_its_caches() {
+    let cases =
+        ["format-1", "format-2"].map(|name| [(name, &[][..]), (name, &["history", "survey"])]);
+    for (name, caches) in cases.into_iter().flatten() {
+        let s = unpack(name);
         caches.iter().for_each(|cache| s.remove(format!(".jj/repo/fp/{cache}")));
         s.assert_nothing_to_seal();
         let log = s.fp(&["log", "--all", "--steps", "--json"]).json();
@@ -44,5 +47,42 @@ fn format_1_opens_whole_with_or_without_its_caches() {
         }
         insta::allow_duplicates! { insta::assert_snapshot!("format_1", seen) }
         s.turn("It goes on", "new", "1");
+    }
+}
+
+/// Its files are on an old anchor, with one ignored file borrowed and one kept ignored.
+fn assert_state_is_carried_over(s: &Sandbox) {
+    s.assert_nothing_to_seal();
+    assert!(s.fp(&["log", "--all", "--steps"]).ok().contains("no change: What is in data?"));
+    s.turn("in the past", "f", "4");
+    s.remove(".jj/repo/op_heads/heads");
+    s.fp_with_git(&["gc"]).ok();
+    s.travel("now");
+    assert_eq!([s.read("config"), s.read("data")], ["mine\n", "hunter2\n"]);
+    assert!(!s.store_contains("hunter2") && !s.store_contains("to be forgotten"));
+    s.assert_sound();
+}
+
+#[test]
+fn looking_at_format_1_does_not_migrate_it() {
+    let s = unpack("format-1-in-the-past");
+    let before = picture_of(&s.project, &[]);
+    assert_eq!(s.fp(&["diff"]).ok(), "");
+    assert!(s.fp(&["log", "--all", "--steps"]).ok().contains("What is in data?"));
+    assert!(s.fp(&["timetravel", "now", "--dry-run"]).ok().contains("change  config"));
+    assert_eq!(picture_of(&s.project, &[]), before);
+    assert_state_is_carried_over(&s);
+}
+
+#[cfg(debug_assertions)]
+#[test]
+fn the_migration_from_format_1_can_be_killed_anywhere() {
+    for point in 1.. {
+        let s = unpack("format-1-in-the-past");
+        let run = s.run(s.command(FP).arg("anchor").env("FP_TEST_KILL_AT", point.to_string()));
+        assert_state_is_carried_over(&s);
+        if run.code == 0 {
+            return assert!(point > 5, "{point}");
+        }
     }
 }
