@@ -7,6 +7,7 @@ pub mod app;
 pub mod commands;
 pub mod engine;
 pub mod environment;
+pub mod mask;
 pub mod mcp;
 pub mod patch;
 pub mod problem;
