@@ -20,6 +20,7 @@ use super::path::{self, PathFilter};
 use super::reader::Reader;
 use super::snapshot::Snapshot;
 use crate::environment::{now_ms, users_variable};
+use crate::mask::masked;
 use crate::problem::problem;
 use crate::text::{inert, short_sha};
 
@@ -48,7 +49,7 @@ impl Reader {
             ));
         }
         let anchor = self.anchor(id)?;
-        let config = git::users_config(Some(git));
+        let config = git::users_config(Some(git))?;
         let settings =
             SETTINGS.iter().filter_map(|key| Some(format!("{key}={}", config.string(*key)?)));
         let on_disk = git.open_with(settings.chain(["core.logAllRefUpdates=false".to_owned()]))?;
@@ -99,7 +100,8 @@ impl Reader {
             })
         };
 
-        let unwatched = self.project.git.as_ref().map(GitRepo::unwatched).unwrap_or_default();
+        let unwatched =
+            self.project.git.as_ref().map(GitRepo::unwatched).transpose()?.unwrap_or_default();
         let today = Rules::load(&self.project)?;
         let mut today = Judge::new(&today);
         let mut stays = |path: &str| -> Result<bool> {
@@ -120,7 +122,8 @@ impl Reader {
 
         // Only while git is still on the base does its index tell of a `git rm --cached`.
         let is_on_base = repo.head_tree_id().is_ok_and(|tree| tree == base_tree);
-        let index = self.project.git.as_ref().filter(|_| is_on_base).and_then(GitRepo::index);
+        let index =
+            self.project.git.as_ref().filter(|_| is_on_base).map_or(Ok(None), GitRepo::index)?;
         let is_untracked = |path: &str| {
             let is_sparse = path::ancestors(path).any(|above| unwatched.contains(above));
             !is_sparse
@@ -306,7 +309,8 @@ fn commit_of(
         author: signature("AUTHOR"),
         committer: signature("COMMITTER"),
         encoding: None,
-        message: format!("{}\n", anchor.label.title).into(),
+        // An older fp masked less, and a title that was typed is stored as it is.
+        message: format!("{}\n", masked(&anchor.label.title)).into(),
         extra_headers: Vec::new(),
     }
 }

@@ -6,6 +6,7 @@ use std::fs;
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context as _, Result};
 use gix::bstr::ByteSlice as _;
 use gix::config::file::{Metadata, includes, init};
 use gix::config::{Source, path::interpolate};
@@ -15,6 +16,7 @@ use gix::index::entry::Flags;
 
 use super::disk;
 use super::node::Kind;
+use super::stat::Stat;
 use crate::environment::users_variable;
 
 pub const STORE_EXCLUDES: [&str; 2] = [".jj/", ".fp/"];
@@ -40,18 +42,76 @@ pub struct IgnoreConfig {
     pub ignore_case: bool,
 }
 
+pub fn cannot_read(path: &Path) -> String {
+    format!("Cannot read {}", path.display())
+}
+
+/// Whether the failure is one that git meets too, and passes over: not a fault of the moment.
+pub fn is_out_of_reach(error: &io::Error) -> bool {
+    disk::is_gone(error)
+        || matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::InvalidFilename)
+}
+
+/// `None` if `path` is not there. Any other failure names it.
+fn unless_gone<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if disk::is_gone(&error) => Ok(None),
+        result => result.map(Some).with_context(|| cannot_read(path)),
+    }
+}
+
+/// `None` also behind a folder that may not be entered, such as another user's home under `sudo`.
+fn look_for(path: &Path) -> Result<Option<fs::Metadata>> {
+    match path.metadata() {
+        Err(error) if is_out_of_reach(&error) => Ok(None),
+        result => unless_gone(path, result),
+    }
+}
+
+fn read_if_there(path: &Path) -> Result<Vec<u8>> {
+    Ok(unless_gone(path, fs::read(path))?.unwrap_or_default())
+}
+
+impl IgnoreConfig {
+    pub fn read_global_excludes(&self, root: &Path) -> Result<Vec<u8>> {
+        let named = self.global_excludes.as_ref().filter(|path| !path.as_os_str().is_empty());
+        match named.map(|path| root.join(path)) {
+            Some(path) if look_for(&path)?.is_some() => read_if_there(&path),
+            _ => Ok(Vec::new()),
+        }
+    }
+}
+
 impl GitRepo {
-    /// The repository whose work tree begins exactly at `folder`.
+    /// The repository whose work tree begins exactly at `folder`, if that can be told.
     pub fn at(folder: &Path) -> Option<Self> {
+        Self::try_at(folder).ok().flatten()
+    }
+
+    pub fn try_at(folder: &Path) -> Result<Option<Self>> {
+        use gix::discover::path::from_gitdir_file::Error;
         let dot_git = folder.join(".git");
-        let git_dir = match dot_git.metadata().ok()? {
-            metadata if metadata.is_file() => from_gitdir_file(&dot_git).ok()?,
-            _ => dot_git.join("HEAD").exists().then_some(dot_git)?,
+        let git_dir = match look_for(&dot_git)? {
+            Some(found) if found.is_file() => match from_gitdir_file(&dot_git) {
+                // gix refuses a file that is too long for a path in this way too.
+                Err(Error::Io(error)) if error.raw_os_error().is_some() => {
+                    unless_gone(&dot_git, Err(error))?
+                }
+                read => read.ok(),
+            },
+            Some(_) => look_for(&dot_git.join("HEAD"))?.map(|_| dot_git),
+            None => None,
         };
-        let common_dir = from_plain_file_relative_to_file(&git_dir.join("commondir"))
-            .and_then(|found| dunce::canonicalize(found.ok()?).ok())
-            .unwrap_or_else(|| git_dir.clone());
-        Some(Self { work_tree: folder.to_owned(), git_dir, common_dir })
+        let Some(git_dir) = git_dir else { return Ok(None) };
+        let pointer = git_dir.join("commondir");
+        let common_dir = match from_plain_file_relative_to_file(&pointer) {
+            Some(Err(error)) if error.raw_os_error().is_some() && !is_out_of_reach(&error) => {
+                return Err(error).context(cannot_read(&pointer));
+            }
+            found => found.and_then(|found| dunce::canonicalize(found.ok()?).ok()),
+        };
+        let common_dir = common_dir.unwrap_or_else(|| git_dir.clone());
+        Ok(Some(Self { work_tree: folder.to_owned(), git_dir, common_dir }))
     }
 
     /// True also when the main repository has moved away or pruned it.
@@ -103,7 +163,8 @@ impl GitRepo {
     pub fn is_submodule_of(&self, outer: &Self) -> bool {
         let Ok(path) = self.work_tree.strip_prefix(&outer.work_tree) else { return false };
         let path = gix::path::to_unix_separators_on_windows(gix::path::into_bstr(path));
-        let index = outer.work_tree.join(".gitmodules").exists().then(|| outer.index()).flatten();
+        let index =
+            outer.work_tree.join(".gitmodules").exists().then(|| outer.index().ok()?).flatten();
         index.is_some_and(|index| {
             index.entry_by_path(&path).is_some_and(|entry| entry.mode.is_submodule())
         })
@@ -132,30 +193,52 @@ impl GitRepo {
         GitHead { commit, branch: head.referent_name().map(|name| name.shorten().to_string()) }
     }
 
-    pub fn index_path(&self) -> PathBuf {
+    fn index_path(&self) -> PathBuf {
         self.git_dir.join("index")
     }
 
-    pub fn index(&self) -> Option<gix::index::File> {
-        let hash_kind = self.open().map_or(gix::hash::Kind::Sha1, |repo| repo.object_hash());
+    pub fn index_stat(&self) -> Result<Option<Stat>> {
+        let path = self.index_path();
+        Ok(unless_gone(&path, path.metadata())?.as_ref().map(Stat::of))
+    }
+
+    /// `None` if it is missing or corrupt, when git tracks nothing either.
+    pub fn index(&self) -> Result<Option<gix::index::File>> {
+        use gix::index::file::init::Error;
         // gix panics on an index that is shorter than its checksum.
-        self.index_path().metadata().ok().filter(|file| file.len() > 32)?;
-        gix::index::File::at(self.index_path(), hash_kind, true, Default::default()).ok()
+        if self.index_stat()?.is_none_or(|index| index.size <= 32) {
+            return Ok(None);
+        }
+        let config =
+            read_config(Source::Local, &self.common_dir.join("config"), Default::default())?;
+        let hash_kind = match config.and_then(|config| config.string("extensions.objectFormat")) {
+            Some(format) if format.eq_ignore_ascii_case(b"sha256") => gix::hash::Kind::Sha256,
+            _ => gix::hash::Kind::Sha1,
+        };
+        let path = self.index_path();
+        match gix::index::File::at(&path, hash_kind, true, Default::default()) {
+            Err(Error::Io(error)) => unless_gone(&path, Err(error)),
+            read => Ok(read.ok()),
+        }
     }
 
     /// The paths where git does not look at the files: those outside a sparse checkout, and those
     /// marked `skip-worktree` or `assume-unchanged`.
-    pub fn unwatched(&self) -> HashSet<String> {
-        let Some(index) = self.index() else { return HashSet::new() };
+    pub fn unwatched(&self) -> Result<HashSet<String>> {
+        let Some(index) = self.index()? else { return Ok(HashSet::new()) };
         let marks = Flags::SKIP_WORKTREE | Flags::ASSUME_VALID;
         let marked = index.entries().iter().filter(|entry| entry.flags.intersects(marks));
-        marked
+        Ok(marked
             .map(|entry| entry.path(&index).to_string().trim_end_matches('/').to_owned())
-            .collect()
+            .collect())
     }
 
     pub fn exclude_path(&self) -> PathBuf {
         self.common_dir.join("info").join("exclude")
+    }
+
+    pub fn read_excludes(&self) -> Result<Vec<u8>> {
+        read_if_there(&self.exclude_path())
     }
 
     pub fn has_stash(&self) -> bool {
@@ -165,7 +248,7 @@ impl GitRepo {
     /// Adds the lines that keep the store out of git, unless they are there.
     pub fn exclude_store(&self) -> io::Result<()> {
         let path = self.exclude_path();
-        let present = fs::read(&path).unwrap_or_default();
+        let present = self.read_excludes().map_err(io::Error::other)?;
         let is_missing =
             |wanted: &&str| !present.lines().any(|line| line.trim_end() == wanted.as_bytes());
         let mut addition: String =
@@ -182,8 +265,31 @@ impl GitRepo {
     }
 }
 
-/// The user's git configuration, with `repo`'s on top. A file that does not parse is skipped.
-pub fn users_config(repo: Option<&GitRepo>) -> gix::config::File {
+/// `None` if the file is not there or does not parse.
+fn read_config(
+    source: Source,
+    path: &Path,
+    options: init::Options<'_>,
+) -> Result<Option<gix::config::File>> {
+    use init::from_paths::Error;
+    if look_for(path)?.is_none() {
+        return Ok(None);
+    }
+    match gix::config::File::from_paths_metadata([Metadata::from(source).at(path)], options) {
+        Err(Error::Io { source, path }) => unless_gone(&path, Err(source)),
+        Err(Error::Init(init::Error::Includes(error))) => match error {
+            includes::Error::Io { source, path } => unless_gone(&path, Err(source)),
+            includes::Error::CopyBuffer(error) => {
+                Err(error).context(format!("Cannot read a file that {} includes", path.display()))
+            }
+            _ => Ok(None),
+        },
+        read => Ok(read.ok().flatten()),
+    }
+}
+
+/// The user's git configuration, with `repo`'s on top.
+pub fn users_config(repo: Option<&GitRepo>) -> Result<gix::config::File> {
     let home = dirs::home_dir();
     let paths = interpolate::Context { home_dir: home.as_deref(), ..Default::default() };
     let git_dir = repo.map(|repo| repo.git_dir.as_path());
@@ -192,24 +298,22 @@ pub fn users_config(repo: Option<&GitRepo>) -> gix::config::File {
         includes::conditional::Context { git_dir, branch_name: None },
     );
     let includes = includes::Options { err_on_missing_config_path: false, ..includes };
-    let options = init::Options { includes, lossy: true, ignore_io_errors: true };
+    let options = init::Options { includes, lossy: true, ignore_io_errors: false };
 
     let users = [Source::System, Source::Git, Source::User]
         .map(|source| Some((source, source.storage_location(&mut users_variable)?)));
     let local = repo.map(|repo| (Source::Local, repo.common_dir.join("config")));
     let mut config = gix::config::File::default();
     for (source, path) in users.into_iter().chain([local]).flatten() {
-        if let Ok(Some(file)) =
-            gix::config::File::from_paths_metadata([Metadata::from(source).at(path)], options)
-        {
+        if let Some(file) = read_config(source, &path, options)? {
             config.append(file).ok();
         }
     }
-    config
+    Ok(config)
 }
 
-pub fn ignore_config(repo: Option<&GitRepo>) -> IgnoreConfig {
-    let config = users_config(repo);
+pub fn ignore_config(repo: Option<&GitRepo>) -> Result<IgnoreConfig> {
+    let config = users_config(repo)?;
     let home = dirs::home_dir();
     let paths = interpolate::Context { home_dir: home.as_deref(), ..Default::default() };
     let global_excludes = match config.path("core.excludesFile") {
@@ -217,10 +321,10 @@ pub fn ignore_config(repo: Option<&GitRepo>) -> IgnoreConfig {
         None => gix::path::env::xdg_config("ignore", &mut users_variable),
     };
     let ignore_case = config.boolean("core.ignoreCase").ok().flatten().unwrap_or(false);
-    IgnoreConfig { global_excludes, ignore_case }
+    Ok(IgnoreConfig { global_excludes, ignore_case })
 }
 
 /// The file that the user's git reads as its global excludes.
 pub fn global_excludes_file() -> Option<PathBuf> {
-    ignore_config(None).global_excludes
+    ignore_config(None).ok()?.global_excludes
 }

@@ -20,6 +20,8 @@ pub struct Stat {
     /// When it last changed, by the file system's own clock.
     pub changed_ns: i128,
     pub device: u64,
+    /// On Windows, the time of its creation.
+    pub inode: u64,
 }
 
 fn nanoseconds(seconds: impl Into<i128>, nanoseconds: impl Into<i128>) -> i128 {
@@ -57,6 +59,7 @@ impl Stat {
             stamp: stamp(identity, size, changed_ns, modified_ns),
             changed_ns,
             device,
+            inode: identity,
         }
     }
 
@@ -108,7 +111,15 @@ impl OpenFolder {
             changed_ns,
             nanoseconds(found.st_mtime, found.st_mtime_nsec),
         );
-        Ok(Stat { kind, mode, size, stamp, changed_ns, device: found.st_dev as u64 })
+        Ok(Stat {
+            kind,
+            mode,
+            size,
+            stamp,
+            changed_ns,
+            device: found.st_dev as u64,
+            inode: found.st_ino as u64,
+        })
     }
 }
 
@@ -126,13 +137,24 @@ impl OpenFolder {
     }
 }
 
+#[cfg(target_os = "linux")]
+const TMPFS: u32 = 0x0102_1994;
+
+/// Whether the file system at `path` has no disk to write its pages out to.
+pub fn is_in_memory(path: &Path) -> bool {
+    #[cfg(target_os = "linux")]
+    return rustix::fs::statfs(path).is_ok_and(|system| system.f_type as u32 == TMPFS);
+    #[cfg(not(target_os = "linux"))]
+    return (path, false).1;
+}
+
 /// Whether the file system at `path` is known to change a folder's stamp whenever a name in it
 /// comes or goes. POSIX demands that, but FAT, network shares and FUSE need not do it.
 pub fn stamps_folders(path: &Path) -> bool {
     #[cfg(target_os = "linux")]
     return rustix::fs::statfs(path).is_ok_and(|system| {
         const EXT4_XFS_BTRFS_F2FS_TMPFS_OVERLAY: [u32; 6] =
-            [0xef53, 0x5846_5342, 0x9123_683e, 0xf2f5_2010, 0x0102_1994, 0x794c_7630];
+            [0xef53, 0x5846_5342, 0x9123_683e, 0xf2f5_2010, TMPFS, 0x794c_7630];
         EXT4_XFS_BTRFS_F2FS_TMPFS_OVERLAY.contains(&(system.f_type as u32))
     });
     #[cfg(target_os = "macos")]
@@ -149,7 +171,15 @@ mod tests {
     #[test]
     fn a_file_changed_in_this_tick_is_not_trusted() {
         let is_settled = |changed_ns, now_ns| {
-            let stat = Stat { kind: None, mode: 0, size: 0, stamp: [0; 8], changed_ns, device: 0 };
+            let stat = Stat {
+                kind: None,
+                mode: 0,
+                size: 0,
+                stamp: [0; 8],
+                changed_ns,
+                device: 0,
+                inode: 0,
+            };
             stat.settled_stamp(now_ns).is_some()
         };
         assert!(is_settled(5_000_000_001, 5_000_000_002));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::engine::Project;
+use crate::engine::{PathFilter, Project};
 use crate::problem;
 use crate::text::count;
 use crate::turns::failure::{FailureLog, HookFailure};
@@ -19,6 +19,14 @@ pub struct DamageReport {
     pub paths: Vec<String>,
 }
 
+/// A path in the safe zone that anchors or steps hold.
+#[derive(Serialize)]
+pub struct SecretReport {
+    pub path: String,
+    /// The shell command that removes it from them.
+    pub command: String,
+}
+
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StoreReport {
@@ -30,6 +38,7 @@ pub struct StoreReport {
     /// Present only after `--verify`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub damage: Option<Vec<DamageReport>>,
+    pub secrets: Vec<SecretReport>,
     pub todo: Vec<String>,
 }
 
@@ -43,24 +52,29 @@ impl StoreReport {
             off: project.is_off(),
             hook_failure: FailureLog::of(root).last,
             damage: None,
+            secrets: Vec::new(),
             todo: Vec::new(),
         };
         match project.read() {
             Ok(reader) => {
                 report.anchors = reader.timelines().all().count();
-                let found = verify.then(|| reader.verify().unwrap().damage.into_iter());
+                match reader.stored_secrets() {
+                    Ok(paths) => {
+                        report.secrets =
+                            paths.into_iter().map(|path| SecretReport::of(project, path)).collect();
+                    }
+                    Err(error) => report.todo.push(error_step(&error)),
+                }
+                let found = verify.then(|| reader.verify().into_iter());
                 report.damage = found.map(|found| {
                     found
                         .map(|it| DamageReport { anchor: it.anchor.to_string(), paths: it.paths })
                         .collect()
                 });
             }
-            Err(error) => {
-                report
-                    .todo
-                    .push(format!("{error:#} {}", problem::hint(&error).unwrap_or_default()));
-            }
+            Err(error) => report.todo.push(error_step(&error)),
         }
+        report.todo.extend(secrets_step(&report.secrets));
         report.todo.extend(report.damage.as_deref().and_then(damage_step));
         let failure =
             report.hook_failure.as_ref().filter(|failure| !failure.recovered && !report.off);
@@ -68,6 +82,29 @@ impl StoreReport {
         report.todo.extend(report.path.as_deref().and_then(|store| docker_step(root, store)));
         report
     }
+}
+
+impl SecretReport {
+    fn of(project: &Project, path: String) -> Self {
+        let typed = project.as_typed(&PathFilter::new([path.clone()]));
+        // After a space, a name that begins with a dash would be taken for a flag.
+        let joint = if typed.trim_start_matches(['\'', '"']).starts_with('-') { '=' } else { ' ' };
+        Self { path, command: format!("fp forget --path{joint}{typed}") }
+    }
+}
+
+fn error_step(error: &anyhow::Error) -> String {
+    format!("{error:#} {}", problem::hint(error).unwrap_or_default())
+}
+
+fn secrets_step(secrets: &[SecretReport]) -> Option<String> {
+    let commands: String = secrets.iter().map(|secret| format!("\n  {}", secret.command)).collect();
+    (!secrets.is_empty()).then(|| {
+        format!(
+            "The history holds {} of the safe zone. To remove that from every anchor, and leave your files as they are:{commands}",
+            count(secrets.len(), "path")
+        )
+    })
 }
 
 fn damage_step(damage: &[DamageReport]) -> Option<String> {

@@ -144,3 +144,111 @@ fn past_8_gib_the_refusal_names_the_largest_folders_and_creates_nothing() {
     s.write(".fp/ignore", "data/raw\n");
     assert_eq!(stored(&s), "src/a");
 }
+
+#[test]
+fn editors_scratch_files_are_ignored_like_any_built_in() {
+    let s = Sandbox::with_git();
+    s.write(".gitignore", "!.kept.swp\n");
+    write_all(&s, ".f.swp a/.f.swo .#f #f# .~lock.a.odt# ~$a.docx .f.kate-swp .DS_Store Thumbs.db");
+    write_all(&s, "movie.swf #general#/a .kept.swp a/.DS_Store");
+    s.git(&["add", "a/.DS_Store"]);
+    assert_eq!(stored(&s), "#general#/a .gitignore .kept.swp a/.DS_Store movie.swf");
+}
+
+#[test]
+fn a_database_that_is_brought_in_brings_its_journals() {
+    let s = Sandbox::with_git();
+    s.write(".gitignore", "!b.db\ndata/\nc.db-*\n");
+    s.write(".fp/ignore", "!a.db\n!data/d.db\n!e.db\ne.db-*\n");
+    for name in ["a", "b", "c", "data/d", "e", "other"] {
+        write_all(&s, &format!("{name}.db {name}.db-wal {name}.db-journal {name}.db-shm"));
+    }
+    s.git(&["add", "c.db"]);
+    let with_journals =
+        ["a", "b", "c", "data/d"].map(|name| format!("{name}.db {name}.db-journal {name}.db-wal"));
+    assert_eq!(stored(&s), format!(".gitignore {} e.db", with_journals.join(" ")));
+
+    let first = s.anchor_ids().remove(0);
+    s.remove("a.db-wal");
+    s.anchor("checkpointed");
+    s.travel(&first);
+    assert!(s.exists("a.db-wal"));
+}
+
+#[cfg(unix)]
+#[test]
+fn rules_that_cannot_be_read_stop_the_seal_and_are_not_remembered_as_empty() {
+    let files =
+        [".git/info/exclude", ".git/config", ".git/index", "../home/ignores", "../home/.gitconfig"];
+    for file in files.into_iter().chain([".gitignore"]) {
+        let s = Sandbox::with_git();
+        s.write("../home/.gitconfig", "[core]\n\texcludesFile = ~/ignores\n");
+        s.write("../home/ignores", "global\n");
+        s.write(".git/info/exclude", "local\n");
+        s.write(".gitignore", "own\n");
+        s.write("tracked.log", "1");
+        s.git(&["add", "tracked.log"]);
+        s.anchor("A");
+        ["global", "local", "own"].iter().for_each(|path| s.write(path, "hunter2"));
+        s.write("tracked.log", "2");
+
+        s.rename(file, "../away");
+        match file {
+            ".gitignore" => std::fs::File::create(s.path(file)).unwrap().set_len(51 << 20).unwrap(),
+            _ => s.symlink(s.path(file), file),
+        }
+        let run = s.fp(&["anchor"]);
+        let name = file.trim_start_matches("../");
+        assert!(run.code == 1 && run.stderr.contains(&format!("/{name}: ")), "{file}: {run}");
+
+        s.rename("../away", file);
+        s.anchor("B");
+        assert_eq!(s.fp(&["_files", "@"]).ok(), "M\ttracked.log\n");
+        assert!(!s.store_contains("hunter2"));
+    }
+}
+
+#[test]
+fn a_corrupt_index_tracks_nothing() {
+    let s = Sandbox::with_git();
+    write_all(&s, "a a.log");
+    s.write(".git/index", "no index ".repeat(20));
+    assert_eq!(stored(&s), "a");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_write_through_a_memory_map_is_seen() {
+    use std::os::fd::AsRawFd as _;
+    const READ_WRITE: i32 = 3;
+    const SHARED: i32 = 1;
+    unsafe extern "C" {
+        fn mmap(at: *mut u8, size: usize, access: i32, flags: i32, fd: i32, from: isize)
+        -> *mut u8;
+        fn munmap(at: *mut u8, size: usize) -> i32;
+    }
+    for (filler, others) in [(0, 0), (b'x', 0), (b'x', 300)] {
+        let s = Sandbox::new();
+        (0..others).for_each(|other| s.write(format!("others/{other}"), "x"));
+        s.write("data/mapped", [filler; 4096]);
+        let file = std::fs::File::options().read(true).write(true).open(s.path("data/mapped"));
+        let file = file.unwrap();
+        // SAFETY: a new map of a file that is this test's own, and that keeps its size.
+        let map =
+            unsafe { mmap(std::ptr::null_mut(), 4096, READ_WRITE, SHARED, file.as_raw_fd(), 0) };
+        assert_ne!(map as isize, -1);
+        // SAFETY: it is not called after `munmap`.
+        let write = |byte: u8| unsafe { map.write_volatile(byte) };
+        write(b'1');
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        let first = s.anchor("A");
+        s.assert_nothing_to_seal();
+        write(b'2');
+        // SAFETY: the same range, and nothing refers to it.
+        assert_eq!(unsafe { munmap(map, 4096) }, 0);
+        s.anchor("B");
+        assert_eq!(s.fp(&["_files", "@"]).ok(), "M\tdata/mapped\n");
+        s.travel(&first);
+        assert!(s.read("data/mapped").starts_with('1'));
+    }
+}

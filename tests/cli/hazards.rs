@@ -467,12 +467,12 @@ mod a_restore_destroys_something {
     fn a_nested_safe_file_only_adds() {
         let s = Sandbox::new();
         s.write(".fp/safe", "*.pem\n");
-        s.write("vendor/.fp/safe", "!*.pem\n!.env\n*.key\n!public.key\n");
-        ["a.pem", ".env", "a.key", "public.key"]
+        s.write("vendor/.fp/safe", "!*.pem\n!.env\n*.own\n!public.own\n");
+        ["a.pem", ".env", "a.own", "public.own"]
             .iter()
             .for_each(|name| s.write(format!("vendor/{name}"), "1"));
         s.anchor("A");
-        assert_eq!(s.fp(&["_files", "@"]).ok(), "A\tvendor/public.key\n");
+        assert_eq!(s.fp(&["_files", "@"]).ok(), "A\tvendor/public.own\n");
     }
 
     #[test]

@@ -22,6 +22,7 @@ mod old_stores;
 mod picture;
 mod revert;
 mod run;
+mod secrets;
 mod setup;
 mod state_files;
 mod timetravel;

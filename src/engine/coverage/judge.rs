@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::{Found, Rules, Scope, Verdict, is_marked, read_gitignore};
+use super::{Found, Rules, Scope, Verdict, is_marked, leads_nowhere, read_gitignore};
 use crate::engine::node::Uncovered;
 use crate::engine::{disk, path};
 
@@ -34,20 +34,9 @@ impl<'a> Judge<'a> {
         })
     }
 
-    /// The same for a path that is about to be made.
-    pub fn exclusion_once_there(
-        &mut self,
-        path: &str,
-        is_folder: bool,
-    ) -> Result<Option<Uncovered>> {
-        Ok(match self.scope(path::split(path).0)? {
-            Ok(scope) => match self.rules.rule(&scope, path, is_folder, Found::Plain).verdict {
-                Verdict::Covered => None,
-                Verdict::Searched(_) => Some(Uncovered::Ignored),
-                Verdict::Out(why) => Some(why),
-            },
-            Err(why) => Some(why),
-        })
+    /// Whether `path` would be in the safe zone if it were on disk.
+    pub fn would_be_safe(&mut self, path: &str, is_folder: bool) -> Result<bool> {
+        Ok(self.verdict_on(path, is_folder, Found::Plain)? == Verdict::Out(Uncovered::Safe))
     }
 
     fn verdict(&mut self, path: &str, is_folder: bool) -> Result<Verdict> {
@@ -57,8 +46,12 @@ impl<'a> Judge<'a> {
             _ if is_folder && is_marked(&place) => Found::Marked,
             _ => Found::Plain,
         };
+        self.verdict_on(path, is_folder, found)
+    }
+
+    fn verdict_on(&mut self, path: &str, is_folder: bool, found: Found) -> Result<Verdict> {
         Ok(match self.scope(path::split(path).0)? {
-            Ok(scope) => self.rules.rule(&scope, path, is_folder, found).verdict,
+            Ok(scope) => self.rules.rule(&scope, path, is_folder, found)?.verdict,
             Err(why) => Verdict::Out(why),
         })
     }
@@ -84,8 +77,14 @@ impl<'a> Judge<'a> {
                     .gitignores
                     .get(folder)
                     .cloned()
-                    .unwrap_or_else(|| read_gitignore(&absolute));
-                let holds = |name: &str| absolute.join(name).symlink_metadata().is_ok();
+                    .map_or_else(|| read_gitignore(&absolute), Ok)?;
+                // After a fault it may be there, which reading it will settle.
+                let holds = |name: &str| {
+                    !absolute
+                        .join(name)
+                        .symlink_metadata()
+                        .is_err_and(|error| leads_nowhere(&error))
+                };
                 self.rules.enter(&outer, folder, verdict, gitignore, holds)?
             }
         };

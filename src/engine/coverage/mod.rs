@@ -1,20 +1,23 @@
 //! Which paths fp covers. `docs/coverage.md` gives the rules in words.
 
+mod editors;
+mod hint;
 mod judge;
 mod overrides;
 pub mod patterns;
 mod safe;
+mod secrets;
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result, anyhow, ensure};
 use gix::glob::pattern::Case;
 use serde::{Deserialize, Serialize};
 
+pub use self::hint::how_to_cover;
 pub use self::judge::Judge;
 pub use self::overrides::{Exceptions, Loan, Loans, Overrides};
 use self::patterns::{Layers, Patterns};
@@ -24,7 +27,6 @@ use super::git::{self, GitRepo};
 use super::node::{Hash, Kind, Uncovered};
 use super::path;
 use super::project::Project;
-use super::stat::Stat;
 
 /// How firmly a path is ignored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -62,7 +64,8 @@ pub struct Rules {
     pub root: PathBuf,
     case: Case,
     own_ignore: Patterns,
-    has_built_ins: bool,
+    /// Whether fp adds to what git ignores, and makes exceptions to it.
+    has_own_rules: bool,
     pub exceptions: Exceptions,
     outermost: Scope,
     /// Of the ignore files outside the tree.
@@ -79,7 +82,7 @@ struct Tracker {
     repo: GitRepo,
     /// Where in the project its own files are, if not in a `.git`.
     git_folders: Vec<String>,
-    index: OnceLock<Option<gix::index::File>>,
+    index: OnceLock<Result<Option<gix::index::File>>>,
     outer: Option<Arc<Tracker>>,
 }
 
@@ -96,9 +99,57 @@ pub struct Scope {
     pub index_digest: u64,
 }
 
-/// Like git, fp takes a `.gitignore` that is a link or cannot be read for an empty one.
-pub fn read_gitignore(folder: &Path) -> Vec<u8> {
-    disk::read(&folder.join(".gitignore"), Kind::File).unwrap_or_default()
+/// Whether a failure says what is at a path in the project, where any link may be a loop.
+fn leads_nowhere(error: &io::Error) -> bool {
+    #[cfg(unix)]
+    if error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error()) {
+        return true;
+    }
+    git::is_out_of_reach(error)
+}
+
+/// Like git, fp takes a `.gitignore` that is a link or is denied to it for an empty one. After any
+/// other failure, nobody can tell what it keeps out.
+pub fn read_gitignore(folder: &Path) -> Result<Vec<u8>> {
+    let file = folder.join(".gitignore");
+    match disk::read(&file, Kind::File) {
+        Err(error)
+            if leads_nowhere(&error)
+                || file.symlink_metadata().is_ok_and(|found| !found.is_file()) =>
+        {
+            Ok(Vec::new())
+        }
+        read => read.with_context(|| git::cannot_read(&file)),
+    }
+}
+
+/// The paths beside `path` of which it may be a copy.
+fn originals(path: &str) -> impl Iterator<Item = String> {
+    let (folder, name) = path::split(path);
+    editors::originals(name).into_iter().map(move |name| path::join(folder, name))
+}
+
+/// How firmly the safe zone holds a path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Safe {
+    UnlessTracked,
+    Always,
+}
+
+fn safe_by_built_ins(path: &str, is_folder: bool, case: Case) -> Option<Safe> {
+    let by = |patterns: &Patterns| patterns.verdict(path, is_folder, case);
+    match by(&patterns::SAFE) {
+        Some(is_safe) => is_safe.then_some(Safe::Always),
+        None => (by(&patterns::SAFE_UNLESS_TRACKED) == Some(true)
+            || !is_folder && secrets::is_usual_home(path))
+        .then_some(Safe::UnlessTracked),
+    }
+}
+
+/// Whether a built-in rule of the safe zone names `path`, or what it is a copy of.
+fn is_secret_by_name(path: &str, is_folder: bool) -> bool {
+    let is_named = |path: &str| safe_by_built_ins(path, is_folder, Case::Sensitive).is_some();
+    is_named(path) || originals(path).any(|original| is_named(&original))
 }
 
 pub fn is_marked(folder: &Path) -> bool {
@@ -112,16 +163,18 @@ impl Rules {
         for root in project.setting_roots() {
             own_ignore.extend(patterns::read_own(&root.join(".fp").join("ignore"))?);
         }
-        let config = git::ignore_config(project.git.as_ref());
-        let global = config
-            .global_excludes
-            .and_then(|path| fs::read(project.root().join(path)).ok())
-            .unwrap_or_default();
-        let local = project
-            .git
-            .as_ref()
-            .and_then(|git| fs::read(git.exclude_path()).ok())
-            .unwrap_or_default();
+        let repo = match project.git.clone() {
+            Some(repo) => Some(repo),
+            // Finding the project takes a repository that it cannot read for none.
+            None => GitRepo::try_at(project.root())?,
+        };
+        ensure!(
+            repo.as_ref().is_some_and(GitRepo::is_linked_worktree) == project.is_linked_worktree(),
+            git::cannot_read(&project.root().join(".git"))
+        );
+        let config = git::ignore_config(repo.as_ref())?;
+        let global = config.read_global_excludes(project.root())?;
+        let local = repo.as_ref().map_or(Ok(Vec::new()), GitRepo::read_excludes)?;
         // `git init` and fp itself write to git's files too, which is no edit of the rules.
         let excludes =
             String::from_utf8_lossy(&[&global, &b"\n"[..], &local].concat()).into_owned();
@@ -134,8 +187,8 @@ impl Rules {
 
             ..Scope::default()
         };
-        if let Some(repo) = project.git.clone() {
-            outermost.track(project.root(), "", repo);
+        if let Some(repo) = repo {
+            outermost.track(project.root(), "", repo)?;
         }
         let case = if config.ignore_case { Case::Fold } else { Case::Sensitive };
         let own_ignore = Patterns::new(own_ignore.into_bytes());
@@ -143,7 +196,7 @@ impl Rules {
             root: project.root().to_owned(),
             case,
             own_ignore,
-            has_built_ins: true,
+            has_own_rules: true,
             exceptions: Exceptions::default(),
             outermost,
             outer_ignores: Hash::of_blob(outer_ignores.as_bytes()),
@@ -167,7 +220,7 @@ impl Rules {
 
     /// Ignoring only what git ignores.
     pub fn only_gits(self) -> Self {
-        Self { own_ignore: Patterns::new(Vec::new()), has_built_ins: false, ..self }
+        Self { own_ignore: Patterns::new(Vec::new()), has_own_rules: false, ..self }
     }
 
     /// The scope around the root, from which to [`Self::enter`] it.
@@ -190,14 +243,16 @@ impl Rules {
             if let Verdict::Searched(ignored) = verdict { Some(ignored) } else { None };
         let (mut exclude, mut safe) = (Vec::new(), String::new());
         if !folder.is_empty() {
-            if let Some(repo) =
-                holds(".git").then(|| GitRepo::at(&self.root.join(folder))).flatten()
-            {
+            let repo =
+                if holds(".git") { GitRepo::try_at(&self.root.join(folder)) } else { Ok(None) };
+            let Ok(repo) = repo else { return Ok(Err(Uncovered::Unreadable)) };
+            if let Some(repo) = repo {
                 if repo.is_linked_worktree() {
                     return Ok(Err(Uncovered::Worktree));
                 }
-                exclude = fs::read(repo.exclude_path()).unwrap_or_default();
-                scope.track(&self.root, folder, repo);
+                let Ok(text) = repo.read_excludes() else { return Ok(Err(Uncovered::Unreadable)) };
+                exclude = text;
+                scope.track(&self.root, folder, repo)?;
             }
             // What a nested project keeps out of its store stays out of this one too.
             safe = match (holds(".fp") || holds(".jj"))
@@ -218,30 +273,33 @@ impl Rules {
     }
 
     /// Rules on `path`, whose folder has `scope`.
-    pub fn rule(&self, scope: &Scope, path: &str, is_folder: bool, found: Found) -> Ruling {
+    pub fn rule(&self, scope: &Scope, path: &str, is_folder: bool, found: Found) -> Result<Ruling> {
         let asked_git = std::cell::Cell::new(false);
-        let tracking = || {
+        let tracking = |path: &str| {
             asked_git.set(true);
             scope.tracking(path)
         };
         // Git forgets a file when it is removed, but only a tracked one can have been stored.
-        let counts_as_tracked = || {
-            found == Found::Absent
+        let counts_as_tracked = || -> Result<bool> {
+            Ok(found == Found::Absent
                 || !is_folder && self.lifted.contains(path)
-                || tracking() != Tracking::None
+                || tracking(path)? != Tracking::None)
         };
         let verdict = if path::RESERVED.contains(&path::split(path).1)
             || is_folder && scope.is_git_folder(path)
         {
             Verdict::Out(Uncovered::Reserved)
-        } else if self.is_safe(scope, path, is_folder, counts_as_tracked) {
+        } else if self.is_safe(scope, path, is_folder, counts_as_tracked)? {
             Verdict::Out(Uncovered::Safe)
-        } else if let Some(ignored) = self.ignored(scope, path, is_folder, found == Found::Marked) {
+        } else if let Some(ignored) = self.ignored(scope, path, is_folder, found, tracking)? {
             let tracking =
-                if ignored == Ignored::UnlessTracked { tracking() } else { Tracking::None };
+                if ignored == Ignored::UnlessTracked { tracking(path)? } else { Tracking::None };
             let brought_back = self.exceptions.covered.contains(path);
-            let has_exceptions =
-                || self.exceptions.covers_inside(path) || self.own_ignore.lifts_inside(path);
+            let has_exceptions = || {
+                self.exceptions.covers_inside(path)
+                    || self.own_ignore.lifts_inside(path)
+                    || self.has_own_rules && self.own_safe.lifts_inside(path)
+            };
             match tracking {
                 Tracking::Itself => Verdict::Covered,
                 _ if !is_folder && brought_back => Verdict::Covered,
@@ -255,7 +313,7 @@ impl Rules {
         } else {
             Verdict::Covered
         };
-        Ruling { verdict, asked_git: asked_git.get() }
+        Ok(Ruling { verdict, asked_git: asked_git.get() })
     }
 
     fn is_safe(
@@ -263,31 +321,87 @@ impl Rules {
         scope: &Scope,
         path: &str,
         is_folder: bool,
-        is_tracked: impl Fn() -> bool,
-    ) -> bool {
-        let by = |patterns: &Patterns| patterns.verdict(path, is_folder, self.case);
-        scope.safe.any_matches(path, is_folder, self.case)
-            || (by(&self.own_safe).or_else(|| by(&patterns::SAFE))).unwrap_or_else(|| {
-                by(&patterns::SAFE_UNLESS_TRACKED) == Some(true) && !is_tracked()
-            })
+        is_tracked: impl Fn() -> Result<bool>,
+    ) -> Result<bool> {
+        // `None` if no rule names it, and `Some(None)` if `.fp/safe` lifts it.
+        let by_name = |path: &str| match self.own_safe.verdict(path, is_folder, self.case) {
+            _ if scope.safe.any_matches(path, is_folder, self.case) => Some(Some(Safe::Always)),
+            Some(is_safe) => Some(is_safe.then_some(Safe::Always)),
+            None => safe_by_built_ins(path, is_folder, self.case).map(Some),
+        };
+        let as_copy = || {
+            let is_copy = originals(path).find_map(|original| by_name(&original))?.is_some();
+            is_copy.then_some(Safe::UnlessTracked)
+        };
+        Ok(match by_name(path).unwrap_or_else(as_copy) {
+            Some(safe) => safe == Safe::Always || !is_tracked()?,
+            None => false,
+        })
     }
 
-    fn ignored(&self, scope: &Scope, path: &str, is_folder: bool, marked: bool) -> Option<Ignored> {
-        match self.own_ignore.verdict(path, is_folder, self.case) {
+    fn ignored(
+        &self,
+        scope: &Scope,
+        path: &str,
+        is_folder: bool,
+        found: Found,
+        tracking: impl Fn(&str) -> Result<Tracking>,
+    ) -> Result<Option<Ignored>> {
+        let is_brought_in = self.has_own_rules
+            && (self.is_lifted_secret(path, is_folder)
+                || !is_folder && self.follows_its_database(scope, path, tracking)?);
+        let own = if is_brought_in {
+            Some(false)
+        } else {
+            self.own_ignore.verdict(path, is_folder, self.case)
+        };
+        Ok(match own {
             Some(true) => Some(Ignored::Always),
             _ if self.exceptions.ignored.contains(path) => Some(Ignored::UnlessTracked),
             Some(false) => None,
             None => scope.inherited.or_else(|| {
                 let built_in = || {
-                    patterns::IGNORED
-                        .verdict(path, is_folder, self.case)
-                        .filter(|_| self.has_built_ins)
+                    self.has_own_rules
+                        && (!is_folder && editors::is_scratch(path::split(path).1)
+                            || patterns::IGNORED.verdict(path, is_folder, self.case) == Some(true))
                 };
-                let ignored = marked && self.has_built_ins
-                    || scope.git_ignore.verdict(path, is_folder, self.case).or_else(built_in)?;
+                let ignored = found == Found::Marked && self.has_own_rules
+                    || scope
+                        .git_ignore
+                        .verdict(path, is_folder, self.case)
+                        .unwrap_or_else(built_in);
                 ignored.then_some(Ignored::UnlessTracked)
             }),
-        }
+        })
+    }
+
+    /// Secrets are nearly always ignored too, so the line that lifts a built-in rule brings the file
+    /// in. One that only makes an exception to the user's own lines does not.
+    fn is_lifted_secret(&self, path: &str, is_folder: bool) -> bool {
+        self.own_safe.verdict(path, is_folder, self.case) == Some(false)
+            && is_secret_by_name(path, is_folder)
+    }
+
+    /// Whether `path` is the journal of a database that was brought in. Restoring the one without
+    /// the other would lose transactions, or replay them on the wrong file.
+    fn follows_its_database(
+        &self,
+        scope: &Scope,
+        path: &str,
+        tracking: impl Fn(&str) -> Result<Tracking>,
+    ) -> Result<bool> {
+        let Some(database) = editors::database_of(path) else { return Ok(false) };
+        let own = |path| self.own_ignore.last_match(path, false, self.case);
+        Ok(match (own(database), own(path)) {
+            (Some((line, false)), Some((journals_line, true))) => line > journals_line,
+            (Some((_, is_ignored)), _) => !is_ignored,
+            (None, Some(_)) => false,
+            (None, None) => match scope.inherited {
+                Some(Ignored::Always) => false,
+                None if scope.git_ignore.verdict(database, false, self.case) == Some(false) => true,
+                _ => tracking(database)? == Tracking::Itself,
+            },
+        })
     }
 }
 
@@ -301,12 +415,12 @@ enum Tracking {
 }
 
 impl Scope {
-    fn track(&mut self, root: &Path, folder: &str, repo: GitRepo) {
+    fn track(&mut self, root: &Path, folder: &str, repo: GitRepo) -> Result<()> {
         let git_folders = repo.folders_in(root);
         if !git_folders.is_empty() {
             self.digest = digest((self.digest, &git_folders));
         }
-        let stamp = repo.index_path().metadata().ok().map(|index| Stat::of(&index).stamp);
+        let stamp = repo.index_stat()?.map(|index| index.stamp);
         self.index_digest = digest((self.index_digest, folder, stamp));
         let outer = self.tracker.take();
         self.tracker = Some(Arc::new(Tracker {
@@ -316,6 +430,7 @@ impl Scope {
             index: OnceLock::new(),
             outer,
         }));
+        Ok(())
     }
 
     /// Innermost first.
@@ -327,15 +442,20 @@ impl Scope {
         self.trackers().flat_map(|tracker| &tracker.git_folders).any(|folder| folder == path)
     }
 
-    fn tracking(&self, path: &str) -> Tracking {
-        let ask = |tracker: &Tracker| {
-            let index = tracker.index.get_or_init(|| tracker.repo.index()).as_ref()?;
-            let path = path::below(path, &tracker.folder)?;
+    fn tracking(&self, path: &str) -> Result<Tracking> {
+        for tracker in self.trackers() {
+            let index = tracker.index.get_or_init(|| tracker.repo.index()).as_ref();
+            let index = index.map_err(|error| anyhow!("{error:#}"))?;
+            let (Some(index), Some(path)) = (index, path::below(path, &tracker.folder)) else {
+                continue;
+            };
             if index.entry_index_by_path(path.into()).is_ok() {
-                return Some(Tracking::Itself);
+                return Ok(Tracking::Itself);
             }
-            index.prefixed_entries(path::join(path, "").as_str().into()).map(|_| Tracking::Inside)
-        };
-        self.trackers().find_map(ask).unwrap_or(Tracking::None)
+            if index.prefixed_entries(path::join(path, "").as_str().into()).is_some() {
+                return Ok(Tracking::Inside);
+            }
+        }
+        Ok(Tracking::None)
     }
 }

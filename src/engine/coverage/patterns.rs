@@ -15,6 +15,7 @@ pub static SAFE: LazyLock<Patterns> = LazyLock::new(|| {
     Patterns::from_words(".env .env.* !.env*.example !.env*.sample !.env*.template")
 });
 
+/// These name folders and source files too, unlike those in `secrets.rs`.
 pub static SAFE_UNLESS_TRACKED: LazyLock<Patterns> = LazyLock::new(|| {
     Patterns::from_words(
         "*.local *.local.* .envrc .npmrc .netrc .pypirc id_rsa id_ecdsa id_ed25519",
@@ -60,9 +61,14 @@ impl Patterns {
 
     /// What the last matching line says: `true` for a plain pattern, `false` for a `!pattern`.
     pub fn verdict(&self, path: &str, is_folder: bool, case: Case) -> Option<bool> {
+        self.last_match(path, is_folder, case).map(|(_, is_plain)| is_plain)
+    }
+
+    /// The number of the last matching line, with its [`Self::verdict`].
+    pub fn last_match(&self, path: &str, is_folder: bool, case: Case) -> Option<(usize, bool)> {
         let found =
             self.search().pattern_matching_relative_path(path.into(), Some(is_folder), case)?;
-        Some(!found.pattern.is_negative())
+        Some((found.sequence_number, !found.pattern.is_negative()))
     }
 
     /// Whether a `!pattern` spells out a way into `folder`.

@@ -8,7 +8,7 @@ use anyhow::Result;
 use gix::objs::Kind as ObjectKind;
 use rayon::prelude::*;
 
-use super::{Entry, Folder, Item, Survey, Walked};
+use super::{Entry, Folder, Item, Survey, Walked, Watch};
 use crate::engine::disk::{self, Abilities};
 use crate::engine::meta::UsualModes;
 use crate::engine::node::{Hash, Uncovered};
@@ -39,6 +39,10 @@ impl Walked {
         progress: &Progress,
     ) -> Result<Survey> {
         let root = self.rules.root.clone();
+        if keeping.is_some() {
+            self.watch.narrow_if_crowded();
+        }
+        self.is_news |= self.watch.read_again(&root, &mut self.root);
         let (done, mut total) = (AtomicU64::new(0), None);
         let discard: &Put<'_> = &|_, _, _| Ok(());
         let batch = |expected: usize, work: &mut dyn FnMut(&Put<'_>) -> Result<()>| match keeping {
@@ -54,7 +58,7 @@ impl Walked {
             batch(round, &mut |put| {
                 unread[..round].par_iter_mut().with_max_len(16).try_for_each(|(path, item)| {
                     progress("Reading files", done.fetch_add(1, Ordering::Relaxed) + 1, total);
-                    read_file(&root.join(path), item, put)
+                    read_file(&root.join(path), item, &self.watch, put)
                 })
             })?;
             fail_point::pass("stored");
@@ -130,12 +134,14 @@ fn round_length(unread: &[(String, &mut Item)]) -> usize {
     unread.iter().take(ROUND_FILES).take_while(fits).count()
 }
 
-fn read_file(path: &Path, item: &mut Item, put: &Put<'_>) -> Result<()> {
+fn read_file(path: &Path, item: &mut Item, watch: &Watch, put: &Put<'_>) -> Result<()> {
     let Item::File(file) = item else { return Ok(()) };
     match disk::read_with_metadata(path, file.kind) {
         Ok((bytes, metadata)) => {
+            let stat = Stat::of(&metadata);
             // Something else may have come to that path since the walk.
-            file.stamp.take_if(|stamp| *stamp != Stat::of(&metadata).stamp);
+            file.stamp.take_if(|stamp| *stamp != stat.stamp);
+            file.is_watched = watch.keeps(&stat, &bytes);
             let hash = Hash::of_blob(&bytes);
             put(ObjectKind::Blob, hash, &bytes)?;
             file.hash = Some(hash);

@@ -5,6 +5,7 @@
 
 mod hashing;
 mod limits;
+mod mapped;
 mod memo;
 mod walk;
 
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::hashing::Keeping;
 pub use self::limits::{Limits, TooBig};
+use self::mapped::Watch;
 pub use self::memo::{EarlyMemo, Memo};
 use super::compare::{Seen, Side};
 use super::coverage::{Rules, Ruling, Verdict};
@@ -72,6 +74,8 @@ struct File {
     stamp: Option<Stamp>,
     /// `None` until it has been read.
     hash: Option<Hash>,
+    /// Whether a memory map could change it without changing its stamp.
+    is_watched: bool,
 }
 
 impl Folder {
@@ -137,6 +141,7 @@ pub struct Walked {
     root: Folder,
     /// Whether it knows something that the memo does not.
     is_news: bool,
+    watch: Watch,
 }
 
 pub struct Survey {

@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 use gix::bstr::ByteSlice as _;
 use rayon::prelude::*;
 
-use super::{Entry, File, Folder, Item, Limits, Memo, Walked, limits};
+use super::{Entry, File, Folder, Item, Limits, Memo, Walked, Watch, limits};
 use crate::engine::coverage::patterns::MARKERS;
 use crate::engine::coverage::{self, Found, Rules, Ruling, Scope, Verdict};
 use crate::engine::node::{Kind, Uncovered};
@@ -31,6 +31,7 @@ struct Walk<'a> {
     files: AtomicU64,
     bytes: AtomicU64,
     has_learned: AtomicBool,
+    watch: Watch,
 }
 
 impl Walked {
@@ -46,6 +47,7 @@ impl Walked {
             files: 0.into(),
             bytes: 0.into(),
             has_learned: false.into(),
+            watch: Watch::new(&rules.root, now_ns),
         };
         // A server's own threads have too little stack for a walk.
         if rayon::scope(|_| walk.folder("", rules.outermost(), Verdict::Covered, &mut root))?
@@ -57,7 +59,7 @@ impl Walked {
             return Err(limits::refusal(&root, limits, walk.files.into_inner() > limits.files));
         }
         let is_news = walk.has_learned.into_inner() || root.tree.is_none();
-        Ok(Self { rules, root, is_news })
+        Ok(Self { watch: walk.watch, rules, root, is_news })
     }
 }
 
@@ -119,7 +121,7 @@ impl Walk<'_> {
         Ok(Names::Listed(listing))
     }
 
-    fn gitignore(&self, place: &Path, names: &Names, folder: &mut Folder) -> Vec<u8> {
+    fn gitignore(&self, place: &Path, names: &Names, folder: &mut Folder) -> Result<Vec<u8>> {
         let stat = match names {
             Names::Remembered(open) => open.stat(".gitignore").ok(),
             Names::Listed(_) => {
@@ -127,14 +129,16 @@ impl Walk<'_> {
             }
         };
         match &folder.gitignore {
-            Some((stamp, text)) if stat.is_some_and(|stat| stat.stamp == *stamp) => text.clone(),
+            Some((stamp, text)) if stat.is_some_and(|stat| stat.stamp == *stamp) => {
+                Ok(text.clone())
+            }
             _ => {
-                let text = coverage::read_gitignore(place);
+                let text = coverage::read_gitignore(place)?;
                 let stamp = stat
                     .and_then(|stat| stat.settled_stamp(self.now_ns))
                     .filter(|_| !text.is_empty());
                 folder.gitignore = stamp.map(|stamp| (stamp, text.clone()));
-                text
+                Ok(text)
             }
         }
     }
@@ -148,13 +152,14 @@ impl Walk<'_> {
         folder: &mut Folder,
     ) -> Result<Option<Item>> {
         let place = self.rules.root.join(path);
-        let marked_verdict = || self.rules.rule(outer, path, true, Found::Marked).verdict;
+        let marked_verdict =
+            || self.rules.rule(outer, path, true, Found::Marked).map(|ruling| ruling.verdict);
         // A cache folder may be huge, so one that is new to the memo is tested before it is listed.
         let may_be_marked = !path.is_empty() && verdict == Verdict::Covered;
         if may_be_marked
             && folder.entries.is_empty()
             && coverage::is_marked(&place)
-            && let Verdict::Out(why) = marked_verdict()
+            && let Verdict::Out(why) = marked_verdict()?
         {
             return Ok(Some(Item::Out(why)));
         }
@@ -163,12 +168,12 @@ impl Walk<'_> {
             Err(error) => return Ok(Some(failure(&error))),
         };
         let is_marked = may_be_marked && MARKERS.iter().any(|marker| names.holds(folder, marker));
-        let verdict = if is_marked { marked_verdict() } else { verdict };
+        let verdict = if is_marked { marked_verdict()? } else { verdict };
         if let Verdict::Out(why) = verdict {
             return Ok(Some(Item::Out(why)));
         }
         let gitignore = if names.holds(folder, ".gitignore") {
-            self.gitignore(&place, &names, folder)
+            self.gitignore(&place, &names, folder)?
         } else {
             Vec::new()
         };
@@ -179,7 +184,7 @@ impl Walk<'_> {
             Ok(scope) => scope,
             Err(why) => return Ok(Some(Item::Out(why))),
         };
-        self.update_entries(path, &scope, names, folder);
+        self.update_entries(path, &scope, names, folder)?;
 
         let descend = |entry: &mut Entry| -> Result<bool> {
             let Item::Folder(inner) = &mut entry.item else { return Ok(false) };
@@ -217,23 +222,30 @@ impl Walk<'_> {
         Ok(None)
     }
 
-    fn update_entries(&self, path: &str, scope: &Scope, names: Names, folder: &mut Folder) {
+    fn update_entries(
+        &self,
+        path: &str,
+        scope: &Scope,
+        names: Names,
+        folder: &mut Folder,
+    ) -> Result<()> {
         let (same_scope, same_index) =
             (folder.scope == scope.digest, folder.index == scope.index_digest);
         (folder.scope, folder.index) = (scope.digest, scope.index_digest);
-        let ruling = |name: &str, is_folder: bool, known: Option<Ruling>| {
-            known.filter(|known| same_scope && (same_index || !known.asked_git)).unwrap_or_else(
-                || {
-                    self.has_learned.store(true, Relaxed);
-                    self.rules.rule(scope, &path::join(path, name), is_folder, Found::Plain)
-                },
-            )
+        let ruling = |name: &str, is_folder: bool, known: Option<Ruling>| match known
+            .filter(|known| same_scope && (same_index || !known.asked_git))
+        {
+            Some(known) => Ok(known),
+            None => {
+                self.has_learned.store(true, Relaxed);
+                self.rules.rule(scope, &path::join(path, name), is_folder, Found::Plain)
+            }
         };
         let mut changed = false;
         match names {
             Names::Remembered(open) => {
                 for entry in &mut folder.entries {
-                    entry.ruling = ruling(&entry.name, entry.is_folder, Some(entry.ruling));
+                    entry.ruling = ruling(&entry.name, entry.is_folder, Some(entry.ruling))?;
                     changed |= self.update(entry, |name| open.stat(name));
                 }
             }
@@ -252,7 +264,7 @@ impl Walk<'_> {
                         &name,
                         is_folder,
                         old.as_ref().filter(|old| old.is_folder == is_folder).map(|old| old.ruling),
-                    );
+                    )?;
                     let mut entry = Entry {
                         name: name.into(),
                         is_folder,
@@ -278,6 +290,7 @@ impl Walk<'_> {
             sizes.fold((0, 0), |(files, bytes), size| (files + 1, bytes + u64::from(size)));
         self.files.fetch_add(files, Relaxed);
         self.bytes.fetch_add(bytes, Relaxed);
+        Ok(())
     }
 
     /// Looks at an entry that has been ruled on, and says whether its folder's tree may differ.
@@ -314,14 +327,21 @@ impl Walk<'_> {
                 Item::Folder(folder)
             }
             _ if size > disk::MAX_FILE_BYTES => Item::Out(Uncovered::TooLarge),
-            (_, Item::File(file)) if file.stamp == Some(stat.stamp) => Item::File(file),
-            (Some(kind), _) => Item::File(File {
-                kind,
-                mode,
-                size: size as u32,
-                stamp: stat.settled_stamp(self.now_ns),
-                hash: None,
-            }),
+            (Some(kind), old) => {
+                let file = match old {
+                    Item::File(file) if file.stamp == Some(stat.stamp) => file,
+                    _ => File {
+                        kind,
+                        mode,
+                        size: size as u32,
+                        stamp: stat.settled_stamp(self.now_ns),
+                        hash: None,
+                        is_watched: false,
+                    },
+                };
+                self.watch.count(&file, &stat);
+                Item::File(file)
+            }
         }
     }
 }
