@@ -284,8 +284,26 @@ fn read_config(
             }
             _ => Ok(None),
         },
-        read => Ok(read.ok().flatten()),
+        Ok(Some(file)) => look_for_includes(&file, options).map(|()| Some(file)),
+        _ => Ok(None),
     }
+}
+
+/// gix takes an included file that it fails to look at for a missing one.
+fn look_for_includes(file: &gix::config::File, options: init::Options<'_>) -> Result<()> {
+    let sections =
+        ["include", "includeIf"].into_iter().filter_map(|name| file.sections_by_name(name));
+    for section in sections.flatten() {
+        let folder = section.meta().path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        for value in section.values("path") {
+            if let Ok(path) =
+                gix::config::Path::from(value).interpolate(options.includes.interpolate)
+            {
+                look_for(&folder.join(path))?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The user's git configuration, with `repo`'s on top.

@@ -180,9 +180,10 @@ fn a_database_that_is_brought_in_brings_its_journals() {
 fn rules_that_cannot_be_read_stop_the_seal_and_are_not_remembered_as_empty() {
     let files =
         [".git/info/exclude", ".git/config", ".git/index", "../home/ignores", "../home/.gitconfig"];
-    for file in files.into_iter().chain([".gitignore"]) {
+    for file in files.into_iter().chain(["../home/more", ".gitignore"]) {
         let s = Sandbox::with_git();
-        s.write("../home/.gitconfig", "[core]\n\texcludesFile = ~/ignores\n");
+        s.write("../home/.gitconfig", "[include]\n\tpath = more\n");
+        s.write("../home/more", "[core]\n\texcludesFile = ~/ignores\n");
         s.write("../home/ignores", "global\n");
         s.write(".git/info/exclude", "local\n");
         s.write(".gitignore", "own\n");
