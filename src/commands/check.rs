@@ -87,7 +87,7 @@ fn rows<'a>(report: &'a Report, machine: &Machine) -> Vec<Row<'a>> {
     ];
     rows.extend(store.iter().map(|store| {
         let verified =
-            if store.damage.as_ref().is_some_and(Vec::is_empty) { ", verified" } else { "" };
+            if store.damage.is_some() && store.todo.is_empty() { ", verified" } else { "" };
         let off = if store.off { "; hooks are off here (.fp/off)" } else { "" };
         let failure = store.hook_failure.as_ref().filter(|failure| failure.recovered);
         let failure =

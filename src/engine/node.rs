@@ -173,6 +173,8 @@ pub enum Uncovered {
     Safe,
     Ignored,
     TooLarge,
+    /// With it, the project would be past its limits.
+    Excess,
     Unreadable,
     Special,
     NotUtf8,
@@ -181,7 +183,10 @@ pub enum Uncovered {
 impl Uncovered {
     /// Whether the rules cover it but the store cannot hold it.
     pub fn cannot_be_held(self) -> bool {
-        matches!(self, Self::TooLarge | Self::Unreadable | Self::Special | Self::NotUtf8)
+        matches!(
+            self,
+            Self::TooLarge | Self::Excess | Self::Unreadable | Self::Special | Self::NotUtf8
+        )
     }
 
     pub fn reason(self) -> &'static str {
@@ -191,6 +196,7 @@ impl Uncovered {
             Self::Safe => "in the safe zone",
             Self::Ignored => "ignored",
             Self::TooLarge => "larger than 50 MiB",
+            Self::Excess => "more than the project's size limit leaves room for",
             Self::Unreadable => "not readable",
             Self::Special => "not a regular file",
             Self::NotUtf8 => "its name or link target is not UTF-8",

@@ -229,14 +229,15 @@ impl Reader {
 
     /// A survey to be compared with `base`, which the caller has loaded already.
     pub(super) fn survey_beside(&self, base: Option<&Snapshot<'_>>) -> Result<Survey> {
-        let usual = base.filter(|_| !self.is_empty()).map(|base| base.meta.usual);
+        let base = base.filter(|_| !self.is_empty());
+        let usual = base.map(|base| base.meta.usual);
         let rules = Rules::load(&self.project)?;
         let mut overrides = self.overrides()?;
         let store = self.store.as_ref().filter(|_| self.locked_at_ns.is_some());
         if overrides.lapse(&rules)? {
             store.map_or(Ok(()), |store| overrides.save(store))?;
         }
-        let walked = self.walk(rules.with_exceptions(overrides.exceptions))?;
+        let walked = self.walk(rules.with_exceptions(overrides.exceptions), base)?;
         store.map_or(Ok(()), |store| walked.rules.safe_files.keep(self.project.root(), store))?;
         let memo = store.map(|store| store.side_file(own_files::SURVEY));
         let keeping = memo.as_ref().map(|memo| Keeping { objects: &self.objects, memo });
@@ -253,17 +254,19 @@ impl Reader {
     ) -> Result<Survey> {
         let mut exceptions = earlier.rules.exceptions.clone();
         exceptions.covered.extend(forced.iter().cloned());
-        let walked =
-            self.walk(Rules::load(&self.project)?.with_exceptions(exceptions).lifting(lifted))?;
+        let rules = Rules::load(&self.project)?.with_exceptions(exceptions).lifting(lifted);
+        let walked = self.walk(rules.leaving_out(earlier.rules.excess.clone()), None)?;
         walked.read(None, Some(earlier.meta().usual), self.abilities()?, &self.project.progress)
     }
 
-    fn walk(&self, rules: Rules) -> Result<Walked> {
-        let early = self.early_memo.lock().unwrap().take().map(EarlyMemo::wait);
-        let load =
-            || self.store.as_ref().map(|store| Memo::load(&store.side_file(own_files::SURVEY)));
-        let memo = early.or_else(load).unwrap_or_default();
-        Walked::take(rules, memo, self.locked_at_ns.unwrap_or(0), Limits::PROJECT)
+    fn walk(&self, rules: Rules, base: Option<&Snapshot<'_>>) -> Result<Walked> {
+        let memo = || {
+            let early = self.early_memo.lock().unwrap().take().map(EarlyMemo::wait);
+            let load =
+                || self.store.as_ref().map(|it| Memo::load(&it.side_file(own_files::SURVEY)));
+            early.or_else(load).unwrap_or_default()
+        };
+        Walked::take(rules, memo, self.locked_at_ns.unwrap_or(0), Limits::PROJECT, base)
     }
 
     fn abilities(&self) -> Result<Abilities> {

@@ -177,6 +177,11 @@ impl Writer {
         if changes.is_empty() && !always {
             return Ok(None);
         }
+        if let Some(path) = survey.rules.excess.iter().find(|path| !base.meta.was_uncovered(path)) {
+            self.leave_notice(format!(
+                "With {path}, the project is past its size limit, so anchors leave that out. `fp status` names all that they do; list it in `.fp/ignore`."
+            ))?;
+        }
         self.store_missing(&changes)?;
         changes.extend(quiet);
         let (safe, mounts) = (survey.rules.safe_files.texts(), Some(survey.mounts()?));

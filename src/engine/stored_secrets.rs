@@ -50,7 +50,7 @@ impl Reader {
                     if versions.is_empty() || path::RESERVED.contains(&&*name) {
                         continue;
                     }
-                    if !judge.would_be_safe(&path, is_folder)? {
+                    if judge.exclusion_once_there(&path, is_folder)? != Some(Uncovered::Safe) {
                         folders.extend(is_folder.then(|| (path.clone(), versions)));
                     } else if judge.exclusion(&path, is_folder)? == Some(Uncovered::Safe)
                         || !self.were_tracked(&path, &versions)

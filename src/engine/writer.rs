@@ -92,7 +92,7 @@ impl Project {
         self.regain_footing();
         if self.store()?.is_none() {
             // A project that will be refused is left without a store.
-            Walked::take(Rules::load(self)?, Memo::default(), 0, options.limits)?;
+            Walked::take(Rules::load(self)?, Memo::default, 0, options.limits, None)?;
         }
         let dir = StoreDir::claim(self.root())?;
         dir.check_format()?;

@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use serde::Serialize;
 
-use crate::engine::{PathFilter, Project};
+use crate::engine::{Damage, PathFilter, Project, Reader, Verified};
 use crate::problem;
 use crate::text::count;
 use crate::turns::failure::{FailureLog, HookFailure};
@@ -55,25 +56,8 @@ impl StoreReport {
             secrets: Vec::new(),
             todo: Vec::new(),
         };
-        match project.read() {
-            Ok(reader) => {
-                report.anchors = reader.timelines().all().count();
-                match reader.stored_secrets() {
-                    Ok(paths) => {
-                        report.secrets =
-                            paths.into_iter().map(|path| SecretReport::of(project, path)).collect();
-                    }
-                    Err(error) => report.todo.push(error_step(&error)),
-                }
-                let found = verify.then(|| reader.verify().into_iter());
-                report.damage = found.map(|found| {
-                    found
-                        .map(|it| DamageReport { anchor: it.anchor.to_string(), paths: it.paths })
-                        .collect()
-                });
-            }
-            Err(error) => report.todo.push(error_step(&error)),
-        }
+        let inspected = project.read().and_then(|reader| report.inspect(&reader, verify));
+        report.todo.extend(inspected.err().as_ref().map(error_step));
         report.todo.extend(secrets_step(&report.secrets));
         report.todo.extend(report.damage.as_deref().and_then(damage_step));
         let failure =
@@ -81,6 +65,38 @@ impl StoreReport {
         report.todo.extend(failure.map(HookFailure::describe));
         report.todo.extend(report.path.as_deref().and_then(|store| docker_step(root, store)));
         report
+    }
+
+    fn inspect(&mut self, reader: &Reader, verify: bool) -> Result<()> {
+        self.anchors = reader.timelines().all().count();
+        for file in reader.damaged_state()? {
+            self.todo.push(format!(
+                "The store's file {} is damaged. Run `fp anchor`. {}",
+                file.name, file.if_damaged
+            ));
+        }
+        if verify {
+            let Verified { damage, unlisted, packs } = reader.verify()?;
+            let report =
+                |it: Damage| DamageReport { anchor: it.anchor.to_string(), paths: it.paths };
+            self.damage = Some(damage.into_iter().map(report).collect());
+            let mend = |pack: &PathBuf| {
+                format!(
+                    "{} or its index cannot be read. `fp gc` mends what it can.",
+                    pack.display()
+                )
+            };
+            self.todo.extend(packs.iter().take(MOST_LISTED).map(mend));
+            self.todo.extend((!unlisted.is_empty()).then(|| {
+                format!(
+                    "The store holds {} that the history does not list. `fp gc` brings them back.",
+                    count(unlisted.len(), "anchor")
+                )
+            }));
+        }
+        let secrets = reader.stored_secrets()?.into_iter();
+        self.secrets = secrets.map(|path| SecretReport::of(reader.project(), path)).collect();
+        Ok(())
     }
 }
 
@@ -115,7 +131,7 @@ fn damage_step(damage: &[DamageReport]) -> Option<String> {
     };
     let listed: String = damage.iter().take(MOST_LISTED).map(describe).collect();
     (!damage.is_empty()).then(|| format!(
-        "{} cannot be restored in full:{listed}\n`fp forget ID` drops one, and `--json` lists them all.",
+        "{} cannot be restored in full:{listed}\n`fp gc` stores again what the project still has, `fp forget ID` drops an anchor, and `--json` lists them all.",
         count(damage.len(), "anchor")
     ))
 }

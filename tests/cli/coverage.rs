@@ -253,3 +253,29 @@ fn a_write_through_a_memory_map_is_seen() {
         assert!(s.read("data/mapped").starts_with('1'));
     }
 }
+
+#[test]
+fn a_turn_that_grows_past_the_limit_is_sealed_without_its_bulk_and_can_be_taken_back() {
+    for (folder, left_out) in [("app/data/", "app/data"), ("", "7")] {
+        let s = Sandbox::new();
+        let agent = crate::turns::claude(&s);
+        s.turn("good", "f", "good");
+        agent.pre("generate");
+        s.write("f", "bad");
+        s.write("app/main", "new");
+        s.mkdir(folder);
+        for file in 0..200 {
+            let file = std::fs::File::create(s.path(format!("{folder}{file}"))).unwrap();
+            file.set_len(45 << 20).unwrap();
+        }
+        let said = agent.hook_with("post", serde_json::json!({}), &[]);
+        assert!(said["systemMessage"].as_str().unwrap().contains("past its size limit"), "{said}");
+        assert_eq!(s.fp(&["_files", "@"]).ok(), "A\tapp/main\nM\tf\n");
+        s.assert_nothing_to_seal();
+        agent.turn("told only once", "g");
+        let back = s.fp(&["timetravel", "good", "--yes"]).ok();
+        assert!(back.contains(&format!("left alone  {left_out} (more than")), "{back}");
+        assert_eq!((s.read("f"), s.exists("app/main")), ("good".into(), false));
+        assert!(s.exists(format!("{folder}199")));
+    }
+}

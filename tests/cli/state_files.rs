@@ -49,6 +49,7 @@ fn provoke(s: &Sandbox, file: &OwnFile) {
         "notices" => {
             s.empty_out(".jj/repo/fp/birth");
             claude(s).hook_with("step", serde_json::json!({}), &[]);
+            s.pass_minutes(31);
         }
         "set-aside" | "packing" | "new" => {
             s.write(format!(".jj/repo/fp/{}/left", file.name), "over")

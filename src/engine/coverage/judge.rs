@@ -27,16 +27,16 @@ impl<'a> Judge<'a> {
 
     /// Why `path` is not covered, if it is not.
     pub fn exclusion(&mut self, path: &str, is_folder: bool) -> Result<Option<Uncovered>> {
-        Ok(match self.verdict(path, is_folder)? {
-            Verdict::Covered => None,
-            Verdict::Searched(_) => Some(Uncovered::Ignored),
-            Verdict::Out(why) => Some(why),
-        })
+        self.verdict(path, is_folder).map(Verdict::exclusion)
     }
 
-    /// Whether `path` would be in the safe zone if it were on disk.
-    pub fn would_be_safe(&mut self, path: &str, is_folder: bool) -> Result<bool> {
-        Ok(self.verdict_on(path, is_folder, Found::Plain)? == Verdict::Out(Uncovered::Safe))
+    /// The same as if it were on disk, where an absent file counts as one that git tracks.
+    pub fn exclusion_once_there(
+        &mut self,
+        path: &str,
+        is_folder: bool,
+    ) -> Result<Option<Uncovered>> {
+        self.verdict_on(path, is_folder, Found::Plain).map(Verdict::exclusion)
     }
 
     fn verdict(&mut self, path: &str, is_folder: bool) -> Result<Verdict> {

@@ -43,6 +43,16 @@ pub enum Verdict {
     Out(Uncovered),
 }
 
+impl Verdict {
+    fn exclusion(self) -> Option<Uncovered> {
+        match self {
+            Self::Covered => None,
+            Self::Searched(_) => Some(Uncovered::Ignored),
+            Self::Out(why) => Some(why),
+        }
+    }
+}
+
 /// What is on disk at a path that is ruled on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Found {
@@ -73,6 +83,8 @@ pub struct Rules {
     own_safe: Patterns,
     /// Files that count as tracked for the safe zone.
     lifted: BTreeSet<String>,
+    /// What is left out so that the rest fits the limits.
+    pub excess: BTreeSet<String>,
     pub safe_files: SafeFiles,
 }
 
@@ -203,6 +215,7 @@ impl Rules {
             own_safe: Patterns::new(safe.into_bytes()),
             safe_files,
             lifted: BTreeSet::new(),
+            excess: BTreeSet::new(),
         })
     }
 
@@ -216,6 +229,14 @@ impl Rules {
             self.outermost.digest = digest((self.outermost.digest, &lifted));
         }
         Self { lifted, ..self }
+    }
+
+    pub fn leaving_out(mut self, excess: BTreeSet<String>) -> Self {
+        if !excess.is_empty() {
+            self.outermost.digest = digest((self.outermost.digest, &excess));
+        }
+        self.excess.extend(excess);
+        self
     }
 
     /// Ignoring only what git ignores.
@@ -291,6 +312,8 @@ impl Rules {
             Verdict::Out(Uncovered::Reserved)
         } else if self.is_safe(scope, path, is_folder, counts_as_tracked)? {
             Verdict::Out(Uncovered::Safe)
+        } else if self.excess.contains(path) {
+            Verdict::Out(Uncovered::Excess)
         } else if let Some(ignored) = self.ignored(scope, path, is_folder, found, tracking)? {
             let tracking =
                 if ignored == Ignored::UnlessTracked { tracking(path)? } else { Tracking::None };

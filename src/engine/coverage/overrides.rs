@@ -54,7 +54,7 @@ impl Fingerprints {
             _ => self.take(rules, path::split(folder).0)?,
         };
         let hash =
-            Hash::of_blob(&[&outer.0[..], &read_gitignore(&rules.root.join(folder))].concat());
+            Hash::of_blob(&[&outer.0[..], &read_gitignore(&rules.root.join(folder))?].concat());
         self.0.insert(folder.to_owned(), hash);
         Ok(hash)
     }

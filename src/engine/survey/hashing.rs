@@ -69,12 +69,7 @@ impl Walked {
                 self.remember(keeping.memo);
             }
         }
-        // Many new trees are stored now, while their bytes are at hand.
-        let stale = count_stale(&self.root);
-        match stale >= Objects::WORTH_A_PACK {
-            true => batch(stale, &mut |put| hash_trees(&mut self.root, put))?,
-            false => hash_trees(&mut self.root, discard)?,
-        }
+        hash_trees(&mut self.root)?;
         let summarize = || self.summarize(usual, abilities);
         let (meta, outside) = match keeping.filter(|_| self.is_news) {
             Some(keeping) => rayon::join(summarize, || self.remember(keeping.memo)).0,
@@ -158,13 +153,7 @@ fn read_file(path: &Path, item: &mut Item, watch: &Watch, put: &Put<'_>) -> Resu
     Ok(())
 }
 
-fn count_stale(folder: &Folder) -> usize {
-    let inner =
-        |entry: &Entry| if let Item::Folder(inner) = &entry.item { count_stale(inner) } else { 0 };
-    if folder.tree.is_some() { 0 } else { 1 + folder.entries.iter().map(inner).sum::<usize>() }
-}
-
-fn hash_trees(folder: &mut Folder, put: &Put<'_>) -> Result<()> {
+fn hash_trees(folder: &mut Folder) -> Result<()> {
     if folder.tree.is_some() {
         return Ok(());
     }
@@ -174,11 +163,10 @@ fn hash_trees(folder: &mut Folder, put: &Put<'_>) -> Result<()> {
     }
     for entry in &mut folder.entries {
         if let Item::Folder(inner) = &mut entry.item {
-            hash_trees(inner, put)?;
+            hash_trees(inner)?;
         }
     }
     let bytes = tree_bytes(folder.entries.iter().filter_map(|it| Some((&it.name, it.node()?))))?;
-    let hash = Hash::of(ObjectKind::Tree, &bytes);
-    folder.tree = Some(hash);
-    if bytes.is_empty() { Ok(()) } else { put(ObjectKind::Tree, hash, &bytes) }
+    folder.tree = Some(Hash::of(ObjectKind::Tree, &bytes));
+    Ok(())
 }

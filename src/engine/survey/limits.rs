@@ -1,14 +1,25 @@
-//! The most that fp takes on, and the refusal beyond it.
+//! The most that fp takes on, and what happens beyond it.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::fmt;
 
+use anyhow::Result;
 use bytesize::ByteSize;
 
 use super::{Folder, Item};
 use crate::engine::path;
+use crate::engine::snapshot::Snapshot;
 use crate::problem::problem;
 use crate::text::count;
+
+/// Once a project is past its limits, nothing new that takes this share of one is stored.
+const BULKY: f64 = 0.001;
+/// A folder with more new names than this is left out whole, not name by name.
+const MOST_NAMED: usize = 1000;
+
+/// Files and bytes.
+type Weight = (u64, u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -20,6 +31,15 @@ impl Limits {
     pub const PROJECT: Self = Self { files: 500_000, bytes: 8 << 30 };
     /// For a hook that would start a store outside git, perhaps in a downloads folder.
     pub const UNASKED: Self = Self { files: 20_000 - 1, bytes: (1 << 30) - 1 };
+
+    pub(super) fn allow(self, (files, bytes): Weight) -> bool {
+        files <= self.files && bytes <= self.bytes
+    }
+
+    /// How much of a limit `weight` takes, by whichever it comes nearer to.
+    fn share(self, (files, bytes): Weight) -> f64 {
+        f64::max(files as f64 / self.files as f64, bytes as f64 / self.bytes as f64)
+    }
 }
 
 /// The error for a project beyond these limits.
@@ -33,7 +53,7 @@ impl fmt::Display for TooBig {
 }
 
 /// The files and bytes found below a folder.
-fn weigh(folder: &Folder) -> (u64, u64) {
+fn weigh(folder: &Folder) -> Weight {
     let mut total = (0, 0);
     folder.visit("", &mut |_, entry| {
         if let Item::File(file) = &entry.item {
@@ -41,6 +61,65 @@ fn weigh(folder: &Folder) -> (u64, u64) {
         }
     });
     total
+}
+
+/// What to leave out of a walk that stopped at `limits`: all that is bulky or that `base` left
+/// out too, and then the heaviest until the rest fits. Only what is new since `base` is chosen.
+pub fn excess(
+    root: &Folder,
+    mut total: Weight,
+    limits: Limits,
+    base: &Snapshot<'_>,
+) -> Result<BTreeSet<String>> {
+    let mut new = new_in("", root, limits, base)?;
+    new.sort_by(|a, b| limits.share(b.1).total_cmp(&limits.share(a.1)));
+    let mut excess = BTreeSet::new();
+    for (path, weight) in new {
+        if !limits.allow(total) || limits.share(weight) >= BULKY || base.meta.was_uncovered(&path) {
+            total = (total.0.saturating_sub(weight.0), total.1.saturating_sub(weight.1));
+            excess.insert(path);
+        }
+    }
+    Ok(excess)
+}
+
+/// The files that are not as in `base`, and the folders that it lacks.
+fn new_in(
+    path: &str,
+    folder: &Folder,
+    limits: Limits,
+    base: &Snapshot<'_>,
+) -> Result<Vec<(String, Weight)>> {
+    let (mut here, mut below) = (Vec::new(), Vec::new());
+    for entry in &folder.entries {
+        let path = path::join(path, &entry.name);
+        let held = base.get(&path)?;
+        match &entry.item {
+            Item::File(file) if held.is_none_or(|held| file.hash != Some(held.hash)) => {
+                here.push((path, (1, file.size.into())));
+            }
+            Item::Folder(inner) => {
+                // Name the folder that is really to blame: `data/raw/`, not `data/`.
+                let share = |folder: &Folder| limits.share(weigh(folder));
+                let is_to_blame = || {
+                    let whole = share(inner);
+                    subfolders("", inner).all(|(_, part)| share(part) <= whole * 0.9)
+                };
+                match held.is_none() && is_to_blame() {
+                    true => here.push((path, weigh(inner))),
+                    false => below.extend(new_in(&path, inner, limits, base)?),
+                }
+            }
+            _ => {}
+        }
+    }
+    let is_crowded =
+        here.len() > MOST_NAMED && here.iter().all(|(_, it)| limits.share(*it) < BULKY);
+    if is_crowded && !path.is_empty() && limits.share(weigh(folder)) > 0.1 {
+        return Ok(vec![(path.to_owned(), weigh(folder))]);
+    }
+    here.retain(|(_, weight)| weight.0 > 0);
+    Ok([here, below].concat())
 }
 
 /// The refusal for a walk that stopped at `limits`, having found `root`.

@@ -15,6 +15,7 @@ use super::{Entry, File, Folder, Item, Limits, Memo, Walked, Watch, limits};
 use crate::engine::coverage::patterns::MARKERS;
 use crate::engine::coverage::{self, Found, Rules, Ruling, Scope, Verdict};
 use crate::engine::node::{Kind, Uncovered};
+use crate::engine::snapshot::Snapshot;
 use crate::engine::stat::{self, OpenFolder, Stat};
 use crate::engine::{disk, path};
 
@@ -35,8 +36,30 @@ struct Walk<'a> {
 }
 
 impl Walked {
-    /// Walks the project. Writes nothing.
-    pub fn take(rules: Rules, memo: Memo, now_ns: i128, limits: Limits) -> Result<Self> {
+    /// Walks the project. Writes nothing. Past the limits, it leaves out the bulk of what is new
+    /// since `base`, and without one it is refused.
+    pub fn take(
+        mut rules: Rules,
+        memo: impl Fn() -> Memo,
+        now_ns: i128,
+        limits: Limits,
+        base: Option<&Snapshot<'_>>,
+    ) -> Result<Self> {
+        loop {
+            let (walked, weight) = Self::up_to(limits, rules, memo(), now_ns)?;
+            if limits.allow(weight) {
+                return Ok(walked);
+            }
+            let excess = base.map(|base| limits::excess(&walked.root, weight, limits, base));
+            match excess.transpose()?.filter(|excess| !excess.is_empty()) {
+                Some(excess) => rules = walked.rules.leaving_out(excess),
+                None => return Err(limits::refusal(&walked.root, limits, weight.0 > limits.files)),
+            }
+        }
+    }
+
+    /// Also gives the files and bytes that it found. Past the limits, the walk is incomplete.
+    fn up_to(limits: Limits, rules: Rules, memo: Memo, now_ns: i128) -> Result<(Self, (u64, u64))> {
         let Memo(mut root) = memo;
         let device = rules.root.metadata().ok().map(|root| Stat::of(&root).device);
         let walk = Walk {
@@ -55,11 +78,9 @@ impl Walked {
         {
             bail!("Cannot read {}", rules.root.display());
         }
-        if walk.is_past_limits() {
-            return Err(limits::refusal(&root, limits, walk.files.into_inner() > limits.files));
-        }
+        let weight = (walk.files.into_inner(), walk.bytes.into_inner());
         let is_news = walk.has_learned.into_inner() || root.tree.is_none();
-        Ok(Self { watch: walk.watch, rules, root, is_news })
+        Ok((Self { watch: walk.watch, rules, root, is_news }, weight))
     }
 }
 
@@ -93,7 +114,7 @@ impl Names {
 
 impl Walk<'_> {
     fn is_past_limits(&self) -> bool {
-        self.files.load(Relaxed) > self.limits.files || self.bytes.load(Relaxed) > self.limits.bytes
+        !self.limits.allow((self.files.load(Relaxed), self.bytes.load(Relaxed)))
     }
 
     fn names(&self, place: &Path, folder: &mut Folder) -> io::Result<Names> {
