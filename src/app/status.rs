@@ -30,6 +30,7 @@ pub struct Status {
     pub unsealed: Vec<ChangeReport>,
     pub cannot_hold: Vec<Unheld>,
     pub still_ignored: Vec<String>,
+    pub borrowed: Vec<String>,
     /// The patterns of a removed `.fp/safe`, which stay in force.
     pub kept_safe_rules: Vec<String>,
     /// Whether a timetravel is under way or was cut short.
@@ -71,6 +72,7 @@ impl Status {
             unsealed: ChangeReport::list(&workspace.unsealed),
             cannot_hold: unheld.collect(),
             still_ignored: workspace.still_ignored,
+            borrowed: workspace.borrowed,
             mid_restore: reader.is_mid_restore()?,
             mid_bisect: reader.is_mid_bisect()?,
             ..status

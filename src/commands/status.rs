@@ -84,6 +84,10 @@ fn describe(out: &mut dyn Write, status: &Status) -> io::Result<()> {
             &status.still_ignored,
         ),
         (
+            "Ignored files that a timetravel has borrowed; travel back to get yours:",
+            &status.borrowed,
+        ),
+        (
             "`.fp/safe` is gone, but its rules stay in force until you write a new one:",
             &status.kept_safe_rules,
         ),

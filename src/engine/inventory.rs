@@ -39,12 +39,13 @@ impl Inventory {
         self.is_in_doubt = false;
     }
 
-    /// Whether a loose copy of something in the project has changed or gone.
+    /// Whether a loose copy of something in the project has changed or gone, and no other is left.
     pub fn doubts_copy_of(&self, survey: &Survey, objects: &Objects) -> bool {
-        let has_changed = |hash: Hash| {
+        let is_lost = |hash: Hash| {
             self.loose.get(&hash).is_some_and(|stamp| objects.loose_stamp(hash) != Some(*stamp))
+                && !objects.has(hash)
         };
-        !self.loose.is_empty() && survey.has_hash(has_changed)
+        !self.loose.is_empty() && survey.has_hash(is_lost)
     }
 
     pub fn note(&mut self, objects: &Objects, loose: BTreeSet<Hash>) {

@@ -40,6 +40,8 @@ pub struct Workspace {
     pub cannot_hold: Vec<Outside>,
     /// Paths that stay ignored after a timetravel, until an ignore file is edited.
     pub still_ignored: Vec<String>,
+    /// Ignored files that a timetravel has replaced, and gives back on the way back.
+    pub borrowed: Vec<String>,
 }
 
 impl Project {
@@ -220,7 +222,8 @@ impl Reader {
             .collect();
         let cannot_hold =
             survey.outside.iter().filter(|outside| outside.why.cannot_be_held()).cloned().collect();
-        Ok(Workspace { unsealed, cannot_hold, still_ignored })
+        let borrowed = self.borrowed_files()?.into_iter().map(|(path, _)| path).collect();
+        Ok(Workspace { unsealed, cannot_hold, still_ignored, borrowed })
     }
 
     pub(super) fn survey(&self) -> Result<Survey> {

@@ -179,7 +179,7 @@ impl Project {
         fail_point::pass("pruned");
         let mut inventory = writer.inventory.borrow_mut();
         inventory.note_upkeep(objects, |hash| repacker.has_copied(hash) || !is_wanted(hash));
-        if prune.is_some() {
+        if prune.is_some() && lost.is_empty() {
             // All that anchors need has just been read.
             inventory.lift_doubt();
         }

@@ -59,6 +59,7 @@ fn an_anchor_that_never_had_it_gets_it_by_any_way() {
 fn it_can_be_asked_back_by_name_and_stays_ignored() {
     let s = with_ignored_config();
     s.travel("old");
+    assert_eq!(s.fp(&["status", "--json"]).json()["borrowed"][0], "config");
     s.fp(&["timetravel", "now", "--yes", "--", "config"]).ok();
     assert_eq!(s.read("config"), "mine");
     s.write("config", "hunter2");
