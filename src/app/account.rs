@@ -1,18 +1,15 @@
 //! What a person reads before and after a change, in words that each view colours in its own way.
 
-use anyhow::Result;
-use bytesize::ByteSize;
 use serde::Serialize;
 
 use super::anchors::{AnchorReport, ChangeReport, Counts};
+use super::chat::ChatReport;
 use super::restore::RestoreReport;
-use crate::engine::{Forget, Forgotten, Goal, Kind, Reader, Upkeep};
+use crate::engine::{Goal, Kind};
 use crate::environment::now_ms;
 use crate::text::{age, count, inert, short_sha};
 
 pub const MID_TURN_QUESTION: &str = "Change the files under it?";
-pub const FORGET_QUESTION: &str = "This cannot be taken back. Forget?";
-const MOST_DOOMED_LISTED: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -120,7 +117,8 @@ pub fn total(changes: &[ChangeReport]) -> String {
     }
 }
 
-fn rest(total: usize, listed: usize) -> Option<Line> {
+/// The line that ends a list which is cut short.
+pub(super) fn rest(total: usize, listed: usize) -> Option<Line> {
     let more = indicatif::HumanCount(total.saturating_sub(listed) as u64);
     (total > listed).then(|| Line::plain(format!("  … and {more} more")))
 }
@@ -139,8 +137,8 @@ pub fn changes(changes: &[ChangeReport], words: [&str; 3], most: usize) -> Vec<L
 }
 
 /// A timetravel or revert, planned or done, with up to `listed` of its changes.
-pub fn restore(goal: &Goal, report: &RestoreReport, listed: usize) -> Vec<Line> {
-    let is_blocked = report.is_blocked(goal);
+pub(super) fn restore(report: &RestoreReport, listed: usize) -> Vec<Line> {
+    let (goal, is_blocked) = (&report.goal, report.is_blocked());
     let heading = Line::plain(match (goal, report.applied) {
         _ if is_blocked => "Cannot revert ",
         (Goal::Travel(_), false) => "Timetravel to ",
@@ -153,7 +151,7 @@ pub fn restore(goal: &Goal, report: &RestoreReport, listed: usize) -> Vec<Line> 
     let mut lines = vec![match goal {
         Goal::Revert(revert) if revert.subject != report.target.id => heading.and(
             Tone::Plain,
-            format!("{} ({})", revert.subject, count(revert.turns.len(), "turn")),
+            format!("{} ({})", revert.subject, count(revert.changes().count(), "turn")),
         ),
         _ => heading.and_anchor(&report.target),
     }];
@@ -199,44 +197,12 @@ pub fn restore(goal: &Goal, report: &RestoreReport, listed: usize) -> Vec<Line> 
     lines
 }
 
-fn extent(forget: &Forget, forgotten: &Forgotten) -> String {
-    let steps = match forgotten.steps.len() {
-        0 => String::new(),
-        steps => format!(" and {}", count(steps, "step")),
-    };
-    let paths = match forget {
-        Forget::Paths(filter) => format!("{} in ", inert(&filter.paths().join(", "))),
-        _ => String::new(),
-    };
-    format!("{paths}{}{steps}", count(forgotten.anchors.len(), "anchor"))
-}
-
-/// What to show before asking; nothing if there is nothing to forget.
-pub fn forget(reader: &Reader, forget: &Forget) -> Result<Option<Vec<Line>>> {
-    let doomed = reader.preview_forget(forget)?;
-    let mut lines = vec![Line::plain(format!("Forget {}:", extent(forget, &doomed)))];
-    for &id in doomed.anchors.iter().rev().take(MOST_DOOMED_LISTED) {
-        lines.push(Line::plain("  ").and_anchor(&AnchorReport::of(reader, id)?));
-    }
-    lines.extend(rest(doomed.anchors.len(), MOST_DOOMED_LISTED));
-    if matches!(forget, Forget::Anchors(_)) {
-        lines.push(Line::plain(
-            "Later anchors keep their files. To be rid of a secret, use `fp forget --path`.",
-        ));
-    }
-    Ok((doomed.anchors.len() + doomed.steps.len() > 0).then_some(lines))
-}
-
-pub fn forgotten(forget: &Forget, forgotten: &Forgotten, upkeep: &Upkeep) -> String {
-    if forgotten.anchors.is_empty() && forgotten.steps.is_empty() {
-        return "There was nothing to forget.".to_owned();
-    }
-    let size = ByteSize(upkeep.bytes_after);
-    format!("Forgot {}. The store takes {size} now.", extent(forget, forgotten))
-}
-
-/// The warning for forgotten bytes that have not left the disk.
-pub fn still_stored(upkeep: &Upkeep) -> Option<String> {
-    let reason = upkeep.not_pruned.as_ref()?;
-    Some(format!("The forgotten bytes may still be in the store's files: {reason}"))
+/// The new session of a conversation that is taken back, planned or made.
+pub fn chat(chat: &ChatReport) -> Vec<Line> {
+    let verb = if chat.session.is_some() { "ends" } else { "will end" };
+    let session = Line::plain(format!("A new {} session {verb} with ", chat.speedster))
+        .and(Tone::Id, &chat.anchor)
+        .and(Tone::Plain, format!(" {}", chat.title));
+    let resume = |command| Line::plain("To resume it: ").and(Tone::Strong, command);
+    [session].into_iter().chain(chat.resume_command.as_ref().map(resume)).collect()
 }

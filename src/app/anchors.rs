@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::notes::{self, Note};
-use crate::engine::{Anchor, AnchorId, Change, HUMAN, Kind, Label, Phase, Reader, Writer};
+use crate::engine::{Anchor, AnchorId, Change, HUMAN, Kind, Label, Pending, Phase, Reader, Writer};
 use crate::problem::problem;
 use crate::text::one_line;
 use crate::timeline::Timelines;
@@ -65,6 +65,17 @@ impl AnchorReport {
 
     pub fn of(reader: &Reader, id: AnchorId) -> Result<Self> {
         Ok(Self::at(reader, &reader.timelines(), reader.index_of(id)?))
+    }
+
+    /// One of `all` the anchors that are about to be sealed on top of the current one.
+    pub(super) fn pending(reader: &Reader, it: &Pending, all: &[Pending]) -> Result<Self> {
+        let under = reader.index_of(reader.resolve("@")?)?;
+        Ok(Self {
+            parent: Some(it.base.to_string()),
+            flashpoint: false,
+            current: all.first().is_some_and(|newest| newest.changes == it.changes),
+            ..Self::new(reader, &reader.timelines(), under, it.anchor.clone())
+        })
     }
 }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::agents;
 use crate::agents::chat::{Chat, Forker};
-use crate::engine::{AnchorId, HUMAN, Reader, Writer};
+use crate::engine::{Anchor, AnchorId, HUMAN, Reader, Writer};
 use crate::problem::problem;
 use crate::text::inert;
 use crate::turns::{self, AGENT_TURN, TRANSCRIPT};
@@ -42,9 +42,9 @@ fn refusal(anchor: AnchorId, message: String) -> anyhow::Error {
 }
 
 impl Conversation {
-    /// The one that made `target` or, for an anchor of the person's, the last one before it.
-    pub fn at(reader: &Reader, target: AnchorId) -> Result<Self> {
-        let mut anchor = reader.anchor(target)?;
+    /// The one that made `anchor` or, for an anchor of the person's, the last one before it.
+    pub fn of(reader: &Reader, mut anchor: Anchor) -> Result<Self> {
+        let target = anchor.id;
         if anchor.label.speedster == HUMAN {
             while anchor.label.extras(AGENT_TURN).next().is_none() {
                 let Some(parent) = reader.parent(anchor.id)? else {
@@ -90,8 +90,15 @@ impl Conversation {
         }
     }
 
-    /// Makes the new session. At its first prompt it hears of any file that is not as it was then.
-    pub fn fork(&self, writer: &Writer) -> Result<ChatReport> {
+    /// Has the new session told, at its first prompt, of any file that is not as it was then.
+    pub fn note_fork(&self, writer: &Writer, fork: &ChatReport) -> Result<()> {
+        let note =
+            |session: &String| turns::note_fork(writer, &fork.speedster, session, self.anchor);
+        fork.session.iter().try_for_each(note)
+    }
+
+    /// Makes the new session.
+    pub fn fork(&self) -> Result<ChatReport> {
         let Chat { speedster, session, .. } = &self.chat;
         let fork = (self.forker)(&self.chat).map_err(|error| {
             refusal(
@@ -99,7 +106,6 @@ impl Conversation {
                 format!("The {speedster} session {session} cannot be forked: {error:#}."),
             )
         })?;
-        turns::note_fork(writer, speedster, &fork.session, self.anchor)?;
         let mut line = shlex::try_join(fork.command.iter().map(String::as_str))?;
         let here = env::current_dir().and_then(dunce::canonicalize).ok();
         if let Some(folder) = fork.folder.filter(|folder| dunce::canonicalize(folder).ok() != here)

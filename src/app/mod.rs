@@ -6,7 +6,9 @@ pub mod anchors;
 pub mod bisect;
 pub mod browse;
 pub mod chat;
+pub mod confirm;
 pub mod diff;
+pub mod forget;
 pub mod handoff;
 pub mod hook;
 pub mod log;
@@ -18,7 +20,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::Result;
 
-use crate::engine::{Forget, Forgotten, Outcome, Project, Upkeep, WriteOptions, Writer};
+use crate::engine::{Outcome, Project, WriteOptions, Writer};
 use crate::environment::users_command;
 use crate::text::inert;
 use crate::turns;
@@ -41,13 +43,6 @@ pub fn write<T>(
     writer.take_notices().into_iter().for_each(notify);
     release(writer);
     result
-}
-
-/// Deletes history for good.
-pub fn forget(project: &Project, forget: &Forget) -> Result<(Forgotten, Upkeep)> {
-    let forgotten = project.forget(forget, |_| Ok(()))?;
-    turns::purge(&project.write_store_only()?, forget)?;
-    Ok(forgotten)
 }
 
 /// Lets go of the lock, and starts upkeep in the background if it has become due.

@@ -1,20 +1,25 @@
 use std::ffi::OsString;
 use std::io::{self, Write as _};
+use std::path::Path;
 use std::process::{ExitCode, Stdio};
 
 use anyhow::Result;
 use console::style;
 use serde_json::json;
 
-use super::guard::Guard;
-use super::{Globals, completions};
+use super::{Globals, asking, completions};
 use crate::app::anchors::{AnchorReport, ChangeReport};
 use crate::app::bisect::{Search, Verdict};
-use crate::engine::{AnchorId, Excursion, Label, Outcome, PathFilter, Project, Reader};
+use crate::engine::{
+    AnchorId, Excursion, Label, Outcome, PathFilter, Pending, Project, Reader, Target,
+};
 use crate::environment::users_command;
 use crate::problem::problem;
 use crate::terminal::{self, show};
 use crate::text::{count, inert, inert_lines};
+use crate::turns;
+
+const SHELL_HINT: &str = "For a shell line, use `fp bisect -- sh -c '...'`";
 
 /// Find the turn that broke a command
 ///
@@ -39,16 +44,20 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let project = globals.reader()?.project().clone();
-    let Some(guard) = Guard::ask(&project, args.force)? else { return Ok(ExitCode::FAILURE) };
+    let Some(overruled) = asking::overrule(&project, args.force)? else {
+        return Ok(ExitCode::FAILURE);
+    };
     terminal::interrupt::defer_every_end()?;
     let (range, excursion) = super::write(&project, |writer| {
-        guard.pass(writer)?;
-        let resolve = |typed: &Option<String>| {
-            typed.as_deref().map(|typed| writer.resolve(typed)).transpose()
-        };
-        let (good, bad) = (resolve(&args.good)?, resolve(&args.bad)?);
+        overruled.check(&project)?;
+        if !turns::in_the_way(&project).is_empty() {
+            args.check(writer, turns::pending(writer)?)?;
+        }
+        turns::close_others(writer)?;
+        let (good, bad) = args.ends(writer, &[])?;
         writer.seal(Label::human("Before bisect"))?;
-        Ok((range(writer, good, bad)?, writer.begin_excursion()?))
+        let range = range(writer, 0, good, bad)?.into_iter().filter_map(Target::sealed);
+        Ok((range.collect::<Vec<_>>(), writer.begin_excursion()?))
     })?;
     let mut bisect =
         Bisect { project: &project, excursion, command: &args.command, saved: Vec::new() };
@@ -68,15 +77,59 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     report(&project.read()?, &ended.and(found)?, globals)
 }
 
-/// The anchors from the good one to the bad one, oldest first.
-fn range(reader: &Reader, good: Option<AnchorId>, bad: Option<AnchorId>) -> Result<Vec<AnchorId>> {
+impl Args {
+    /// The good and the bad anchor, where they are named.
+    fn ends(
+        &self,
+        reader: &Reader,
+        pending: &[Pending],
+    ) -> Result<(Option<Target>, Option<Target>)> {
+        let resolve = |typed: &Option<String>| {
+            typed.as_deref().map(|typed| reader.resolve_after(pending, typed)).transpose()
+        };
+        Ok((resolve(&self.good)?, resolve(&self.bad)?))
+    }
+
+    /// Fails if the bisect would not get going once the overruled turns are sealed as `pending`,
+    /// so that none is closed in vain.
+    fn check(&self, reader: &Reader, pending: Vec<Pending>) -> Result<()> {
+        let (good, bad) = self.ends(reader, &pending)?;
+        // What is left unsealed becomes one more anchor, after the ends are looked up.
+        let more = usize::from(reader.has_unsealed_after(&pending)?);
+        let shifted = |end| match end {
+            Target::Pending(place) => Target::Pending(place + more),
+            sealed => sealed,
+        };
+        range(reader, pending.len() + more, good.map(shifted), bad.map(shifted))?;
+        // A script of the project's may exist only at the anchor where it is first run.
+        let may_come_back = bad.is_some() && Path::new(&self.command[0]).components().count() > 1;
+        match which::which(&self.command[0]) {
+            Err(error) if !may_come_back => {
+                let name = self.command[0].display();
+                Err(problem(format!("Cannot run `{name}`: {error}"), SHELL_HINT))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The anchors from the good one to the bad one, oldest first, once `pending` more are sealed.
+fn range(
+    reader: &Reader,
+    pending: usize,
+    good: Option<Target>,
+    bad: Option<Target>,
+) -> Result<Vec<Target>> {
     let timelines = reader.timelines();
-    let last = bad.map_or(Ok(timelines.current()), |bad| reader.index_of(bad).map(Some))?;
-    let mut range: Vec<_> = timelines
+    let (newest, last) = match bad.unwrap_or(Target::Pending(0)) {
+        Target::Pending(place) => (place, timelines.current()),
+        Target::Sealed(bad) => (pending, Some(reader.index_of(bad)?)),
+    };
+    let sealed = timelines
         .path_from(last)
         .filter(|&index| timelines.place(index).timeline > 0)
-        .map(|index| reader.id_at(index))
-        .collect();
+        .map(|index| Target::Sealed(reader.id_at(index)));
+    let mut range: Vec<_> = (newest..pending).map(Target::Pending).chain(sealed).collect();
     let length = good.map_or(Some(range.len()), |good| {
         range.iter().position(|id| *id == good).map(|position| position + 1)
     });
@@ -168,7 +221,7 @@ impl Bisect<'_> {
         let status = command.status().map_err(|error| {
             problem(
                 format!("Cannot run `{}` at {id}: {error}", self.command[0].display()),
-                "For a shell line, use `fp bisect -- sh -c '...'`",
+                SHELL_HINT,
             )
         })?;
         // The signal can end the command before the handler has run here.

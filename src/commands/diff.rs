@@ -54,7 +54,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         (Some(id), None) if args.since => Comparison::Since(id),
         (Some(id), None) => Comparison::Turn(id),
     };
-    let diff = reader.diff(comparison, &reader.project().filter(&args.paths)?)?;
+    let diff = reader.diff(comparison, &globals.filter(reader.project(), &args.paths)?)?;
     if globals.json {
         terminal::print_json(&DiffReport::new(&reader, &diff, !args.stat && !args.name_status)?)?;
         return Ok(ExitCode::SUCCESS);

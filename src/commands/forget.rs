@@ -3,11 +3,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use serde_json::json;
 
+use super::asking::{self, Answer};
 use super::{Globals, completions, gc};
-use crate::app::account;
-use crate::engine::{AnchorId, Forget, Forgotten, Reader};
+use crate::app::confirm::{Deed as _, Overruled, Report as _};
+use crate::app::forget::{ForgetReport, Request};
+use crate::engine::{Forget, PathFilter};
 use crate::environment::now_ms;
 use crate::problem::problem;
 use crate::terminal::{self, show};
@@ -22,9 +23,8 @@ use crate::text::inert;
 pub struct Args {
     #[command(flatten)]
     what: What,
-    /// Do not ask for confirmation
-    #[arg(long, short)]
-    yes: bool,
+    #[command(flatten)]
+    answer: Answer,
 }
 
 #[derive(clap::Args)]
@@ -60,23 +60,20 @@ fn age_in_ms(text: &str) -> Result<i64, &'static str> {
 }
 
 impl What {
-    fn resolve(&self, reader: &Reader) -> Result<Forget> {
-        let paths = reader.project().filter(&self.path)?;
+    fn request(&self, paths: PathFilter) -> Result<Request> {
         if paths.paths().iter().any(String::is_empty) {
             return Err(problem(
                 "That path is the whole project.",
                 "Run `fp forget --all` to delete the whole history.",
             ));
         }
-        Ok(match self.before {
+        Ok(Request::Other(match self.before {
             Some(age) => Forget::Before(now_ms() - age),
             None if self.all => Forget::All,
             None if self.off_path => Forget::OffPath,
             None if !paths.is_everything() => Forget::Paths(paths),
-            None => Forget::Anchors(
-                self.anchors.iter().map(|typed| reader.resolve(typed)).collect::<Result<_>>()?,
-            ),
-        })
+            None => return Ok(Request::Anchors(self.anchors.clone())),
+        }))
     }
 }
 
@@ -85,52 +82,46 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     if !project.has_store() {
         return Err(project.no_anchors());
     }
-    // Finishing a bisect would move files into a step, only for that to be forgotten too.
-    drop(project.write_store_only()?);
-    let (forget, question) = super::write(&project, |writer| {
-        let forget = args.what.resolve(writer)?;
-        let question = if args.yes { None } else { account::forget(writer, &forget)? };
-        Ok((forget, question))
-    })?;
-    if let Some(preview) = question {
-        terminal::say_styled(&show::lines(&preview));
-        if !terminal::confirm(account::FORGET_QUESTION, "--yes")? {
-            terminal::say("Nothing was changed.");
-            return Ok(ExitCode::FAILURE);
-        }
+    let request = args.what.request(globals.filter(&project, &args.what.path)?)?;
+    if args.answer.dry_run {
+        print(globals, &request.preview(&project, &mut super::notify)?)?;
+        return Ok(ExitCode::SUCCESS);
     }
-    let (forgotten, upkeep) = crate::app::forget(&project, &forget)?;
-    if globals.json {
-        let ids = |ids: &[AnchorId]| ids.iter().map(AnchorId::to_string).collect::<Vec<_>>();
-        let Forgotten { anchors, steps, made_safe, copies, .. } = &forgotten;
-        terminal::print_json(
-            &json!({"anchors": ids(anchors), "steps": ids(steps), "madeSafe": made_safe, "copies": copies, "upkeep": upkeep}),
-        )?;
-    } else {
-        writeln!(io::stdout(), "{}", account::forgotten(&forget, &forgotten, &upkeep))?;
-    }
-    for path in &forgotten.made_safe {
+    // It changes no file, so no turn is in its way.
+    let Some(settled) = asking::confirm(&project, &request, &args.answer, Overruled::All)? else {
+        return Ok(ExitCode::FAILURE);
+    };
+    let report = settled.report;
+    print(globals, &report)?;
+    for path in &report.made_safe {
         terminal::note(&format!(
             "{} is still on disk, so it has joined `.fp/safe` and will not be stored again.",
             inert(path)
         ));
     }
-    for path in &forgotten.copies {
+    for path in &report.copies {
         terminal::warn(&format!(
             "Anchors hold the same bytes as {}; forget that path too to be rid of them.",
             inert(path)
         ));
     }
     for outer in project.outer_projects().filter(|_| {
-        !project.is_linked_worktree() && matches!(forget, Forget::Paths(_) | Forget::All)
+        !project.is_linked_worktree() && matches!(report.forget, Forget::Paths(_) | Forget::All)
     }) {
         terminal::note(&format!(
             "The project around this one, {}, has its own history of these files.",
             outer.root().display()
         ));
     }
-    let Some(warning) = account::still_stored(&upkeep) else { return Ok(ExitCode::SUCCESS) };
+    let Some(warning) = report.warnings().pop() else { return Ok(ExitCode::SUCCESS) };
     terminal::warn(&warning);
     terminal::hint(gc::NOT_PRUNED_HINT);
     Ok(ExitCode::FAILURE)
+}
+
+fn print(globals: &Globals, report: &ForgetReport) -> Result<()> {
+    match globals.json {
+        true => terminal::print_json(report),
+        false => Ok(write!(io::stdout(), "{}", show::lines(&report.lines(usize::MAX)))?),
+    }
 }

@@ -59,7 +59,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         task,
         grep,
         steps,
-        paths: reader.project().filter(&paths)?,
+        paths: reader.names_in_history(globals.filter(reader.project(), &paths)?),
     };
     let timelines = reader.timelines();
     let entries = query.run(&reader, &timelines);
@@ -283,10 +283,10 @@ impl Page<'_> {
         match newest.anchor.parent.as_ref().filter(|_| only_deletes && !query.paths.is_everything())
         {
             Some(parent) => {
-                let paths = self.reader.project().as_typed(&query.paths);
+                let paths = self.reader.project().as_arguments(&query.paths);
                 writeln!(
                     out,
-                    "Deleted in {}. To bring it back: fp timetravel {parent} -- {}",
+                    "Deleted in {}. To bring it back: fp timetravel {parent} {}",
                     newest.anchor.id,
                     inert(&paths)
                 )

@@ -1,6 +1,7 @@
 //! The command line: one file per command, each with an `Args` whose doc comment is its help.
 
 mod anchor;
+mod asking;
 mod bisect;
 mod blame;
 mod check;
@@ -9,7 +10,6 @@ mod diff;
 mod export;
 mod forget;
 mod gc;
-mod guard;
 mod handoff;
 mod hook;
 mod log;
@@ -33,7 +33,7 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result};
 use clap::{ColorChoice, Parser, Subcommand};
 
-use crate::engine::{Project, Reader, Writer};
+use crate::engine::{PathFilter, Project, Reader, Writer};
 use crate::terminal::{self, Output};
 use crate::text::inert;
 
@@ -72,6 +72,9 @@ pub struct Globals {
     /// Do not send long output through a pager
     #[arg(long, global = true)]
     no_pager: bool,
+    /// Take `*` and `?` in paths as part of the name, never as a pattern
+    #[arg(long, global = true)]
+    literal_paths: bool,
 }
 
 impl Globals {
@@ -89,6 +92,11 @@ impl Globals {
     /// The project around the folder in which fp runs.
     pub fn project(&self) -> Result<Project> {
         Ok(Project::discover(Path::new("."))?.with_progress(terminal::progress()))
+    }
+
+    fn filter(&self, project: &Project, typed: &[PathBuf]) -> Result<PathFilter> {
+        let filter = project.filter(typed)?;
+        Ok(if self.literal_paths { filter.literally() } else { filter })
     }
 
     /// The project's history, which must have an anchor.
@@ -111,7 +119,11 @@ fn note_interrupted(project: &Project) {
 
 /// [`crate::app::write`], with its notices printed.
 fn write<T>(project: &Project, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-    crate::app::write(project, &mut |notice| terminal::note(&notice), work)
+    crate::app::write(project, &mut notify, work)
+}
+
+fn notify(notice: String) {
+    terminal::note(&notice);
 }
 
 #[derive(Subcommand)]

@@ -3,9 +3,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::restoring::{self, Consent};
+use super::restoring::{self, Flags};
 use super::{Globals, completions};
-use crate::engine::{Goal, Revert};
+use crate::app::restore::{Request, Turns};
+use crate::engine::Label;
 use crate::turns;
 
 /// Take back one turn and keep everything since
@@ -24,7 +25,7 @@ pub struct Args {
     #[arg(long)]
     markers: bool,
     #[command(flatten)]
-    consent: Consent,
+    flags: Flags,
     /// Take back only the changes to these files and folders
     #[arg(last = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -32,18 +33,11 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let project = globals.project()?;
-    let paths = project.filter(&args.paths)?;
-    restoring::run(&project, globals, &args.consent, &|reader| {
-        let revert = match (&args.anchor, &args.session) {
-            (Some(anchor), _) => reader.revert_of(reader.resolve(anchor)?)?,
-            (None, session) => reader.revert_of_session(session.as_deref().unwrap_or_default())?,
-        };
-        let label = turns::claim(&project, revert.label.clone());
-        Ok(Goal::Revert(Box::new(Revert {
-            paths: paths.clone(),
-            markers: args.markers,
-            label,
-            ..revert
-        })))
-    })
+    let request = Request::Revert {
+        turns: args.anchor.map_or(Turns::Session(args.session.unwrap_or_default()), Turns::Anchor),
+        paths: globals.filter(&project, &args.paths)?,
+        markers: args.markers,
+        by: Box::new(turns::claim(&project, Label::human(""))),
+    };
+    restoring::run(&project, globals, &args.flags, &request)
 }

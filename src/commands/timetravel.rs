@@ -1,15 +1,17 @@
-use std::io;
+use std::io::{self, Write as _};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::restoring::{self, Consent};
+use super::restoring::{self, Flags};
 use super::{Globals, completions};
+use crate::app::account;
 use crate::app::anchors::AnchorReport;
 use crate::app::chat::Conversation;
-use crate::engine::{Goal, Project};
+use crate::app::restore::Request;
+use crate::engine::Project;
 use crate::environment::now_ms;
 use crate::problem::problem;
 use crate::terminal::{self, show};
@@ -29,12 +31,12 @@ pub struct Args {
     #[arg(add = completions::anchors())]
     anchor: Option<String>,
     #[command(flatten)]
-    consent: Consent,
+    flags: Flags,
     /// Take the conversation back too, as a new session of the agent that ends with that turn
     #[arg(long = "chat", conflicts_with = "paths")]
     with_chat: bool,
     /// Take only the conversation back, and leave the files as they are
-    #[arg(long, conflicts_with_all = ["paths", "with_chat"])]
+    #[arg(long, conflicts_with_all = ["paths", "with_chat", "expect"])]
     chat_only: bool,
     /// Restore only these files and folders
     #[arg(last = true, value_name = "PATH")]
@@ -43,20 +45,18 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let project = globals.project()?;
-    let paths = project.filter(&args.paths)?;
+    let (paths, dry_run) = (globals.filter(&project, &args.paths)?, args.flags.answer.dry_run);
     let Some(anchor) =
-        args.anchor.map_or_else(|| pick(&project, &args.consent), |anchor| Ok(Some(anchor)))?
+        args.anchor.map_or_else(|| pick(&project, dry_run), |anchor| Ok(Some(anchor)))?
     else {
         terminal::say("Nothing was changed.");
         return Ok(ExitCode::FAILURE);
     };
     if args.chat_only {
-        return chat_only(&project, &anchor, args.consent.dry_run, globals);
+        return chat_only(&project, &anchor, dry_run, globals);
     }
-    let consent = Consent { chat: args.with_chat, ..args.consent };
-    restoring::run(&project, globals, &consent, &|reader| {
-        Ok(Goal::timetravel(reader.resolve(&anchor)?, paths.clone()))
-    })
+    let request = Request::Timetravel { anchor, paths, chat: args.with_chat };
+    restoring::run(&project, globals, &args.flags, &request)
 }
 
 /// Asks nothing, since all that exists stays as it is.
@@ -70,19 +70,23 @@ fn chat_only(
         return Err(project.no_anchors());
     }
     let chat = super::write(project, |writer| {
-        let conversation = Conversation::at(writer, writer.resolve(anchor)?)?;
-        if dry_run { Ok(conversation.preview()) } else { conversation.fork(writer) }
+        let conversation = Conversation::of(writer, writer.anchor(writer.resolve(anchor)?)?)?;
+        if dry_run {
+            return Ok(conversation.preview());
+        }
+        let chat = conversation.fork()?;
+        conversation.note_fork(writer, &chat).map(|()| chat)
     })?;
     if globals.json {
         terminal::print_json(&json!({ "chat": chat }))?;
     } else {
-        restoring::describe_chat(&mut io::stdout(), &chat)?;
+        write!(io::stdout(), "{}", show::lines(&account::chat(&chat)))?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// The id that the person chooses from the current timeline.
-fn pick(project: &Project, consent: &Consent) -> Result<Option<String>> {
+fn pick(project: &Project, dry_run: bool) -> Result<Option<String>> {
     if project.read()?.is_empty() {
         return Err(project.no_anchors());
     }
@@ -90,7 +94,7 @@ fn pick(project: &Project, consent: &Consent) -> Result<Option<String>> {
         let hint = "Name one, as in `fp timetravel @- --yes`; `fp log` lists them.";
         return Err(problem("There is no terminal on which to choose an anchor.", hint));
     }
-    if !consent.dry_run {
+    if !dry_run {
         // An interrupted turn belongs on the list.
         super::write(project, |_| Ok(()))?;
     }

@@ -57,8 +57,17 @@ pub struct Diff {
 }
 
 impl Reader {
-    /// Reads no file's contents, except to pair deleted files with added ones.
-    pub fn diff(&self, comparison: Comparison, filter: &PathFilter) -> Result<Diff> {
+    /// The anchors whose files are compared.
+    pub fn sides(&self, comparison: Comparison) -> Result<Vec<AnchorId>> {
+        Ok(match comparison {
+            Comparison::Unsealed => Vec::from_iter(self.current()),
+            Comparison::Turn(id) => self.parent(id)?.into_iter().chain([id]).collect(),
+            Comparison::Between(from, to) => vec![from, to],
+            Comparison::WorkspaceTo(id) | Comparison::Since(id) => vec![id],
+        })
+    }
+
+    pub fn changes(&self, comparison: Comparison, filter: &PathFilter) -> Result<Vec<Change>> {
         let mut changes = match comparison {
             Comparison::Unsealed => self.workspace()?.unsealed,
             Comparison::Turn(id) => self.changes_at(self.index_of(id)?, filter)?,
@@ -69,6 +78,13 @@ impl Reader {
             }
         };
         changes.retain(|change| filter.matches(&change.path));
+        Ok(changes)
+    }
+
+    /// Reads no file's contents, except to pair deleted files with added ones.
+    pub fn diff(&self, comparison: Comparison, filter: &PathFilter) -> Result<Diff> {
+        let filter = self.names_in(self.sides(comparison)?, filter.clone());
+        let mut changes = self.changes(comparison, &filter)?;
         let files = renames::detect(&changes, &|path, node, is_after| {
             self.side(comparison, path, node, is_after)
         });

@@ -204,9 +204,17 @@ impl Project {
         filter.paths().iter().map(typed).collect::<Vec<_>>().join(" ")
     }
 
+    /// The end of a command line that selects the same paths, whichever files exist by then.
+    pub fn as_arguments(&self, filter: &PathFilter) -> String {
+        let looks_wild = filter.paths().iter().any(|path| path::has_wildcard(path));
+        let flag = if looks_wild && !filter.has_patterns() { "--literal-paths " } else { "" };
+        format!("{flag}-- {}", self.as_typed(filter))
+    }
+
+    /// Typed paths, of which those on disk are no patterns. Nor are those in the anchors that a
+    /// command is about, which it looks up with [`Reader::names_in`](super::Reader::names_in).
     pub fn filter(&self, typed: &[PathBuf]) -> Result<PathFilter> {
-        Ok(PathFilter::new(
-            typed.iter().map(|path| self.relative(path)).collect::<Result<Vec<_>>>()?,
-        ))
+        let paths = typed.iter().map(|path| self.relative(path)).collect::<Result<_>>()?;
+        Ok(PathFilter::typed(paths).found(|path| self.root.join(path).symlink_metadata().is_ok()))
     }
 }

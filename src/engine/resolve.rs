@@ -1,10 +1,11 @@
-//! From what a person types to an anchor.
+//! From what a person types to an anchor, or to the paths in one.
 
 use anyhow::Result;
 use jj_lib::hex_util::encode_reverse_hex;
 
 use super::anchor::AnchorId;
 use super::history::Record;
+use super::path::PathFilter;
 use super::reader::Reader;
 use crate::problem::problem;
 use crate::text::{inert, one_line};
@@ -44,6 +45,34 @@ impl Reader {
             )
         })?;
         Ok(self.id_at(found))
+    }
+
+    /// `filter`, in which a name that one of `anchors` or the current one holds is no pattern.
+    pub fn names_in(
+        &self,
+        anchors: impl IntoIterator<Item = AnchorId>,
+        filter: PathFilter,
+    ) -> PathFilter {
+        let indices = anchors.into_iter().filter_map(|id| self.index_of(id).ok());
+        self.names_at(indices.chain(self.history.current), filter)
+    }
+
+    /// As [`Self::names_in`], for a command that is about every anchor and step.
+    pub fn names_in_history(&self, filter: PathFilter) -> PathFilter {
+        self.names_at(0..self.history.records.len(), filter)
+    }
+
+    fn names_at(&self, indices: impl Iterator<Item = usize>, mut filter: PathFilter) -> PathFilter {
+        for index in indices {
+            if !filter.has_patterns() {
+                break;
+            }
+            // The command itself reports an anchor that it cannot read.
+            if let Ok(files) = self.snapshot_at(Some(index)) {
+                filter = filter.found(|path| files.get(path).is_ok_and(|node| node.is_some()));
+            }
+        }
+        filter
     }
 
     fn unknown_typed(&self, typed: &str) -> anyhow::Error {

@@ -15,6 +15,7 @@ use super::compare::{Difference, Seen, Side as _, differences};
 use super::diff::{Comparison, FileChange};
 use super::node::{Change, Hash, Kind, Node, folder, leaf, same};
 use super::path::{self, PathFilter};
+use super::pending::{Pending, Target};
 use super::reader::Reader;
 use super::renames;
 use super::restore::{Wish, gitignores};
@@ -27,6 +28,8 @@ use crate::text::inert;
 
 #[derive(Clone, Debug)]
 pub struct Revert {
+    /// For a preview: the turns to take back that are not sealed yet, newest first.
+    pub pending: Vec<Pending>,
     /// Newest first.
     pub turns: Vec<AnchorId>,
     pub paths: PathFilter,
@@ -38,18 +41,33 @@ pub struct Revert {
     pub label: Label,
 }
 
+impl Revert {
+    /// What each turn changed, newest first.
+    pub fn changes(&self) -> impl Iterator<Item = Comparison> {
+        let sealed = self.turns.iter().map(|&turn| Comparison::Turn(turn));
+        self.pending.iter().map(|pending| pending.changes).chain(sealed)
+    }
+}
+
 impl Reader {
-    pub fn revert_of(&self, id: AnchorId) -> Result<Revert> {
-        let title = format!("Revert \"{}\"", self.anchor(id)?.label.title);
-        self.revert(vec![id], id.to_string(), title)
+    pub fn revert_of(&self, pending: &[Pending], target: Target) -> Result<Revert> {
+        let (anchor, pending, turns) = match target {
+            Target::Sealed(id) => (self.anchor(id)?, Vec::new(), vec![id]),
+            Target::Pending(at) => {
+                (pending[at].anchor.clone(), pending[at..=at].into(), Vec::new())
+            }
+        };
+        let title = format!("Revert \"{}\"", anchor.label.title);
+        self.revert(pending, turns, anchor.id.to_string(), title)
     }
 
     /// Takes back a session's turns on the current path. A unique prefix names it too.
-    pub fn revert_of_session(&self, typed: &str) -> Result<Revert> {
+    pub fn revert_of_session(&self, pending: &[Pending], typed: &str) -> Result<Revert> {
         let timelines = self.timelines();
         let anchors: Vec<_> =
             timelines.path_from(timelines.current()).map(|index| self.anchor_at(index)).collect();
-        let sessions = anchors.iter().map(|anchor| anchor.label.session.as_str());
+        let all = anchors.iter().chain(pending.iter().map(|pending| &pending.anchor));
+        let sessions = all.map(|anchor| anchor.label.session.as_str());
         let fitting: BTreeSet<_> =
             sessions.filter(|session| !typed.is_empty() && session.starts_with(typed)).collect();
         let session = match (fitting.get(typed), fitting.first()) {
@@ -68,10 +86,18 @@ impl Reader {
             .filter(|anchor| anchor.label.session == session)
             .map(|anchor| anchor.id)
             .collect();
-        self.revert(turns, format!("session {session}"), format!("Revert session {session}"))
+        let pending = pending.iter().filter(|pending| pending.anchor.label.session == session);
+        let (subject, title) = (format!("session {session}"), format!("Revert session {session}"));
+        self.revert(pending.cloned().collect(), turns, subject, title)
     }
 
-    fn revert(&self, turns: Vec<AnchorId>, subject: String, title: String) -> Result<Revert> {
+    fn revert(
+        &self,
+        pending: Vec<Pending>,
+        turns: Vec<AnchorId>,
+        subject: String,
+        title: String,
+    ) -> Result<Revert> {
         for &turn in &turns {
             if self.parent(turn)?.is_none() {
                 let message = format!(
@@ -81,6 +107,7 @@ impl Reader {
             }
         }
         Ok(Revert {
+            pending,
             turns,
             paths: PathFilter::default(),
             markers: false,
@@ -102,8 +129,8 @@ impl Reader {
         };
         // Going from the newest turn to the oldest leaves each path's earliest version.
         let (mut originals, mut renames) = (HashMap::new(), Vec::new());
-        for &turn in &revert.turns {
-            for file in self.diff(Comparison::Turn(turn), &PathFilter::default())?.files {
+        for changes in revert.changes() {
+            for file in self.diff(changes, &PathFilter::default())?.files {
                 originals
                     .extend([(file.path.clone(), None), (file.old_path().to_owned(), file.before)]);
                 renames.extend(file.renamed_from.map(|(from, _)| [from, file.path]));
@@ -121,22 +148,18 @@ impl Reader {
         {
             names.iter().for_each(|name| _ = merger.is_back.remove(name));
         }
-        for &turn in &revert.turns {
-            merger.take_back(turn, &revert.paths)?;
+        for changes in revert.changes() {
+            merger.take_back(changes, &revert.paths)?;
         }
-        let is_untouched = |wanted: &&String| {
-            !merger.selected.iter().any(|path| PathFilter::new([(*wanted).clone()]).matches(path))
-        };
-        if let Some(path) = revert.paths.paths().iter().find(is_untouched) {
+        if let Some(path) = revert.paths.unmatched_by(&merger.selected) {
             let message = format!(
                 "{} did not change {} in any way that fp covers.",
                 inert(&revert.subject),
                 inert(path)
             );
-            return Err(problem(
-                message,
-                format!("Run `fp diff {} --stat` to see what it changed.", revert.turns[0]),
-            ));
+            let turn = revert.turns.first().map(|turn| format!(" {turn}")).unwrap_or_default();
+            let hint = format!("Run `fp diff{turn} --stat` to see what it changed.");
+            return Err(problem(message, hint));
         }
         Ok(merger.finish())
     }
@@ -174,12 +197,14 @@ impl Merger<'_> {
         }
     }
 
-    fn take_back(&mut self, turn: AnchorId, filter: &PathFilter) -> Result<()> {
-        let index = self.reader.index_of(turn)?;
-        self.earlier = self.reader.snapshot_at(self.reader.history.records[index].parent())?;
+    fn take_back(&mut self, changes: Comparison, filter: &PathFilter) -> Result<()> {
+        // A turn that is only on disk has one side in the store, and needs no merge.
+        let sides = self.reader.sides(changes)?;
+        let turn = sides[sides.len() - 1];
+        self.earlier = self.reader.snapshot(sides[0])?;
         self.wish.meta.gaps.uncovered.extend(self.earlier.meta.gaps.uncovered.clone());
         self.wish.meta.gaps.mounts = self.earlier.meta.gaps.mounts.clone();
-        let mut files = self.reader.diff(Comparison::Turn(turn), &PathFilter::default())?.files;
+        let mut files = self.reader.diff(changes, &PathFilter::default())?.files;
         let is_missing =
             |file: &FileChange| file.after.is_some() && self.present(&file.path, None).is_none();
         let moved =
@@ -202,7 +227,7 @@ impl Merger<'_> {
                 self.take_back_file(turn, file, here)?;
             }
         }
-        for Change { path, before, after } in self.reader.changes_at(index, filter)? {
+        for Change { path, before, after } in self.reader.changes(changes, filter)? {
             let (before, after, present) =
                 (folder(before), folder(after), self.present(&path, after));
             self.selected.push(path.clone());

@@ -81,7 +81,8 @@ impl Tool for Log {
         let reader = call.reader()?;
         let end = offset.saturating_add(limit.unwrap_or(USUAL_ANCHORS).clamp(1, MOST_ANCHORS));
         // One more than is wanted tells whether the list goes on.
-        let (limit, paths) = (Some(end.saturating_add(1)), call.project.filter(&paths)?);
+        let limit = Some(end.saturating_add(1));
+        let paths = reader.names_in_history(call.project.filter(&paths)?);
         let query = LogQuery { all, limit, session, speedster, task, grep, steps, paths };
         let timelines = reader.timelines();
         let entries = query.run(&reader, &timelines);

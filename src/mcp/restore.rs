@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use super::caller::Caller;
 use super::tool::{Answer, Call, Effect, Tool};
 use crate::app::anchors::Counts;
-use crate::app::restore::{self, RestoreReport};
-use crate::engine::{self, Change, Goal, Node, Plan, Reader, Writer};
+use crate::app::confirm::{Consent, Overruled, Stale};
+use crate::app::restore::{Request, RestoreReport, Turns};
+use crate::engine::{Label, Writer};
 use crate::problem::problem;
-use crate::turns;
 
 /// Put the files back exactly as they were at an anchor. Use it only when the user asks to go
 /// back. Without `token` it changes nothing and returns a plan with a token; call it again with
@@ -39,9 +39,8 @@ impl Tool for Timetravel {
 
     fn run(self, call: &mut Call) -> Result<Answer> {
         let paths = call.project.filter(&self.paths)?;
-        plan_or_act(call, self.token, |reader, _| {
-            Ok(Goal::timetravel(reader.resolve(&self.anchor)?, paths))
-        })
+        let request = Request::Timetravel { anchor: self.anchor, paths, chat: false };
+        plan_or_act(call, &request, self.token)
     }
 }
 
@@ -71,76 +70,49 @@ impl Tool for Revert {
 
     fn run(self, call: &mut Call) -> Result<Answer> {
         let (paths, markers) = (call.project.filter(&self.paths)?, self.markers);
-        plan_or_act(call, self.token, |reader, caller| {
-            let revert = match (&self.anchor, &self.session) {
-                (Some(anchor), None) => reader.revert_of(reader.resolve(anchor)?)?,
-                (None, Some(session)) => reader.revert_of_session(session)?,
-                _ => bail!("Pass either `anchor` or `session`."),
-            };
-            let label = caller.sign(revert.label.clone());
-            Ok(Goal::Revert(Box::new(engine::Revert { paths, markers, label, ..revert })))
-        })
+        let turns = match (self.anchor, self.session) {
+            (Some(anchor), None) => Turns::Anchor(anchor),
+            (None, Some(session)) => Turns::Session(session),
+            _ => bail!("Pass either `anchor` or `session`."),
+        };
+        let by = Box::new(call.caller.sign(Label::human("")));
+        plan_or_act(call, &Request::Revert { turns, paths, markers, by }, self.token)
     }
 }
 
-/// The token is checked and the files are restored under one hold of the lock.
-fn plan_or_act(
-    call: &mut Call,
-    token: Option<String>,
-    goal: impl FnOnce(&Reader, &Caller) -> Result<Goal>,
-) -> Result<Answer> {
+/// A token is the plan's digest.
+fn plan_or_act(call: &mut Call, request: &Request, token: Option<String>) -> Result<Answer> {
     if !call.project.has_store() {
         return Err(call.project.no_anchors());
     }
-    call.write(|writer, caller| {
-        let goal = goal(writer, caller)?;
-        let plan = writer.preview(&goal)?;
-        let fitting = token_of(writer, &goal, &plan)?;
-        match token {
-            None => offer(&goal, &RestoreReport::new(writer, &goal, plan)?, &fitting),
-            Some(token) if token == fitting => act(writer, caller, &goal),
-            Some(_) => Err(problem(
-                "The token does not fit, so nothing was changed: the files or the anchors have changed since the plan was made, or it was made for other arguments.",
-                "Call again without `token` for a new plan.",
-            )),
-        }
-    })
-}
-
-/// A digest of the goal and of every byte and mode that the plan would replace or write. It needs
-/// no memory, so it outlives a server that is restarted between two prompts.
-fn token_of(reader: &Reader, goal: &Goal, plan: &Plan) -> Result<String> {
-    let goal = match goal {
-        Goal::Travel(id) => json!(["travel", id]),
-        Goal::Paths(id, paths) => json!(["paths", id, paths.paths()]),
-        Goal::Revert(revert) => {
-            json!(["revert", revert.turns, revert.paths.paths(), revert.markers])
-        }
-    };
-    // A folder's hash covers files that the plan may not touch.
-    let side = |node: Node| (node.kind, node.mode, (!node.is_folder()).then_some(node.hash));
-    let change =
-        |change: &Change| (change.path.clone(), change.before.map(side), change.after.map(side));
-    let changes: Vec<_> = plan.changes.iter().map(change).collect();
-    let root = reader.project().root().to_string_lossy();
-    let mut hasher = gix::hash::hasher(gix::hash::Kind::Sha1);
-    hasher.update(&serde_json::to_vec(&(root, goal, changes, &plan.conflicts))?);
-    Ok(hasher.try_finalize()?.to_hex_with_len(20).to_string())
+    let answer = call.write(|writer, caller| match token {
+        None => offer(&request.preview_under(writer)?),
+        Some(token) => act(writer, caller, request, token),
+    });
+    match answer {
+        Err(error) if error.is::<Stale>() => Err(problem(
+            "The token does not fit, so nothing was changed: the files or the anchors have changed since the plan was made, or it was made for other arguments.",
+            "Call again without `token` for a new plan.",
+        )),
+        answer => answer,
+    }
 }
 
 fn describe(report: &RestoreReport, next: &str) -> Result<Value> {
     let mut answer = serde_json::to_value(report)?;
+    // Only a plan that can be carried out has it, as its token.
+    answer.as_object_mut().map(|fields| fields.remove("digest"));
     answer["counts"] = serde_json::to_value(Counts::of(&report.changes))?;
     answer["next"] = next.into();
     Ok(answer)
 }
 
-fn offer(goal: &Goal, report: &RestoreReport, token: &str) -> Result<Answer> {
-    if report.is_blocked(goal) {
+fn offer(report: &RestoreReport) -> Result<Answer> {
+    if report.is_blocked() {
         let next = "Later work changed the same lines, so nothing was changed. Plan again with `markers` to get conflict markers, or with `paths` to leave these files out.";
         return describe(report, next).map(Answer::Failure);
     }
-    if report.is_idle(goal) {
+    if report.is_idle() {
         return describe(report, "No file would change.").map(Answer::Report);
     }
     let next = if report.mid_turn.is_empty() {
@@ -149,14 +121,14 @@ fn offer(goal: &Goal, report: &RestoreReport, token: &str) -> Result<Answer> {
         "This is only a plan, and its token is refused for as long as the sessions in `midTurn` are at work."
     };
     let mut answer = describe(report, next)?;
-    answer["token"] = token.into();
+    answer["token"] = json!(report.digest);
     Ok(Answer::Report(answer))
 }
 
-fn act(writer: &mut Writer, caller: &Caller, goal: &Goal) -> Result<Answer> {
+fn act(writer: &mut Writer, caller: &Caller, request: &Request, token: String) -> Result<Answer> {
     let hint = "Tell the user, who can wait for it, stop it, or run the fp command with `--force`.";
-    turns::require_clear_way(writer.project(), &[], hint)?;
-    let report = restore::apply(writer, goal)?;
+    let consent = Consent { digest: Some(token), overruled: Overruled::Only(Vec::new(), hint) };
+    let report = request.apply_under(writer, &consent)?;
     // Inside a turn, what was unsealed is known to be the caller's. The files are restored, and
     // that must be reported whatever becomes of this.
     let safety = report.safety_anchor.as_ref().filter(|_| caller.turn.is_some());

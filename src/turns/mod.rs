@@ -18,14 +18,13 @@ use anyhow::Result;
 use serde::Serialize;
 
 pub use self::sealing::{
-    AGENT_TURN, Heard, TRANSCRIPT, close_others, close_stale, handle, seal_steps_so_far,
+    AGENT_TURN, Heard, TRANSCRIPT, close_others, close_stale, handle, pending, seal_steps_so_far,
 };
 pub use self::state::{Event, EventKind, Turn};
 use self::state::{Facts, Turns};
 use crate::agents::{self, AGENTS};
 use crate::engine::{AnchorId, Forget, HUMAN, Label, Project, Writer, own_files};
 use crate::environment::now_ms;
-use crate::problem::problem;
 use crate::text::{age, inert};
 
 /// How `fp run` and fp's plugins tell the commands of a turn which session they belong to.
@@ -134,14 +133,6 @@ pub fn in_the_way(project: &Project) -> Vec<OpenTurn> {
     live.iter().filter(|turn| !facts.is_inside(turn)).map(OpenTurn::of).collect()
 }
 
-/// Fails if a turn is in the way that the person has not `overruled`.
-pub fn require_clear_way(project: &Project, overruled: &[OpenTurn], hint: &str) -> Result<()> {
-    match in_the_way(project).iter().find(|turn| !overruled.contains(turn)) {
-        Some(turn) => Err(problem(format!("{}, so nothing was changed.", turn.describe()), hint)),
-        None => Ok(()),
-    }
-}
-
 /// The turn that launched this process.
 pub fn own_turn(project: &Project) -> Option<OpenTurn> {
     launching_turn(project).as_ref().map(OpenTurn::of)
@@ -181,7 +172,12 @@ pub fn interrupted(project: &Project) -> Vec<OpenTurn> {
 
 /// The open turn of the sender of `event`.
 pub fn turn_of(project: &Project, event: &Event) -> Option<Turn> {
-    load(project).all().iter().find(|turn| turn.is_open() && turn.is_of(event)).cloned()
+    last_turn_of(project, event).filter(Turn::is_open)
+}
+
+/// The latest turn of the sender of `event`, open or not.
+pub fn last_turn_of(project: &Project, event: &Event) -> Option<Turn> {
+    load(project).all().iter().find(|turn| turn.is_of(event)).cloned()
 }
 
 /// Whether `event` names a turn of which the project has not heard.

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::state::{Action, Event, Turn, Turns};
 use super::{OpenTurn, facts, load_to_change, notice, quiet, save};
-use crate::engine::{Anchor, AnchorId, Label, Phase, Writer};
+use crate::engine::{Anchor, AnchorId, Label, Pending, Phase, Writer};
 
 use crate::{agents, setup};
 
@@ -40,8 +40,33 @@ pub fn close_stale(writer: &mut Writer) -> Result<()> {
 
 /// Seals every turn but the one that launched this process, since the files are about to change.
 pub fn close_others(writer: &mut Writer) -> Result<()> {
+    advance_quietly(writer, others_closed)
+}
+
+fn others_closed(turns: &mut Turns) -> Vec<Action> {
     let facts = facts();
-    advance_quietly(writer, |turns| turns.close(|turn| !facts.is_inside(turn)))
+    turns.close(|turn| !facts.is_inside(turn))
+}
+
+/// The anchors that [`close_others`] would seal, newest first. Seals nothing.
+pub fn pending(writer: &Writer) -> Result<Vec<Pending>> {
+    let mut pending: Vec<Pending> = Vec::new();
+    for action in others_closed(&mut load(writer.project())) {
+        let Action::Close(turn) = action else { continue };
+        let next = match (ends_at_last_step(&turn), writer.last_step(&turn.key)) {
+            (false, _) => writer.pending_files(label(&turn), pending.first())?,
+            // Once another anchor is sealed, a step lies behind it.
+            (true, Some(step)) if pending.is_empty() => writer.pending_step(label(&turn), step)?,
+            (true, _) => None,
+        };
+        pending.splice(..0, next);
+    }
+    Ok(pending)
+}
+
+/// Whether steps tell the work of a turn that got no post from the person's later edits.
+fn ends_at_last_step(turn: &Turn) -> bool {
+    turn.has_steps || agents::find(&turn.speedster).is_some_and(setup::has_steps_wired)
 }
 
 /// Before an anchor with `next` as its label: seals what other turns had written by their last
@@ -67,9 +92,10 @@ fn advance_quietly(
     writer: &mut Writer,
     decide: impl FnOnce(&mut Turns) -> Vec<Action>,
 ) -> Result<()> {
-    let mut turns = load_to_change(writer.project())?;
+    let before = load_to_change(writer.project())?;
+    let mut turns = before.clone();
     let actions = decide(&mut turns);
-    if actions.is_empty() {
+    if turns == before {
         return Ok(());
     }
     let done = Sealer { writer, turns: &mut turns, heard: Heard::default() }.carry_out(actions);
@@ -144,8 +170,7 @@ impl Sealer<'_> {
                     self.conclude(&turn, anchor)?;
                 }
                 Action::Close(turn) => {
-                    let agent = agents::find(&turn.speedster);
-                    let anchor = match turn.has_steps || agent.is_some_and(setup::has_steps_wired) {
+                    let anchor = match ends_at_last_step(&turn) {
                         true => self.writer.seal_as_of_last_step(label(&turn))?,
                         false => self.writer.seal(label(&turn))?,
                     };

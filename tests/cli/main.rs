@@ -5,6 +5,7 @@ mod harness;
 mod anchor;
 mod bisect;
 mod chat;
+mod confirmation;
 mod coverage;
 mod crashes;
 mod damage;

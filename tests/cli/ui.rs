@@ -220,3 +220,41 @@ fn without_a_terminal_there_is_help_or_advice() {
     assert!(s.fp(&[]).ok().contains("Usage: fp"));
     assert!(s.fp(&["ui"]).stderr.contains("`fp ui` needs a terminal."));
 }
+
+#[test]
+fn a_command_asks_again_if_its_plan_changes_under_the_question() {
+    if lacks_tmux() {
+        return;
+    }
+    let s = Sandbox::new();
+    let ids = ["1", "2", "3"].map(|text| s.turn(text, "f", text));
+    let screen = Screen::open(&s, "$0 timetravel @-; $0 forget --off-path");
+    screen.press(&[], "1 file will change");
+    s.write("late", "");
+    let shown = screen.press(&["y"], "2 files will change");
+    assert!(shown.contains("The files changed meanwhile") && s.exists("late"), "{shown}");
+
+    screen.press(&["y"], "Forget 2 anchors");
+    s.travel(&ids[0]);
+    let shown = screen.press(&["y"], "Forget 3 anchors");
+    assert!(shown.contains("The anchors changed meanwhile"), "{shown}");
+    screen.press(&["n"], "exit 1");
+    assert_eq!(s.anchor_ids().len(), 4);
+}
+
+#[test]
+fn declining_after_overruling_a_turn_leaves_it_open() {
+    if lacks_tmux() {
+        return;
+    }
+    let s = Sandbox::new();
+    hook(&s, "pre", "work");
+    s.write("a", "");
+    hook(&s, "step", "work");
+    let tip = s.fp(&["_tip"]).ok();
+    let screen = Screen::open(&s, "$0 timetravel @-");
+    screen.press(&[], "Change the files under it?");
+    screen.press(&["y"], "delete  a");
+    screen.press(&["n"], "exit 1");
+    assert_eq!((s.fp(&["_tip"]).ok(), crate::turns::open_turns(&s).len()), (tip, 1));
+}

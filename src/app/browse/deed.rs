@@ -4,12 +4,14 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::app::account::{self, Line, Tone};
-use crate::app::restore::{self, RestoreReport};
-use crate::app::{self, anchors};
-use crate::engine::{AnchorId, Forget, Goal, Label, PathFilter, Project, Writer};
+use crate::app::confirm::{self, Confirmed, Consent, Deed as _, Notify, Overruled, Report};
+use crate::app::restore::{Request, Turns};
+use crate::app::{self, anchors, forget};
+use crate::engine::{AnchorId, Label, PathFilter, Project};
 use crate::problem;
-use crate::turns::{self, OpenTurn};
+use crate::turns::OpenTurn;
 
+const MID_TURN_HINT: &str = "Stop it or wait for it, and try again.";
 const MOST_LISTED: usize = 200;
 
 pub enum Deed {
@@ -29,11 +31,8 @@ pub struct Dialog {
     pub plan: Option<Plan>,
 }
 
-pub enum Plan {
-    /// With the preview to which the person agreed.
-    Restore(Goal, Box<RestoreReport>),
-    Forget(Forget),
-}
+/// A deed with the consent that a yes gives to it.
+pub struct Plan(Box<dyn FnOnce(&Project) -> Dialog + Send>);
 
 impl Dialog {
     fn telling(lines: Vec<Line>) -> Self {
@@ -48,18 +47,18 @@ impl Dialog {
     }
 }
 
-/// [`app::write`], with its notices added to the dialog.
-fn write(project: &Project, work: impl FnOnce(&mut Writer) -> Result<Dialog>) -> Dialog {
+/// The dialog of `work` or of its failure, with its notices added.
+fn with_notices(work: impl FnOnce(Notify) -> Result<Dialog>) -> Dialog {
     let mut notices = Vec::new();
-    let done = app::write(project, &mut |notice| notices.push(notice), work);
+    let done = work(&mut |notice| notices.push(notice));
     let mut dialog = done.unwrap_or_else(|error| Dialog::of_error(&error));
     dialog.lines.extend(notices.iter().flat_map(|notice| notice.lines()).map(Line::plain));
     dialog
 }
 
 pub fn seal(project: &Project, title: &str) -> Dialog {
-    write(project, |writer| {
-        let report = anchors::seal(writer, Label::human(title))?;
+    with_notices(|notify| {
+        let report = app::write(project, notify, |it| anchors::seal(it, Label::human(title)))?;
         let start = match (report.sealed, title.trim()) {
             (true, _) => "Sealed ",
             (false, "") => "Nothing changed since ",
@@ -72,85 +71,71 @@ pub fn seal(project: &Project, title: &str) -> Dialog {
 impl Deed {
     /// Changes no file, and holds no lock once it returns.
     pub fn propose(self, project: &Project) -> Dialog {
-        write(project, |writer| match self {
-            Self::Timetravel(id) => propose(writer, Goal::Travel(id)),
-            Self::RestoreFile(id, path) => {
-                propose(writer, Goal::Paths(id, PathFilter::new([path])))
-            }
-            Self::Revert(id) => propose(writer, Goal::Revert(Box::new(writer.revert_of(id)?))),
+        let travel = |id: AnchorId, paths| Request::Timetravel {
+            anchor: id.to_string(),
+            paths,
+            chat: false,
+        };
+        let request = match &self {
+            Self::Timetravel(id) => travel(*id, PathFilter::default()),
+            Self::RestoreFile(id, path) => travel(*id, PathFilter::new([path.clone()])),
+            Self::Revert(id) => Request::Revert {
+                turns: Turns::Anchor(id.to_string()),
+                paths: PathFilter::default(),
+                markers: false,
+                by: Box::new(Label::human("")),
+            },
             Self::Forget(id) => {
-                let forget = Forget::Anchors(vec![id]);
-                let Some(lines) = account::forget(writer, &forget)? else {
-                    return Ok(Dialog::telling(vec![Line::plain("There is nothing to forget.")]));
-                };
-                let questions = vec![Line::plain(account::FORGET_QUESTION)];
-                Ok(Dialog { lines, questions, plan: Some(Plan::Forget(forget)) })
+                let request = forget::Request::Anchors(vec![id.to_string()]);
+                return with_notices(|notify| {
+                    Ok(offer(&request.preview(project, notify)?, request))
+                });
             }
+        };
+        with_notices(|notify| {
+            let preview = request.preview(project, notify)?;
+            let mut dialog = offer(&preview, request);
+            if preview.is_blocked() {
+                let command = format!("fp revert {} --markers", preview.target.id);
+                let start = Line::plain("To write conflict markers instead: ");
+                dialog.lines.push(start.and(Tone::Strong, command));
+            }
+            Ok(dialog)
         })
     }
 }
 
-fn tell(goal: &Goal, report: &RestoreReport, listed: usize) -> Vec<Line> {
-    let warnings = report.warnings.iter().map(|warning| Line::warning(warning));
-    let mut lines = account::restore(goal, report, listed);
-    lines.extend(warnings);
-    if report.is_blocked(goal) {
-        let command = format!("fp revert {} --markers", report.target.id);
-        lines.push(Line::plain("To write conflict markers instead: ").and(Tone::Strong, command));
-    }
-    lines
+fn tell(report: &impl Report, listed: usize) -> Dialog {
+    let mut lines = report.lines(listed);
+    lines.extend(report.warnings().iter().map(|warning| Line::warning(warning)));
+    Dialog::telling(lines)
 }
 
-fn propose(writer: &Writer, goal: Goal) -> Result<Dialog> {
-    let question = match goal {
-        Goal::Travel(_) => "Timetravel?",
-        Goal::Paths(..) => "Restore?",
-        Goal::Revert(_) => "Revert?",
-    };
-    let report = restore::preview(writer, &goal)?;
-    let lines = tell(&goal, &report, MOST_LISTED);
-    if report.is_blocked(&goal) || report.is_idle(&goal) {
-        return Ok(Dialog::telling(lines));
-    }
+fn offer<D: confirm::Deed + Send + 'static>(preview: &D::Report, deed: D) -> Dialog {
+    let dialog = tell(preview, MOST_LISTED);
+    let Some(question) = preview.question() else { return dialog };
     let guard = |turn: &OpenTurn| {
         Line::warning(&format!("{}. {}", turn.describe(), account::MID_TURN_QUESTION))
     };
-    let questions = [Line::plain(question)].into_iter().chain(report.mid_turn.iter().map(guard));
-    let questions = questions.collect();
-    Ok(Dialog { lines, questions, plan: Some(Plan::Restore(goal, Box::new(report))) })
+    let guards = preview.mid_turn().iter().map(guard);
+    let questions = [Line::plain(question.short)].into_iter().chain(guards).collect();
+    let overruled = Overruled::Only(preview.mid_turn().to_vec(), MID_TURN_HINT);
+    let consent = Consent { digest: preview.digest(), overruled };
+    let carry_out = move |project: &Project| {
+        with_notices(|notify| match deed.confirm(project, &consent, notify)? {
+            Confirmed::Done(report) => Ok(tell(&report, 0)),
+            Confirmed::Changed(preview) => {
+                let mut dialog = offer(&preview, deed);
+                dialog.lines.insert(0, Line::warning(D::CHANGED));
+                Ok(dialog)
+            }
+        })
+    };
+    Dialog { questions, plan: Some(Plan(Box::new(carry_out))), ..dialog }
 }
 
 impl Plan {
     pub fn carry_out(self, project: &Project) -> Dialog {
-        match self {
-            Self::Restore(goal, agreed) => write(project, |writer| {
-                turns::require_clear_way(
-                    project,
-                    &agreed.mid_turn,
-                    "Stop it or wait for it, and try again.",
-                )?;
-                // Whoever overrules a speedster at work would never get a list that holds still.
-                if agreed.mid_turn.is_empty()
-                    && restore::preview(writer, &goal)?.changes != agreed.changes
-                {
-                    let mut dialog = propose(writer, goal)?;
-                    dialog.lines.insert(
-                        0,
-                        Line::warning("The files changed meanwhile, so nothing was done yet."),
-                    );
-                    return Ok(dialog);
-                }
-                Ok(Dialog::telling(tell(&goal, &restore::apply(writer, &goal)?, 0)))
-            }),
-            Self::Forget(forget) => match app::forget(project, &forget) {
-                Err(error) => Dialog::of_error(&error),
-                Ok((forgotten, upkeep)) => {
-                    let mut lines =
-                        vec![Line::plain(account::forgotten(&forget, &forgotten, &upkeep))];
-                    lines.extend(account::still_stored(&upkeep).as_deref().map(Line::warning));
-                    Dialog::telling(lines)
-                }
-            },
-        }
+        self.0(project)
     }
 }

@@ -83,10 +83,8 @@ impl Reader {
         let mut found = differences(&target, survey, &PathFilter::default())?;
         for path in filter.named() {
             if target.get(path)?.is_none() && survey.seen(path) == Seen::Absent {
-                let hint = format!(
-                    "Run `fp log -- {}` to find the anchors that had it.",
-                    shlex::try_quote(path).unwrap_or_default()
-                );
+                let paths = self.project.as_arguments(&PathFilter::new([path.clone()]));
+                let hint = format!("Run `fp log {paths}` to find the anchors that had it.");
                 return Err(problem(format!("Neither {id} nor the project has {path}"), hint));
             }
         }

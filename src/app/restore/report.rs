@@ -1,11 +1,13 @@
-//! Timetravel and revert: the preview, the deed, and what a person should know about either.
+//! What a person should know about a timetravel or a revert, planned or done.
 
 use anyhow::Result;
 use serde::Serialize;
 
-use super::anchors::{AnchorReport, ChangeReport};
-use super::chat::ChatReport;
-use crate::engine::{GitHead, Goal, LeftAlone, PathFilter, Plan, Reader, Writer};
+use crate::app::account::{self, Line};
+use crate::app::anchors::{AnchorReport, ChangeReport};
+use crate::app::chat::ChatReport;
+use crate::app::confirm::{Question, Report};
+use crate::engine::{AnchorId, GitHead, Goal, LeftAlone, Outcome, Phase, Plan, Reader};
 use crate::text::{inert, short_sha};
 use crate::turns::{self, OpenTurn};
 
@@ -24,15 +26,19 @@ const MIGRATION_FOLDERS: [&str; 4] = ["migrations", "migration", "migrate", "ale
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RestoreReport {
+    #[serde(skip)]
+    pub goal: Goal,
     /// False for a preview, and for a revert that stopped at a conflict.
     pub applied: bool,
+    /// Of a preview's plan.
+    pub digest: Option<String>,
     /// The anchor to go to, or the newest turn to take back.
     pub target: AnchorReport,
     pub changes: Vec<ChangeReport>,
     pub left_alone: Vec<LeftAlone>,
     pub conflicts: Vec<String>,
     pub warnings: Vec<String>,
-    /// The speedsters from under which it would pull the files. [`apply`] does not stop for them.
+    /// The speedsters from under which it would pull the files.
     pub mid_turn: Vec<OpenTurn>,
     /// Whether unsealed changes go into a safety anchor first.
     pub has_unsealed: bool,
@@ -47,25 +53,36 @@ pub struct RestoreReport {
     pub chat: Option<ChatReport>,
 }
 
+/// The anchor to go to, or the newest sealed turn to take back.
+pub(super) fn target_of(goal: &Goal) -> AnchorId {
+    match goal {
+        Goal::Travel(id) | Goal::Paths(id, _) => *id,
+        Goal::Revert(revert) => revert.turns[0],
+    }
+}
+
 impl RestoreReport {
-    pub fn new(reader: &Reader, goal: &Goal, plan: Plan) -> Result<Self> {
-        let target = match goal {
-            Goal::Travel(id) | Goal::Paths(id, _) => *id,
-            Goal::Revert(revert) => revert.turns[0],
-        };
+    pub(super) fn new(
+        reader: &Reader,
+        goal: Goal,
+        target: AnchorReport,
+        plan: Plan,
+    ) -> Result<Self> {
         let changes = ChangeReport::list(&plan.changes);
         let mut warnings = Vec::new();
-        if matches!(goal, Goal::Travel(_)) && reader.anchor(target)?.is_step() {
+        if matches!(goal, Goal::Travel(_)) && target.phase == Phase::Step {
             warnings.push(STEP_WARNING.to_owned());
         }
         if !changes.is_empty() {
-            warnings.extend(git_warning(reader, goal)?);
+            warnings.extend(git_warning(reader, &goal)?);
             warnings.extend(outside_state_warning(&changes));
-            warnings.extend(plan.outdated.iter().map(|path| format!("{} was too large or not readable at {target}, so this is the last version before that.", inert(path))));
+            warnings.extend(plan.outdated.iter().map(|path| format!("{} was too large or not readable at {}, so this is the last version before that.", inert(path), target.id)));
         }
         Ok(Self {
+            goal,
             applied: false,
-            target: AnchorReport::of(reader, target)?,
+            digest: None,
+            target,
             changes,
             left_alone: plan.left_alone,
             conflicts: plan.conflicts,
@@ -80,14 +97,58 @@ impl RestoreReport {
         })
     }
 
+    /// `was_step` is about the target, which going there has made an anchor.
+    pub(super) fn done(
+        reader: &Reader,
+        goal: Goal,
+        outcome: Outcome,
+        was_step: bool,
+    ) -> Result<Self> {
+        let (project, target) = (reader.project(), AnchorReport::of(reader, target_of(&goal))?);
+        let mut report = Self::new(reader, goal, target, outcome.plan)?;
+        if was_step && matches!(report.goal, Goal::Travel(_)) {
+            report.warnings.push(STEP_WARNING.to_owned());
+        }
+        if !project.start().is_dir() {
+            report.warnings.push(format!(
+                "The folder you are in is gone now. Change to {}",
+                inert(&project.root().to_string_lossy())
+            ));
+        }
+        let applied = outcome.origin.is_some() || report.conflicts.is_empty();
+        let origin = outcome
+            .origin
+            .filter(|origin| !report.changes.is_empty() || Some(*origin) != reader.current());
+        let paths = match &report.goal {
+            Goal::Paths(_, filter) => {
+                // A file that stood where a folder was needed is part of the way back.
+                let displaced = (report.changes.iter())
+                    .filter(|change| change.status == 'M' && !filter.matches(&change.path));
+                let all = filter.clone().and(displaced.map(|change| change.path.clone()));
+                format!(" {}", project.as_arguments(&all))
+            }
+            _ => String::new(),
+        };
+        Ok(Self {
+            applied,
+            has_unsealed: outcome.safety.is_some(),
+            safety_anchor: outcome.safety.map(|anchor| anchor.id.to_string()),
+            return_to: origin.map(|origin| origin.to_string()),
+            return_command: origin.map(|origin| format!("fp timetravel {origin}{paths}")),
+            sealed: outcome.sealed.map(|anchor| anchor.id.to_string()),
+            ..report
+        })
+    }
+
     /// Whether it is a revert that conflicts stop.
-    pub fn is_blocked(&self, goal: &Goal) -> bool {
-        matches!(goal, Goal::Revert(revert) if !revert.markers && !self.conflicts.is_empty())
+    pub fn is_blocked(&self) -> bool {
+        matches!(&self.goal, Goal::Revert(revert) if !revert.markers && !self.conflicts.is_empty())
     }
 
     /// Whether there is nothing to do, and so nothing to ask.
-    pub fn is_idle(&self, goal: &Goal) -> bool {
-        self.changes.is_empty() && (self.target.current || !matches!(goal, Goal::Travel(_)))
+    pub fn is_idle(&self) -> bool {
+        let stays = self.target.current || !matches!(self.goal, Goal::Travel(_));
+        self.changes.is_empty() && stays && self.chat.is_none()
     }
 
     /// Whether everything that was asked for was, or can be, done.
@@ -96,52 +157,39 @@ impl RestoreReport {
     }
 }
 
-pub fn preview(reader: &Reader, goal: &Goal) -> Result<RestoreReport> {
-    RestoreReport::new(reader, goal, reader.preview(goal)?)
-}
+impl Report for RestoreReport {
+    fn digest(&self) -> Option<String> {
+        self.digest.clone()
+    }
 
-pub fn apply(writer: &mut Writer, goal: &Goal) -> Result<RestoreReport> {
-    turns::close_others(writer)?;
-    let was_step = matches!(goal, Goal::Travel(id) if writer.anchor(*id)?.is_step());
-    let outcome = writer.restore(goal, |_| Ok(()))?;
-    let mut report = RestoreReport::new(writer, goal, outcome.plan)?;
-    report.warnings.extend(was_step.then(|| STEP_WARNING.to_owned()));
-    let (start, root) = (writer.project().start(), writer.project().root());
-    if !start.is_dir() {
-        report.warnings.push(format!(
-            "The folder you are in is gone now. Change to {}",
-            inert(&root.to_string_lossy())
-        ));
+    fn lines(&self, listed: usize) -> Vec<Line> {
+        let mut lines = account::restore(self, listed);
+        lines.extend(self.chat.iter().flat_map(account::chat));
+        lines
     }
-    if outcome.origin.is_some() {
-        // The files are restored, and that must be reported whatever becomes of this.
-        turns::note_restore(writer, report.changes.iter().map(|change| change.path.as_str())).ok();
+
+    fn warnings(&self) -> Vec<String> {
+        self.warnings.clone()
     }
-    let applied = outcome.origin.is_some() || report.conflicts.is_empty();
-    let origin = outcome
-        .origin
-        .filter(|origin| !report.changes.is_empty() || Some(*origin) != writer.current());
-    let paths = match goal {
-        Goal::Paths(_, filter) => {
-            // A file that stood where a folder was needed is part of the way back.
-            let displaced = report
-                .changes
-                .iter()
-                .filter(|change| change.status == 'M' && !filter.matches(&change.path));
-            let all = filter.paths().iter().chain(displaced.map(|change| &change.path));
-            format!(" -- {}", writer.project().as_typed(&PathFilter::new(all.cloned())))
-        }
-        _ => String::new(),
-    };
-    Ok(RestoreReport {
-        applied,
-        has_unsealed: outcome.safety.is_some(),
-        safety_anchor: outcome.safety.map(|anchor| anchor.id.to_string()),
-        return_to: origin.map(|origin| origin.to_string()),
-        return_command: origin.map(|origin| format!("fp timetravel {origin}{paths}")),
-        sealed: outcome.sealed.map(|anchor| anchor.id.to_string()),
-        ..report
-    })
+
+    fn question(&self) -> Option<Question> {
+        let id = &self.target.id;
+        let (short, full) = match &self.goal {
+            _ if self.is_final() => return None,
+            Goal::Travel(_) => ("Timetravel?", format!("Timetravel to {id}?")),
+            Goal::Paths(..) => ("Restore?", format!("Restore from {id}?")),
+            Goal::Revert(revert) => ("Revert?", format!("Revert {}?", inert(&revert.subject))),
+        };
+        Some(Question { short, full })
+    }
+
+    fn is_final(&self) -> bool {
+        self.is_blocked() || self.is_idle()
+    }
+
+    fn mid_turn(&self) -> &[OpenTurn] {
+        &self.mid_turn
+    }
 }
 
 /// "main at 3f2a1bc".

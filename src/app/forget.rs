@@ -1,0 +1,198 @@
+//! Deleting history for good: the preview, the deed, and the account of either.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use bytesize::ByteSize;
+use serde::Serialize;
+use serde_json::json;
+
+use super::account::{self, Line};
+use super::anchors::AnchorReport;
+use super::confirm::{self, Consent, Deed, Notify, Question, Report};
+use crate::engine::{AnchorId, Comparison, Forget, Forgotten, Project, Reader, Upkeep};
+use crate::text::{count, inert};
+use crate::turns;
+
+const QUESTION: &str = "This cannot be taken back. Forget?";
+
+pub enum Request {
+    /// As they were typed.
+    Anchors(Vec<String>),
+    Other(Forget),
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ForgetReport {
+    #[serde(skip)]
+    pub forget: Forget,
+    pub applied: bool,
+    pub digest: Option<String>,
+    pub anchors: Vec<String>,
+    pub steps: Vec<String>,
+    /// For a preview of forgetting paths: the files that they select.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub files: BTreeSet<String>,
+    pub made_safe: Vec<String>,
+    pub copies: Vec<String>,
+    /// `None` for a preview.
+    pub upkeep: Option<Upkeep>,
+    /// For a preview: the anchors, newest first.
+    #[serde(skip)]
+    doomed: Vec<AnchorReport>,
+}
+
+impl Request {
+    fn resolve(&self, reader: &Reader) -> Result<Forget> {
+        Ok(match self {
+            Self::Anchors(typed) => Forget::Anchors(
+                typed.iter().map(|typed| reader.resolve(typed)).collect::<Result<_>>()?,
+            ),
+            Self::Other(Forget::Paths(paths)) => {
+                Forget::Paths(reader.names_in_history(paths.clone()))
+            }
+            Self::Other(forget) => forget.clone(),
+        })
+    }
+}
+
+/// Runs `look` once interrupted turns are sealed.
+fn settled<T>(
+    project: &Project,
+    notify: Notify,
+    look: impl FnOnce(&Reader) -> Result<T>,
+) -> Result<T> {
+    // Finishing a bisect would move files into a step, only for that to be forgotten too.
+    drop(project.write_store_only()?);
+    super::write(project, notify, |writer| look(writer))
+}
+
+/// Leaves out the time of `--before`, which moves on between a preview and the deed.
+fn digest(project: &Project, forget: &Forget, doomed: &Forgotten) -> Result<String> {
+    let what = match forget {
+        Forget::Paths(paths) => json!(["forget paths", paths, doomed.made_safe]),
+        Forget::All => json!("forget all"),
+        _ => json!("forget"),
+    };
+    confirm::digest(project, &(what, &doomed.anchors, &doomed.steps))
+}
+
+/// Each was added by one of those that hold it.
+fn files(reader: &Reader, forget: &Forget, doomed: &Forgotten) -> BTreeSet<String> {
+    let Forget::Paths(filter) = forget else { return BTreeSet::new() };
+    let holders = doomed.anchors.iter().chain(&doomed.steps);
+    // Damage must not keep a secret from being forgotten.
+    let changes = holders.filter_map(|&id| reader.changes(Comparison::Turn(id), filter).ok());
+    changes.flatten().filter_map(|change| Some(change.of_files()?.path)).collect()
+}
+
+impl Deed for Request {
+    type Report = ForgetReport;
+    const CHANGED: &str = "The anchors changed meanwhile, so nothing was done yet.";
+
+    fn preview(&self, project: &Project, notify: Notify) -> Result<ForgetReport> {
+        settled(project, notify, |reader| {
+            let forget = self.resolve(reader)?;
+            let (doomed, timelines) = (reader.preview_forget(&forget)?, reader.timelines());
+            let report = |&id| Ok(AnchorReport::at(reader, &timelines, reader.index_of(id)?));
+            Ok(ForgetReport {
+                digest: Some(digest(project, &forget, &doomed)?),
+                doomed: doomed.anchors.iter().rev().map(report).collect::<Result<_>>()?,
+                files: files(reader, &forget, &doomed),
+                ..ForgetReport::new(forget, doomed, None)
+            })
+        })
+    }
+
+    fn apply(&self, project: &Project, consent: &Consent, notify: Notify) -> Result<ForgetReport> {
+        let forget = settled(project, notify, |reader| self.resolve(reader))?;
+        let accept = |doomed: &Forgotten| consent.check(|| digest(project, &forget, doomed));
+        let (forgotten, upkeep) = project.forget(&forget, accept)?;
+        turns::purge(&project.write_store_only()?, &forget)?;
+        Ok(ForgetReport::new(forget, forgotten, Some(upkeep)))
+    }
+}
+
+impl ForgetReport {
+    fn new(forget: Forget, forgotten: Forgotten, upkeep: Option<Upkeep>) -> Self {
+        let ids = |ids: &[AnchorId]| ids.iter().map(AnchorId::to_string).collect();
+        Self {
+            forget,
+            applied: upkeep.is_some(),
+            digest: None,
+            anchors: ids(&forgotten.anchors),
+            steps: ids(&forgotten.steps),
+            files: BTreeSet::new(),
+            made_safe: forgotten.made_safe,
+            copies: forgotten.copies,
+            upkeep,
+            doomed: Vec::new(),
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.anchors.is_empty() && self.steps.is_empty()
+    }
+
+    fn extent(&self) -> String {
+        let steps = match self.steps.len() {
+            0 => String::new(),
+            steps => format!(" and {}", count(steps, "step")),
+        };
+        let paths = match &self.forget {
+            Forget::Paths(filter) => format!("{} in ", inert(&filter.paths().join(", "))),
+            _ => String::new(),
+        };
+        format!("{paths}{}{steps}", count(self.anchors.len(), "anchor"))
+    }
+}
+
+impl Report for ForgetReport {
+    fn digest(&self) -> Option<String> {
+        self.digest.clone()
+    }
+
+    fn lines(&self, listed: usize) -> Vec<Line> {
+        let mut lines = vec![Line::plain(match &self.upkeep {
+            Some(_) if self.is_empty() => "There was nothing to forget.".to_owned(),
+            None if self.is_empty() => return vec![Line::plain("There is nothing to forget.")],
+            Some(upkeep) => {
+                let size = ByteSize(upkeep.bytes_after);
+                format!("Forgot {}. The store takes {size} now.", self.extent())
+            }
+            None => format!("Forget {}:", self.extent()),
+        })];
+        if self.applied {
+            return lines;
+        }
+        lines.extend(self.doomed.iter().take(listed).map(|it| Line::plain("  ").and_anchor(it)));
+        lines.extend(account::rest(self.doomed.len(), listed));
+        if matches!(&self.forget, Forget::Paths(typed) if !self.files.iter().eq(typed.paths())) {
+            lines.push(Line::plain(format!("That is {}:", count(self.files.len(), "file"))));
+            lines.extend(self.files.iter().take(listed).map(|it| Line::plain(format!("  {it}"))));
+            lines.extend(account::rest(self.files.len(), listed));
+        }
+        if !self.made_safe.is_empty() {
+            lines.push(Line::plain("What is still on disk stays there, and joins `.fp/safe`."));
+        }
+        if matches!(self.forget, Forget::Anchors(_)) {
+            lines.push(Line::plain(
+                "Later anchors keep their files. To be rid of a secret, use `fp forget --path`.",
+            ));
+        }
+        lines
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let reasons = self.upkeep.iter().flat_map(|upkeep| &upkeep.not_packed);
+        reasons
+            .map(|reason| format!("The forgotten bytes are still in the store's files: {reason}"))
+            .collect()
+    }
+
+    /// With nothing to lose it runs unasked, and clears out what an earlier one left on disk.
+    fn question(&self) -> Option<Question> {
+        (!self.is_empty()).then(|| Question { short: QUESTION, full: QUESTION.to_owned() })
+    }
+}

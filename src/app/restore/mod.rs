@@ -1,0 +1,209 @@
+//! Timetravel and revert: the preview and the deed.
+//!
+//! The deed begins by sealing the turns that it overrules, and `@` means the last of those. The
+//! preview seals none, and reckons with them as [`Pending`] anchors.
+
+mod report;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+pub use self::report::RestoreReport;
+use super::anchors::AnchorReport;
+use super::chat::Conversation;
+use super::confirm::{self, Consent, Deed, Notify};
+use crate::engine::{
+    Change, Goal, Label, Node, PathFilter, Pending, Plan, Project, Reader, Revert, Target, Writer,
+};
+use crate::turns;
+
+/// Anchors and sessions are as they were typed.
+pub enum Request {
+    Timetravel {
+        anchor: String,
+        paths: PathFilter,
+        /// Whether the conversation is taken along.
+        chat: bool,
+    },
+    Revert {
+        turns: Turns,
+        paths: PathFilter,
+        markers: bool,
+        /// Who seals the result; the title is filled in.
+        by: Box<Label>,
+    },
+}
+
+pub enum Turns {
+    Anchor(String),
+    Session(String),
+}
+
+impl Request {
+    /// With the pending anchor that it is about, if any; for its files, a step stands in.
+    fn goal(&self, reader: &Reader, pending: &[Pending]) -> Result<(Goal, Option<Pending>)> {
+        match self {
+            Self::Timetravel { anchor, paths, .. } => {
+                let (id, target) = match reader.resolve_after(pending, anchor)? {
+                    Target::Sealed(id) => (id, None),
+                    Target::Pending(at) => {
+                        (pending[at].step.unwrap_or(pending[at].base), Some(pending[at].clone()))
+                    }
+                };
+                let held = pending.iter().filter_map(|pending| pending.step).chain([id]);
+                Ok((Goal::timetravel(id, reader.names_in(held, paths.clone())), target))
+            }
+            Self::Revert { turns, paths, markers, by } => {
+                let revert = match turns {
+                    Turns::Anchor(typed) => {
+                        reader.revert_of(pending, reader.resolve_after(pending, typed)?)?
+                    }
+                    Turns::Session(typed) => reader.revert_of_session(pending, typed)?,
+                };
+                let sides: Vec<_> =
+                    revert.changes().map(|turn| reader.sides(turn)).collect::<Result<_>>()?;
+                let paths = reader.names_in(sides.concat(), paths.clone());
+                let label = Label { title: revert.label.title.clone(), ..(**by).clone() };
+                let target = revert.pending.first().cloned();
+                let revert = Revert { paths, markers: *markers, label, ..revert };
+                Ok((Goal::Revert(Box::new(revert)), target))
+            }
+        }
+    }
+
+    fn takes_chat(&self) -> bool {
+        matches!(self, Self::Timetravel { chat: true, .. })
+    }
+
+    /// Binds the goal, and every byte and mode that the plan would replace or write.
+    fn digest(&self, project: &Project, goal: &Goal, plan: &Plan) -> Result<String> {
+        let goal = match goal {
+            Goal::Travel(id) => json!(["travel", id, self.takes_chat()]),
+            Goal::Paths(id, paths) => json!(["paths", id, paths.paths()]),
+            Goal::Revert(revert) => {
+                let pending: Vec<_> =
+                    revert.pending.iter().map(|it| &it.anchor.label.turn).collect();
+                json!(["revert", pending, revert.turns, revert.paths.paths(), revert.markers])
+            }
+        };
+        let changes: Vec<_> = plan.changes.iter().map(effect).collect();
+        confirm::digest(project, &(goal, changes, &plan.conflicts))
+    }
+
+    fn foresee(&self, reader: &Reader, pending: &[Pending]) -> Result<(RestoreReport, Plan)> {
+        let (goal, target) = self.goal(reader, pending)?;
+        let is_on_disk = target.as_ref().is_some_and(|target| target.step.is_none());
+        let mut plan = match goal {
+            Goal::Travel(_) | Goal::Paths(..) if is_on_disk => Plan::default(),
+            _ => reader.preview(&goal)?,
+        };
+        if !pending.is_empty() {
+            plan.has_unsealed = reader.has_unsealed_after(pending)?;
+        }
+        let anchor = match &target {
+            Some(target) => target.anchor.clone(),
+            None => reader.anchor(report::target_of(&goal))?,
+        };
+        let chat = self.takes_chat().then(|| Conversation::of(reader, anchor.clone()));
+        let target = match target {
+            Some(target) => AnchorReport::pending(reader, &target, pending)?,
+            None => {
+                let sealed = AnchorReport::of(reader, anchor.id)?;
+                AnchorReport { current: sealed.current && pending.is_empty(), ..sealed }
+            }
+        };
+        let report = RestoreReport {
+            digest: Some(self.digest(reader.project(), &goal, &plan)?),
+            chat: chat.transpose()?.map(|chat| chat.preview()),
+            ..RestoreReport::new(reader, goal, target, plan.clone())?
+        };
+        Ok((report, plan))
+    }
+
+    pub fn preview_under(&self, writer: &Writer) -> Result<RestoreReport> {
+        Ok(self.foresee(writer, &turns::pending(writer)?)?.0)
+    }
+
+    /// As [`Deed::preview`], but it takes the lock only if there is a turn to reckon with.
+    pub fn dry_run(&self, project: &Project, notify: Notify) -> Result<RestoreReport> {
+        if turns::has_stale(project) || !turns::in_the_way(project).is_empty() {
+            return self.preview(project, notify);
+        }
+        Ok(self.foresee(&project.read()?, &[])?.0)
+    }
+
+    pub fn apply_under(&self, writer: &mut Writer, consent: &Consent) -> Result<RestoreReport> {
+        let project = writer.project().clone();
+        consent.overruled.check(&project)?;
+        let mut foreseen = None;
+        if !turns::in_the_way(&project).is_empty() {
+            // Whatever would refuse the deed must do so before a turn is closed for it.
+            let (report, plan) = self.foresee(writer, &turns::pending(writer)?)?;
+            consent.check(|| Ok(report.digest.clone().unwrap_or_default()))?;
+            if report.is_blocked() {
+                return Ok(report);
+            }
+            foreseen = Some(plan).filter(|_| consent.digest.is_some());
+        }
+        turns::close_others(writer)?;
+
+        let (goal, _) = self.goal(writer, &[])?;
+        let target = writer.anchor(report::target_of(&goal))?;
+        let was_step = target.is_step();
+        let conversation =
+            self.takes_chat().then(|| Conversation::of(writer, target)).transpose()?;
+        let mut chat = None;
+        let outcome = writer.restore(&goal, |plan| {
+            match &foreseen {
+                Some(foreseen) if !is_as_foreseen(plan, foreseen) => return Err(confirm::stale()),
+                Some(_) => {}
+                None => consent.check(|| self.digest(&project, &goal, plan))?,
+            }
+            // The conversation goes first: if it cannot be forked, no file changes.
+            chat = conversation.as_ref().map(Conversation::fork).transpose()?;
+            Ok(())
+        })?;
+        let has_moved = outcome.origin.is_some();
+        let report = RestoreReport::done(writer, goal, outcome, was_step)?;
+        // The files are restored, and that must be reported whatever becomes of these.
+        if has_moved {
+            turns::note_restore(writer, report.changes.iter().map(|it| it.path.as_str())).ok();
+        }
+        if let Some((conversation, chat)) = conversation.zip(chat.as_ref()) {
+            conversation.note_fork(writer, chat).ok();
+        }
+        Ok(RestoreReport { chat, ..report })
+    }
+}
+
+impl Deed for Request {
+    type Report = RestoreReport;
+    const CHANGED: &str = "The files changed meanwhile, so nothing was done yet.";
+
+    fn preview(&self, project: &Project, notify: Notify) -> Result<RestoreReport> {
+        super::write(project, notify, |writer| self.preview_under(writer))
+    }
+
+    fn apply(&self, project: &Project, consent: &Consent, notify: Notify) -> Result<RestoreReport> {
+        super::write(project, notify, |writer| self.apply_under(writer, consent))
+    }
+}
+
+/// A change, less the hashes of folders, which cover files that the plan may not touch.
+fn effect(change: &Change) -> [Value; 3] {
+    let side = |node: Node| (node.kind, node.mode, (!node.is_folder()).then_some(node.hash));
+    [json!(change.path), json!(change.before.map(side)), json!(change.after.map(side))]
+}
+
+/// Whether sealing the pending anchors has left the plan as it was. Only conflict markers may
+/// differ, since they name a turn by the id that it has just been given.
+fn is_as_foreseen(plan: &Plan, foreseen: &Plan) -> bool {
+    let effects = |plan: &Plan| -> Vec<_> {
+        let settled = |change: &Change| match plan.conflicts.contains(&change.path) {
+            true => effect(&Change { after: None, ..change.clone() }),
+            false => effect(change),
+        };
+        plan.changes.iter().map(settled).collect()
+    };
+    plan.conflicts == foreseen.conflicts && effects(plan) == effects(foreseen)
+}
