@@ -8,9 +8,14 @@ import type { Change, FileTarget, Project, Target } from "./project";
 import { count, excerpt, inert, quoted } from "./text";
 import { saveFirst, unsavedFiles } from "./unsaved";
 
+/** How the error for `--expect` with another plan's digest begins. */
+const STALE = "The digest does not fit";
+
 /** What `fp timetravel` and `fp revert` print. */
 interface Report {
   applied: boolean;
+  /** Of a preview's plan. */
+  digest: string;
   changes: (Change & { kind: "file" | "link" | "folder" })[];
   leftAlone: { path: string; reason: string; failed: boolean }[];
   conflicts: string[];
@@ -73,27 +78,36 @@ export async function restoreFileFrom({ project, anchor, change }: FileTarget, s
 
 async function restore(project: Project, action: Restore): Promise<void> {
   const { command, anchor, path, question, button } = action;
+  // A clicked file is that file, even if its name looks like a pattern.
+  const paths = path ? ["--literal-paths", "--", path] : [];
   const run = (...flags: string[]) =>
-    withProgress(button, () =>
-      project.fp.report<Report>(project.root, [command, anchor, ...flags, ...(path ? ["--", path] : [])]),
-    );
+    withProgress(button, () => project.fp.report<Report>(project.root, [command, anchor, ...flags, ...paths]));
 
-  let preview: Report;
-  // An agent inside the editor can leave new unsaved text while the question is up.
-  do {
+  let result: Report | undefined;
+  let preamble = "";
+  while (!result) {
     if (!(await saveFirst(project, "The safety anchor can keep only what is on disk.", path))) return;
-    preview = await run("--dry-run");
+    const preview = await run("--dry-run");
     if (await refusedForConflicts(preview)) return;
     if (preview.changes.length === 0 && failures(preview).length === 0 && !action.evenIfSame) {
       inform(["There is nothing to change.", leftAloneList(preview)].join(" "));
       return;
     }
-    const answer = preview.midTurn.length > 0 ? `${button} Anyway` : button;
-    if (!(await vscode.window.showWarningMessage(question, { modal: true, detail: describe(preview) }, answer))) return;
-  } while ((await unsavedFiles(project, path)).length > 0);
+    const isMidTurn = preview.midTurn.length > 0;
+    const options = { modal: true, detail: preamble + describe(preview) };
+    if (!(await vscode.window.showWarningMessage(question, options, isMidTurn ? `${button} Anyway` : button))) return;
+    // An agent inside the editor can leave new unsaved text while the question is up.
+    if ((await unsavedFiles(project, path)).length > 0) continue;
+    try {
+      // Forced only past a warning that the user saw. Otherwise fp refuses if a turn began since.
+      result = await run("--expect", preview.digest, ...(isMidTurn ? ["--force"] : []));
+    } catch (error) {
+      // Only a plan that is stale, and that fp has therefore not begun, is asked about again.
+      if (!(error instanceof Problem && error.message.startsWith(STALE))) throw error;
+      preamble = "The files changed meanwhile, so nothing was done yet.\n\n";
+    }
+  }
 
-  // Forced only past a warning that the user saw. fp refuses if a turn began since.
-  const result = await run("--yes", ...(preview.midTurn.length > 0 ? ["--force"] : []));
   if (await refusedForConflicts(result)) return;
   const safety = result.safetyAnchor ? ` Your unsealed changes are in safety anchor ${result.safetyAnchor}` : "";
   const failed = failures(result);

@@ -227,6 +227,38 @@ step("a speedster that is mid-turn is named before a timetravel", async () => {
   shop.hook("Stop");
 });
 
+step("a plan that changes while the question is up is asked about again", async () => {
+  shop.turn("Add a note", { "note.txt": "note\n" });
+  await rig.row("Add a note").waitFor();
+  await rig.palette("Flashpoint: Timetravel…");
+  await rig.choice("Round totals").click();
+  await rig.dialog("1 file will change").waitFor();
+  shop.write({ "late.txt": "late\n" });
+  await rig.answer("1 file will change", "Timetravel");
+  await rig.dialog(/changed meanwhile.*2 files will change.*late\.txt/s).waitFor();
+  assert.deepEqual([shop.read("note.txt"), shop.read("late.txt")], ["note\n", "late\n"]);
+  await rig.answer("changed meanwhile", "Timetravel");
+  await holds(shop, "late.txt", null);
+});
+
+step("a clicked file is never a pattern", async () => {
+  const { id } = JSON.parse(shop.fp("status", "--json")).current;
+  shop.turn("Ask what", { "what?.md": "1\n", "whats.md": "1\n" });
+  shop.turn("Answer", { "what?.md": null, "whats.md": "2\n" });
+  await rig.row("Answer").waitFor();
+  await rig.expand("Ask what");
+  // Neither the disk, the current anchor nor the one before that turn has the name.
+  await rig.menu(rig.row("what?.md").last(), "Restore This File to Before This Turn…");
+  await rig.toast("nor the project has what?.md").waitFor();
+  await rig.menu(rig.row("what?.md").last(), "Restore This File…");
+  await rig.answer("1 file will change", "Restore");
+  await holds(shop, "what?.md", "1\n");
+  assert.equal(shop.read("whats.md"), "2\n");
+  await rig.row("Ask what").locator(".monaco-tl-twistie").click();
+  shop.fp("timetravel", id, "--yes");
+  await rig.palette("Notifications: Clear All Notifications");
+});
+
 step("Anchor Now seals, and titles and file names stay text", async () => {
   const title = "-$(bug) [x](command:y)";
   shop.write({ "odd #name? 100%.txt": "odd content\n" });
@@ -262,6 +294,7 @@ step("a path that could not be restored is named", async () => {
   const tooLarge = 51 * 2 ** 20;
   fs.truncateSync(join(shop.path, "src/cart.js"), tooLarge);
   await rig.palette("Flashpoint: Timetravel…");
+  await rig.page.getByPlaceholder("Timetravel to").fill("Before the agent");
   await rig.choice("Before the agent").click();
   await rig.answer("Left alone", "Timetravel");
   await shows(() => rig.dialog("1 path could not be restored").textContent(), /src\/cart\.js/);
