@@ -54,6 +54,21 @@ impl Chat {
         ensure!(!records.is_empty(), UNKNOWN_FORMAT);
         Ok((path, records))
     }
+
+    /// How many of the messages are the turn's, given each one's time and whether it is a prompt,
+    /// from the turn's own prompt on. A prompt that was typed before the turn was sealed is part
+    /// of it, unless it only seems so because the clock has been set back.
+    pub fn turn_length(&self, messages: &[(Option<i64>, bool)]) -> usize {
+        let mut latest = None;
+        for (place, &(time, is_prompt)) in messages.iter().enumerate() {
+            let is_during = time >= latest && time.is_some_and(|time| time < self.sealed_ms);
+            if place > 0 && is_prompt && !is_during {
+                return place;
+            }
+            latest = latest.max(time);
+        }
+        messages.len()
+    }
 }
 
 /// Writes a new transcript, which is private and appears whole or not at all.

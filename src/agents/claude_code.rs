@@ -15,6 +15,7 @@ use super::config::{
 use super::machine::{Machine, Os};
 use super::protocol::{Answer, Call, Payload, Phase, Reply};
 use super::{Agent, TitleJob, common, local};
+use crate::environment::now_ms;
 use crate::turns::Turn;
 
 pub const SLUG: &str = "claude-code";
@@ -134,8 +135,12 @@ fn is_idle(turn: &Turn) -> bool {
     let config = turn.transcript.as_ref().and_then(|path| path.ancestors().nth(3));
     let (Some(config), Some(pid)) = (config, turn.pid) else { return false };
     let state = local::read_settings(&config.join("sessions").join(format!("{pid}.json")));
-    // It is still idle while the pre hook runs.
-    let is_newer = state["statusUpdatedAt"].as_i64().is_none_or(|time| time > turn.started_ms);
+    // It is still idle while the pre hook runs. A time in the future is from before the clock
+    // was set back, and so older than any that is not.
+    let now_ms = now_ms();
+    let order = |time: i64| (time <= now_ms, time);
+    let is_newer =
+        state["statusUpdatedAt"].as_i64().is_none_or(|time| order(time) > order(turn.started_ms));
     state["status"] == "idle" && is_newer
 }
 

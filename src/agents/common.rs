@@ -25,6 +25,8 @@ pub struct Fields {
     pub agent_id: Option<String>,
     pub parent_agent_id: Option<String>,
     pub pid: Option<u32>,
+    #[serde(alias = "stopHookActive")]
+    pub stop_hook_active: Option<bool>,
     #[serde(alias = "toolName")]
     pub tool_name: Option<String>,
     pub tool_calls: Option<Vec<ToolCall>>,
@@ -59,6 +61,7 @@ impl Fields {
             transcript: self.transcript_path,
             pid: self.pid,
             from_subagent: self.agent_id.is_some(),
+            is_continued: self.stop_hook_active == Some(true),
             ..Event::new(kind, slug, self.parent_agent_id.or(self.session_id))
         };
         Some(Call { event, folders: vec![self.cwd.unwrap_or_else(|| ".".into())], works_in: None })

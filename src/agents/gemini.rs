@@ -137,17 +137,19 @@ fn fork(chat: &Chat) -> Result<Fork> {
     let (path, mut records) = chat.records()?;
     ensure!(records[0]["sessionId"].is_string(), UNKNOWN_FORMAT);
     let millis = |time: &str| Some(DateTime::parse_from_rfc3339(time).ok()?.timestamp_millis());
-    let is_prompt_since = |record: &Value, since_ms: i64| {
-        record["type"] == "user"
-            && record["content"][0]["text"].is_string()
-            && record["timestamp"].as_str().and_then(millis).is_some_and(|time| time >= since_ms)
+    let message = |record: &Value| {
+        let is_prompt = record["type"] == "user" && record["content"][0]["text"].is_string();
+        (record["timestamp"].as_str().and_then(millis), is_prompt)
     };
-    // Gemini has no turn ids: fp's is the time of the prompt.
+    let messages: Vec<_> = records.iter().map(message).collect();
+    // Gemini has no turn ids: fp's is the time of the prompt. The nearest is the one, since
+    // earlier prompts have later times once the clock has been set back.
     let started_ms = millis(&chat.turn_id).context(UNKNOWN_TURN)?;
-    let start = records.iter().position(|record| is_prompt_since(record, started_ms));
-    let after = start.context(UNKNOWN_TURN)? + 1;
-    let later = records[after..].iter().position(|record| is_prompt_since(record, chat.sealed_ms));
-    records.truncate(later.map_or(records.len(), |length| after + length));
+    let start = (0..messages.len())
+        .filter(|&place| messages[place].1 && messages[place].0 >= Some(started_ms))
+        .min_by_key(|&place| messages[place].0)
+        .context(UNKNOWN_TURN)?;
+    records.truncate(start + chat.turn_length(&messages[start..]));
 
     let session = Uuid::new_v4().to_string();
     for record in &mut records {

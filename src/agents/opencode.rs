@@ -109,15 +109,12 @@ fn fork(chat: &Chat) -> Result<Fork> {
     let messages =
         export.get_mut("messages").and_then(Value::as_array_mut).context(UNKNOWN_FORMAT)?;
     let start = messages.iter().position(|message| message["info"]["id"] == chat.turn_id);
-    let after = start.context(UNKNOWN_TURN)? + 1;
-    // A prompt that was typed before the turn was sealed is part of it.
-    let is_later = |message: &Value| {
-        let created_ms = message["info"]["time"]["created"].as_i64().unwrap_or(i64::MAX);
-        message["info"]["role"] == "user" && created_ms > chat.sealed_ms
+    let start = start.context(UNKNOWN_TURN)?;
+    let timed = |message: &Value| {
+        (message["info"]["time"]["created"].as_i64(), message["info"]["role"] == "user")
     };
-    if let Some(length) = messages[after..].iter().position(is_later) {
-        messages.truncate(after + length);
-    }
+    let rest: Vec<_> = messages[start..].iter().map(timed).collect();
+    messages.truncate(start + chat.turn_length(&rest));
 
     let mut new_ids = HashMap::new();
     let parts =

@@ -149,13 +149,20 @@ fn all_turns(reader: &Reader, timelines: &Timelines, target: usize) -> Vec<Found
         let label = Label { title, speedster, session, prompt: Some(prompt), ..Label::default() };
         // A turn that sealed its own work left nothing for its hook to seal.
         let there = reader.anchor_at(place);
-        if there.unix_ms >= unix_ms && there.label.prompt == label.prompt {
+        if moment(&there.label) == Some(unix_ms) && there.label.prompt == label.prompt {
             continue;
         }
         found.push(Found { place, is_sealed: false, label, unix_ms });
     }
-    found.sort_by_key(|turn| (turn.place, !turn.is_sealed, turn.unix_ms));
+    found.sort_by_key(|turn| {
+        (turn.place, !turn.is_sealed, moment(&turn.label).unwrap_or(turn.unix_ms))
+    });
     found
+}
+
+/// What a quiet turn has for its time; unlike a step's, it holds when the clock is set back.
+fn moment(label: &Label) -> Option<i64> {
+    label.turn.as_deref().and_then(turns::moment_of)
 }
 
 /// What a note is about. To do, blocked and done are states of one item.

@@ -54,7 +54,8 @@ impl FailureLog {
     /// Whether the project was found too big, and nothing has happened to change that.
     pub fn still_refuses(&self, fingerprint: impl FnOnce() -> String) -> bool {
         self.last.as_ref().is_some_and(|last| {
-            let is_fresh = !last.recovered && now_ms() - last.unix_ms < DAY_MS;
+            // A refusal from the future would silence the hooks until the clock caught up.
+            let is_fresh = !last.recovered && (0..DAY_MS).contains(&(now_ms() - last.unix_ms));
             is_fresh && last.refused_at.as_ref().is_some_and(|then| *then == fingerprint())
         })
     }

@@ -20,7 +20,7 @@ use serde::Serialize;
 pub use self::sealing::{
     AGENT_TURN, Heard, TRANSCRIPT, close_others, close_stale, handle, pending, seal_steps_so_far,
 };
-pub use self::state::{Event, EventKind, Turn};
+pub use self::state::{Event, EventKind, Turn, moment_of};
 use self::state::{Facts, Turns};
 use crate::agents::{self, AGENTS};
 use crate::engine::{AnchorId, Forget, HUMAN, Label, Project, Writer, own_files};

@@ -1,10 +1,12 @@
 //! Turns that changed no file. No anchor or step holds their prompts, so a list beside the
 //! history does, for as long as steps are kept.
 
+use std::cell::LazyCell;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Turn;
+use super::{Turn, moment_of};
 use crate::engine::{Project, Reader, Writer, own_files};
 use crate::environment::now_ms;
 
@@ -46,7 +48,7 @@ pub(super) fn add(writer: &Writer, turn: &Turn) -> Result<()> {
         speedster: turn.speedster.clone(),
         session: turn.session.clone(),
         prompt,
-        unix_ms: turn.started_ms,
+        unix_ms: moment_of(&turn.key).unwrap_or(turn.started_ms),
     };
     edit(writer, |turns| turns.push(quiet))
 }
@@ -62,7 +64,15 @@ pub fn drop_old(writer: &Writer) -> Result<()> {
 
 /// Also drops the turns whose anchor is gone.
 pub(super) fn drop_before(writer: &Writer, unix_ms: i64) -> Result<()> {
-    edit(writer, |turns| {
-        turns.retain(|turn| turn.unix_ms >= unix_ms && writer.resolve(&turn.anchor).is_ok());
-    })
+    // A turn is no older than an anchor that came before it, whatever the clock said.
+    let recent = unix_ms..=now_ms();
+    let is_recent = |&index: &usize| recent.contains(&writer.anchor_at(index).unix_ms);
+    let first_recent = LazyCell::new(|| writer.timelines().all().filter(is_recent).min());
+    let stays = |turn: &QuietTurn| {
+        let place = writer.resolve(&turn.anchor).and_then(|id| writer.index_of(id));
+        place.is_ok_and(|place| {
+            turn.unix_ms >= unix_ms || first_recent.is_some_and(|first| first <= place)
+        })
+    };
+    edit(writer, |turns| turns.retain(stays))
 }

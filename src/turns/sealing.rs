@@ -226,6 +226,10 @@ impl Sealer<'_> {
                 turn.left_at = current;
             }
         });
+        if anchor.is_some() {
+            // A clock that was once far ahead must not date every later turn.
+            self.turns.last_moment = 0;
+        }
         if anchor.is_none() && !turn.is_recorded { quiet::add(self.writer, turn) } else { Ok(()) }
     }
 }

@@ -37,6 +37,8 @@ pub struct Event {
     /// A process that lives as long as the session.
     pub pid: Option<u32>,
     pub from_subagent: bool,
+    /// The agent was sent back to work after it had ended this turn.
+    pub is_continued: bool,
     /// Whether the sender can be told to wait.
     pub can_block: bool,
     /// The payload was unreadable, so only the kind and the speedster are known.
@@ -54,6 +56,7 @@ impl Event {
             transcript: None,
             pid: None,
             from_subagent: false,
+            is_continued: false,
             can_block: true,
             is_guessed: false,
         }
@@ -95,6 +98,8 @@ pub struct Turn {
     active_ms: i64,
     stage: Stage,
     pub has_steps: bool,
+    /// Whether the session reports its prompts, so that an end alone is no new turn.
+    reports_prompts: bool,
     /// Whether the history has its prompt yet.
     pub is_recorded: bool,
     /// The anchor that the files were on when the session last saw them.
@@ -137,10 +142,27 @@ impl Turn {
         self.turn_id.is_some() && self.turn_id == event.turn_id
     }
 
+    /// Whether `event` only says again that this turn has ended.
+    pub fn is_repeated_by(&self, event: &Event) -> bool {
+        // For a session that reports nothing but ends, and no ids, each end is a new turn.
+        let is_same = match event.turn_id {
+            Some(_) => self.has_id_of(event),
+            None => self.reports_prompts || self.has_steps,
+        };
+        let is_plain_end =
+            event.kind == EventKind::End && !event.is_continued && !event.from_subagent;
+        self.stage == Stage::Ended && is_plain_end && is_same
+    }
+
     /// Whether `event` is of the turn before this one.
     pub fn follows(&self, event: &Event) -> bool {
         self.previous_turn_id.is_some() && self.previous_turn_id == event.turn_id
     }
+}
+
+/// When the turn with this key began, on a clock that does not run backwards between two anchors.
+pub fn moment_of(key: &str) -> Option<i64> {
+    i64::from_str_radix(key.split_once('-')?.0, 16).ok()
 }
 
 /// What the machine cannot know by itself.
@@ -208,6 +230,9 @@ pub struct Turns {
     clashes: Vec<Clash>,
     /// Set while a hook seals the first anchor.
     pub is_sealing_first: bool,
+    /// The moment of the newest turn since the last anchor. Nothing else orders the turns that
+    /// seal none.
+    pub last_moment: i64,
 }
 
 impl Turns {
@@ -226,7 +251,15 @@ impl Turns {
 
     /// Closes the turns that are over without a post.
     pub fn close_stale(&mut self, facts: &Facts) -> Vec<Action> {
+        self.follow_clock(facts);
         self.close(|turn| !facts.is_live(turn))
+    }
+
+    /// After the clock was set back, a turn's time to expire counts from now.
+    fn follow_clock(&mut self, facts: &Facts) {
+        for turn in self.turns.iter_mut().filter(|turn| turn.is_open()) {
+            turn.active_ms = turn.active_ms.min(facts.now_ms);
+        }
     }
 
     pub fn close(&mut self, is_over: impl Fn(&Turn) -> bool) -> Vec<Action> {
@@ -239,6 +272,7 @@ impl Turns {
     }
 
     pub fn on(&mut self, event: &Event, facts: &Facts) -> Vec<Action> {
+        self.follow_clock(facts);
         if event.is_guessed {
             return self.on_guess(event, facts);
         }
@@ -255,6 +289,8 @@ impl Turns {
             EventKind::Start if event.from_subagent => Vec::new(),
             EventKind::Start => self.start(own, event, facts),
             _ if is_outdated && !event.from_subagent => Vec::new(),
+            // What has changed since the first end is the person's.
+            _ if own.is_some_and(|own| self.turns[own].is_repeated_by(event)) => Vec::new(),
             EventKind::Step | EventKind::End => self.carry_on(own, event, facts),
         }
     }
@@ -270,6 +306,7 @@ impl Turns {
         // The post may name another session, and nothing would end a turn that was opened here.
         for turn in self.turns.iter_mut().filter(|turn| !is_known && turn.is_of(&event)) {
             turn.stage = if turn.has_steps { Stage::Trailing } else { Stage::Ended };
+            turn.reports_prompts = false;
         }
         actions
     }
@@ -357,7 +394,9 @@ impl Turns {
     fn carry_on(&mut self, own: Option<usize>, event: &Event, facts: &Facts) -> Vec<Action> {
         let own = own.filter(|&own| {
             let turn = &self.turns[own];
-            let is_same = turn.has_id_of(event) || event.from_subagent;
+            let is_same = turn.has_id_of(event)
+                || event.from_subagent
+                || event.is_continued && event.turn_id.is_none();
             match turn.stage {
                 Stage::Running | Stage::Trailing => true,
                 Stage::Lapsed => is_same || event.turn_id.is_none(),
@@ -406,12 +445,18 @@ impl Turns {
         if let Some(oldest) = closed.filter(|_| self.turns.len() >= MOST_REMEMBERED) {
             self.turns.remove(oldest);
         }
-        let identity = format!("{} {} {:?}", event.speedster, event.session, event.turn_id);
+        // The clock can show one time twice, so each key also depends on the session's last.
+        let last_key = last.as_ref().map(|last| &last.key);
+        let identity =
+            format!("{:?}", (&event.speedster, &event.session, &event.turn_id, last_key));
+        self.last_moment = facts.now_ms.max(self.last_moment + 1);
         self.turns.push(Turn {
-            key: format!("{:x}-{:08x}", facts.now_ms, crc32fast::hash(identity.as_bytes())),
+            key: format!("{:x}-{:08x}", self.last_moment, crc32fast::hash(identity.as_bytes())),
             speedster: event.speedster.clone(),
             session: event.session.clone(),
             turn_id: event.turn_id.clone(),
+            reports_prompts: event.kind == EventKind::Start
+                || last.as_ref().is_some_and(|last| last.reports_prompts),
             previous_turn_id: last
                 .and_then(|last| last.turn_id)
                 .filter(|id| Some(id) != event.turn_id.as_ref()),

@@ -94,3 +94,45 @@ fn a_session_that_cannot_be_forked_stops_the_timetravel() {
     ");
     assert!(sandbox.exists("d") && messages.contains("`fp handoff "));
 }
+
+#[test]
+fn a_session_is_cut_at_its_turn_though_the_clock_was_set_back() {
+    let sandbox = Sandbox::new();
+    let agent = Session { slug: "gemini", ..claude(&sandbox) };
+    let mut transcript = format!("{}\n", json!({ "sessionId": "c1" }));
+    // Each turn is an hour before the last. The sandbox's clock starts at 09:00.
+    for (name, hour) in [("a", "08:59"), ("b", "07:59"), ("c", "06:59")] {
+        let time = format!("2026-03-02T{hour}:00Z");
+        let path = sandbox.path(TRANSCRIPT);
+        agent.hook_with(
+            "pre",
+            json!({ "prompt": name, "timestamp": time, "transcript_path": path }),
+            &[],
+        );
+        agent.writes(name);
+        agent.post();
+        let record = json!({ "type": "user", "timestamp": time, "content": [{ "text": name }] });
+        transcript += &format!("{record}\n");
+        sandbox.pass_minutes(-60);
+    }
+    sandbox.write(TRANSCRIPT, transcript);
+    sandbox.fp(&["timetravel", "b", "--chat-only"]).ok();
+    sandbox.remove(TRANSCRIPT);
+    let fork = std::fs::read_dir(sandbox.home.join("projects")).unwrap().next().unwrap().unwrap();
+    let prompt = |line| serde_json::from_str::<Value>(line).unwrap()["content"][0]["text"].clone();
+    let text = sandbox.read(fork.path());
+    assert_eq!(text.lines().skip(1).map(prompt).collect::<Vec<_>>(), ["a", "b"]);
+}
+
+#[test]
+fn a_stale_digest_forks_no_session() {
+    let sandbox = three_turns();
+    let plan = sandbox.fp(&["timetravel", "a", "--chat", "-n", "--json"]).json();
+    let travel =
+        || sandbox.fp(&["timetravel", "a", "--chat", "--expect", plan["digest"].as_str().unwrap()]);
+    let sessions = || std::fs::read_dir(sandbox.home.join("projects")).unwrap().count();
+    sandbox.write("late", "");
+    assert_eq!((travel().code, sessions()), (1, 1));
+    sandbox.remove("late");
+    assert_eq!((travel().code, sessions()), (0, 2));
+}

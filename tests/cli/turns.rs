@@ -112,8 +112,114 @@ fn a_post_seals_without_a_pre_and_takes_no_earlier_prompt() {
     let sandbox = Sandbox::new();
     claude(&sandbox).turn("add a", "a");
     sandbox.write("b", "");
-    claude(&sandbox).post();
+    claude(&sandbox).hook_with("post", json!({ "prompt_id": "another" }), &[]);
     assert_eq!(history(&sandbox)[1], "claude-code: 09:00 02/03/2026: A b");
+
+    // Such a session has no other way to report a turn.
+    for path in ["c", "d"] {
+        sandbox.write(path, "");
+        codex(&sandbox).post();
+        assert!(history(&sandbox).pop().unwrap().ends_with(&format!(": A {path}")));
+    }
+}
+
+#[test]
+fn a_repeated_stop_leaves_later_edits_to_the_person() {
+    for id in [json!("one"), Value::Null] {
+        let sandbox = Sandbox::new();
+        let hook = |phase, is_continued: bool| {
+            let payload =
+                json!({ "prompt": "work", "prompt_id": id, "stop_hook_active": is_continued });
+            assert_eq!(claude(&sandbox).hook_with(phase, payload, &[]), Value::Null);
+        };
+        hook("pre", false);
+        sandbox.write("a", "");
+        hook("post", false);
+        // Another hook sends the agent back to work, twice.
+        sandbox.write("b", "");
+        hook("post", true);
+        sandbox.write("c", "");
+        hook("step", false);
+        hook("post", false);
+        sandbox.write("mine", "");
+        hook("post", false);
+        hook("post", false);
+        let turns = history(&sandbox);
+        assert_eq!(turns[..2], ["claude-code: work: A a", "claude-code: work: A b"], "{id}");
+        assert!(turns[2].starts_with("claude-code") && turns[2].ends_with(": A c"), "{turns:?}");
+        assert_eq!(sandbox.fp(&["diff", "--name-status"]).ok(), "A\tmine\n");
+    }
+}
+
+#[test]
+fn a_repeated_stop_claims_nothing_in_a_work_tree_that_the_turn_only_ended_in() {
+    let (s, hook) = with_worktree("../linked");
+    hook(&s, "pre", "../linked", "one");
+    s.write("mine", "");
+    hook(&s, "post", "", "one");
+    hook(&s, "post", "", "one");
+    assert_eq!(history(&s), [""; 0]);
+}
+
+#[test]
+fn no_turn_starts_while_a_bisect_runs() {
+    let s = Sandbox::new();
+    s.turn("one", "f", "good");
+    s.turn("two", "f", "bad");
+    let script = r#"unset FP_DISABLE
+        for payload in '{"prompt":"go"}' '{"prompt":"go"}' '{"cut'; do
+            echo "$payload" | "$0" hook --speedster claude-code --phase pre
+        done >../answers
+        "$0" run -- touch ../ran 2>../refusal
+        grep -q good f"#;
+    s.run(s.command_with_path(FP).args(["bisect", "--", "sh", "-c", script, FP])).ok();
+    let answers = s.read("../answers");
+    let answers: Vec<Value> = answers.lines().map(|it| serde_json::from_str(it).unwrap()).collect();
+    assert_eq!([&answers[0]["decision"], &answers[1]["decision"]], ["block", "block"]);
+    assert!(answers[2]["systemMessage"].as_str().unwrap().contains("`fp bisect` is running"));
+    assert!(!s.exists("../ran") && s.read("../refusal").contains("`fp bisect` is running"));
+    assert_eq!(s.fp(&["status", "--json"]).json()["hookFailure"], Value::Null);
+    claude(&s).turn("afterwards", "a");
+}
+
+#[test]
+fn a_turn_neither_ends_nor_lingers_when_the_clock_is_set_back() {
+    let sandbox = Sandbox::new();
+    claude(&sandbox).pre("work");
+    claude(&sandbox).writes("a");
+    sandbox.pass_minutes(-24 * 60);
+    assert!(back(&sandbox).stderr.contains("is mid-turn"));
+    sandbox.pass_minutes(31);
+    back(&sandbox).ok();
+    assert_eq!(history(&sandbox), ["claude-code: work: A a"]);
+}
+
+#[test]
+fn turns_without_an_anchor_keep_their_order_and_their_week_when_the_clock_is_set_back() {
+    let sandbox = Sandbox::new();
+    let agent = claude(&sandbox);
+    agent.turn("first", "a");
+    sandbox.pass_minutes(-30 * 24 * 60);
+    let titles = ["ask", "try", "ask again", "try again"];
+    for title in titles {
+        agent.pre(title);
+        if title.starts_with("try") {
+            agent.writes("scratch");
+            sandbox.remove("scratch");
+        }
+        agent.post();
+        sandbox.pass_minutes(-60);
+    }
+    let handoff = sandbox.fp(&["handoff", "--json"]).json();
+    let told: Vec<_> = handoff["turns"].as_array().unwrap().iter().map(|it| &it["title"]).collect();
+    assert_eq!(told[2..], titles);
+
+    let has_question_after = |days: i64| {
+        sandbox.pass_minutes(days * 24 * 60);
+        sandbox.fp_with_git(&["gc"]).ok();
+        sandbox.fp(&["log", "--steps"]).ok().contains("ask again")
+    };
+    assert!(has_question_after(31) && !has_question_after(8));
 }
 
 #[test]

@@ -12,7 +12,7 @@ use anyhow::Result;
 use self::places::{Place, Role};
 use crate::agents::machine::Machine;
 use crate::agents::protocol::{Answer, Call};
-use crate::engine::{Limits, NotAProject, Project, TooBig, WriteOptions};
+use crate::engine::{BisectRunning, Limits, NotAProject, Project, TooBig, WriteOptions};
 use crate::problem;
 use crate::text::inert_lines;
 use crate::turns::failure::FailureLog;
@@ -78,6 +78,11 @@ fn visit(project: &Project, event: &Event, trouble: Option<&anyhow::Error>, answ
     let result = seal(project, event, answer);
     match result.as_ref().err().or(trouble) {
         None => log.succeed(),
+        Some(error) if error.is::<BisectRunning>() && event.kind == EventKind::Start => {
+            refuse_during_bisect(event, answer)
+        }
+        // The turn is closed by the first write after the bisect.
+        Some(error) if error.is::<BisectRunning>() && event.kind == EventKind::Leave => {}
         Some(error) => {
             let (message, refused_at) =
                 (explain(error), error.is::<TooBig>().then(|| fingerprint(project)));
@@ -105,6 +110,19 @@ fn seal(project: &Project, event: &Event, answer: &mut Answer) -> Result<()> {
     answer.context =
         [answer.context.take(), heard.context].into_iter().flatten().reduce(|a, b| a + "\n" + &b);
     heard.finished.map_or(Ok(()), |anchor| titler::start(project, anchor))
+}
+
+/// Sending the prompt again does not help: the next stop would replace the turn's work.
+fn refuse_during_bisect(event: &Event, answer: &mut Answer) {
+    const CAUSE: &str =
+        "fp: `fp bisect` is running in this folder, and keeps replacing the files with older ones.";
+    if event.can_block && !event.is_guessed && !event.from_subagent {
+        answer.block = Some(format!(
+            "{CAUSE} Wait for it to end, or stop it with Ctrl-C, and then send the prompt again."
+        ));
+    } else {
+        answer.warn(&format!("{CAUSE} What is written meanwhile will not stay in place."));
+    }
 }
 
 /// Changes when the user has done something about a project that was too big.

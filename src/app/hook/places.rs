@@ -38,7 +38,15 @@ pub fn of(event: &Event, named: Project, works_in: Option<&Path>) -> Vec<Place> 
     if is_start && event.from_subagent || !is_start && !is_ending && is_open_here {
         return vec![usual(here)];
     }
-    let elsewhere = open_elsewhere(event, &home, &here);
+    let (elsewhere, closed): (Vec<_>, Vec<_>) =
+        turns_elsewhere(event, &home, &here).into_iter().partition(|(_, turn)| turn.is_open());
+    // A work tree that the turn never worked in cannot tell that its end is a repeat.
+    if elsewhere.is_empty()
+        && closed.iter().any(|(_, turn)| turn.is_repeated_by(event))
+        && (turns::is_new_to(&here, event) || turns::last_turn_of(&here, event).is_none())
+    {
+        return Vec::new();
+    }
     if is_start {
         let left = elsewhere.into_iter().filter(|(_, turn)| !turn.has_id_of(event));
         let left = left.map(|(project, _)| Place { project, role: Role::Left });
@@ -88,13 +96,13 @@ fn home_and_here(event: &Event, named: Project, works_in: Option<&Path>) -> (Pro
     (home, here)
 }
 
-/// The other work trees in which the sender has an open turn.
-fn open_elsewhere(event: &Event, home: &Project, here: &Project) -> Vec<(Project, Turn)> {
+/// The other work trees in which the sender has had a turn, with the latest.
+fn turns_elsewhere(event: &Event, home: &Project, here: &Project) -> Vec<(Project, Turn)> {
     let mut roots = home.work_trees();
     roots.insert(home.root().to_owned());
     roots.remove(here.root());
     let projects = roots.iter().filter_map(|root| Project::discover(root).ok());
     projects
-        .filter_map(|project| turns::turn_of(&project, event).map(|turn| (project, turn)))
+        .filter_map(|project| turns::last_turn_of(&project, event).map(|turn| (project, turn)))
         .collect()
 }
