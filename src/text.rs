@@ -47,9 +47,10 @@ pub fn count(n: usize, noun: &str) -> String {
     format!("{} {noun}{plural}", indicatif::HumanCount(n as u64))
 }
 
-/// How long before `now_ms` something happened, in its largest unit.
+/// How long before `now_ms` something happened, in its largest unit. 0 is no time.
 pub fn age(then_ms: i64, now_ms: i64) -> String {
     match (now_ms - then_ms) / 60_000 {
+        _ if then_ms == 0 => "sometime".to_owned(),
         ..1 => "just now".to_owned(),
         minutes @ ..60 => format!("{minutes}m ago"),
         minutes @ ..1440 => format!("{}h ago", minutes / 60),

@@ -32,11 +32,14 @@ pub struct AnchorReport {
     pub current: bool,
     pub on_current_path: bool,
     pub on_current_timeline: bool,
+    /// If so, only its id and its place are known.
+    pub unreadable: bool,
 }
 
 impl AnchorReport {
     pub fn new(reader: &Reader, timelines: &Timelines, index: usize, anchor: Anchor) -> Self {
-        let (place, label) = (timelines.place(index), anchor.label);
+        let (place, unreadable) = (timelines.place(index), anchor.is_unreadable());
+        let label = anchor.label;
         Self {
             id: anchor.id.to_string(),
             parent: timelines.parent(index).map(|parent| reader.id_at(parent).to_string()),
@@ -56,6 +59,7 @@ impl AnchorReport {
             current: timelines.current() == Some(index),
             on_current_path: place.on_current_path,
             on_current_timeline: place.on_current_timeline,
+            unreadable,
         }
     }
 

@@ -36,6 +36,8 @@ pub struct ForgetReport {
     pub files: BTreeSet<String>,
     pub made_safe: Vec<String>,
     pub copies: Vec<String>,
+    /// The anchors and steps that may hold the paths, and cannot be read where they would.
+    pub unreadable: Vec<String>,
     /// `None` for a preview.
     pub upkeep: Option<Upkeep>,
     /// For a preview: the anchors, newest first.
@@ -126,6 +128,7 @@ impl ForgetReport {
             files: BTreeSet::new(),
             made_safe: forgotten.made_safe,
             copies: forgotten.copies,
+            unreadable: ids(&forgotten.unreadable),
             upkeep,
             doomed: Vec::new(),
         }
@@ -185,10 +188,14 @@ impl Report for ForgetReport {
     }
 
     fn warnings(&self) -> Vec<String> {
-        let reasons = self.upkeep.iter().flat_map(|upkeep| &upkeep.not_packed);
-        reasons
-            .map(|reason| format!("The forgotten bytes are still in the store's files: {reason}"))
-            .collect()
+        let unpruned = self.upkeep.iter().flat_map(|upkeep| &upkeep.not_pruned);
+        let unpruned = unpruned
+            .map(|why| format!("The forgotten bytes may still be in the store's files: {why}"));
+        let unsearched = self.unreadable.first().map(|id| {
+            let others = count(self.unreadable.len(), "anchor");
+            format!("{others}, such as {id}, cannot be read and may hold it too. Forget it again once they can.")
+        });
+        unsearched.into_iter().chain(unpruned).collect()
     }
 
     /// With nothing to lose it runs unasked, and clears out what an earlier one left on disk.

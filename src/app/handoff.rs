@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::anchors::{AnchorReport, ChangeReport};
 use super::notes::{self, Note, NoteKind};
 use crate::engine::{Anchor, Label, PathFilter, Reader};
+use crate::mask::masked;
 use crate::problem::problem;
 use crate::text::{inert, one_line};
 use crate::timeline::{Timelines, gather};
@@ -113,11 +114,12 @@ impl Found {
         let Label { title, name, speedster, session, prompt, .. } = self.label.clone();
         Turn {
             id: self.is_sealed.then(|| reader.id_at(self.place).to_string()),
-            title,
-            name,
+            // An older fp may have masked less.
+            title: masked(&title),
+            name: name.as_deref().map(masked),
             speedster,
             session,
-            prompt,
+            prompt: prompt.as_deref().map(masked),
             unix_ms: self.unix_ms,
             first,
             files: files.as_deref().map(ChangeReport::list),
@@ -232,9 +234,15 @@ impl HandoffQuery {
         };
         let head = if is_present { project.git_head() } else { reader.anchor_at(target).git };
         let unsealed = if is_present { reader.workspace()?.unsealed } else { Vec::new() };
+        let mut anchor = AnchorReport::at(reader, &timelines, target);
+        let mut open_turns = if is_present { turns::in_the_way(project) } else { Vec::new() };
+        let texts =
+            [&mut anchor.title].into_iter().chain(&mut anchor.name).chain(&mut anchor.prompt);
+        let titles = open_turns.iter_mut().flat_map(|turn| &mut turn.title);
+        texts.chain(titles).for_each(|text| *text = masked(text));
         Ok(Handoff {
             root: project.root().to_string_lossy().into_owned(),
-            anchor: AnchorReport::at(reader, &timelines, target),
+            anchor,
             git: Git {
                 subject: head.commit.as_deref().and_then(project.git_subjects()),
                 branch: head.branch,
@@ -248,7 +256,7 @@ impl HandoffQuery {
                 .collect(),
             abandoned_omitted: omitted(&off_path),
             unsealed: ChangeReport::list(&unsealed),
-            open_turns: if is_present { turns::in_the_way(project) } else { Vec::new() },
+            open_turns,
             task: self.task,
             session: self.session,
         })

@@ -54,7 +54,8 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         (Some(id), None) if args.since => Comparison::Since(id),
         (Some(id), None) => Comparison::Turn(id),
     };
-    let diff = reader.diff(comparison, &globals.filter(reader.project(), &args.paths)?)?;
+    let paths = globals.filter(reader.project(), &args.paths)?;
+    let diff = reader.diff(comparison, &paths)?;
     if globals.json {
         terminal::print_json(&DiffReport::new(&reader, &diff, !args.stat && !args.name_status)?)?;
         return Ok(ExitCode::SUCCESS);
@@ -84,6 +85,9 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         } else {
             "No changes."
         });
+    }
+    if diff.files.is_empty() {
+        super::note_uncovered(reader.project(), &paths)?;
     }
     if !unshown.is_empty() {
         let more = if unshown.len() > 5 { ", …" } else { "" };

@@ -113,8 +113,10 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
             outer.root().display()
         ));
     }
-    let Some(warning) = report.warnings().pop() else { return Ok(ExitCode::SUCCESS) };
-    terminal::warn(&warning);
+    if report.warnings().is_empty() {
+        return Ok(ExitCode::SUCCESS);
+    }
+    report.warnings().iter().for_each(|warning| terminal::warn(warning));
     terminal::hint(gc::NOT_PRUNED_HINT);
     Ok(ExitCode::FAILURE)
 }

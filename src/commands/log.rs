@@ -71,6 +71,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         let timelines = if all { "" } else { " `--all` searches every timeline." };
         let turns = if steps { "" } else { " `--steps` searches inside turns." };
         terminal::say(format_args!("No anchor fits.{timelines}{turns}"));
+        super::note_uncovered(reader.project(), &query.paths)?;
     } else {
         let speedster_width =
             entries.iter().map(|entry| entry.anchor.speedster.len()).max().unwrap_or(0);

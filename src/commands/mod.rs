@@ -106,6 +106,14 @@ impl Globals {
     }
 }
 
+/// For an empty result, of which this may be the cause.
+fn note_uncovered(project: &Project, paths: &PathFilter) -> Result<()> {
+    for path in paths.named() {
+        project.why_uncovered(path)?.iter().for_each(|why| terminal::note(why));
+    }
+    Ok(())
+}
+
 /// Reading commands seal nothing, so they say when `@` is about to move.
 fn note_interrupted(project: &Project) {
     for turn in crate::turns::interrupted(project) {

@@ -160,6 +160,7 @@ struct Row {
     branch: String,
     notes: Vec<Note>,
     tasks: Vec<String>,
+    unreadable: bool,
 }
 
 #[derive(Serialize)]
@@ -226,6 +227,7 @@ fn timeline(reader: &Reader) -> Timeline {
             branch: anchor.branch.unwrap_or_default(),
             notes: anchor.notes,
             tasks: anchor.tasks,
+            unreadable: anchor.unreadable,
         }
     };
     let rows: Vec<_> = [working_copy]

@@ -133,6 +133,11 @@ impl Anchor {
         self.label.phase == Phase::Step
     }
 
+    /// Whether it only stands in for one whose commit cannot be read.
+    pub fn is_unreadable(&self) -> bool {
+        self.tree == Hash::empty_tree()
+    }
+
     /// Puts the title and the name on one line each, as they will be read back.
     pub(super) fn tidy(&mut self) {
         self.label.title = one_line(&self.label.title);

@@ -47,9 +47,10 @@ impl Reader {
             )
         };
         let node = leaf(self.survey()?.seen(path).node()).filter(|node| node.kind == Kind::File);
-        let node = node.ok_or_else(|| {
-            problem(format!("{path} is not a file that fp covers."), history_hint())
-        })?;
+        let Some(node) = node else {
+            let hint = self.project.how_to_cover(path)?.unwrap_or_else(history_hint);
+            return Err(problem(format!("{path} is not a file that fp covers."), hint));
+        };
         let text = self.workspace_bytes(path, node)?;
         if is_binary(&text) {
             return Err(problem(

@@ -50,7 +50,6 @@ mod writer;
 pub use self::anchor::{Anchor, AnchorId, HUMAN, Label, Phase};
 pub use self::bisect::{BisectRunning, Excursion};
 pub use self::blame::BlamedLine;
-pub use self::coverage::how_to_cover;
 pub use self::diff::{Comparison, Diff, FileChange};
 pub use self::forget::{Forget, Forgotten};
 pub use self::git::{GitHead, global_excludes_file};

@@ -115,13 +115,15 @@ impl Reader {
             id: record.id,
             label: Label {
                 phase: if record.is_step { Phase::Step } else { Phase::Manual },
+                speedster: "unknown".to_owned(),
+                session: "unknown".to_owned(),
                 ..Label::human("(unreadable)")
             },
             git: Default::default(),
             unix_ms: 0,
             order: record.order,
             revision: record.revision,
-            tree: record.commit,
+            tree: Hash::empty_tree(),
         };
         self.read_anchor(index).unwrap_or_else(|_| unreadable())
     }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jj_lib::hex_util::encode_reverse_hex;
 
-use super::anchor::AnchorId;
+use super::anchor::{Anchor, AnchorId};
 use super::history::Record;
 use super::path::PathFilter;
 use super::reader::Reader;
@@ -150,7 +150,8 @@ impl Reader {
         let mut found =
             self.matching(|record| !record.is_step && record.words[usize::from(as_name)] == word);
         found.retain(|&index| {
-            let label = self.anchor_at(index).label;
+            // The checksum has to do for one that cannot be read.
+            let Ok(Anchor { label, .. }) = self.read_anchor(index) else { return true };
             if as_name { label.name.as_deref() == Some(text) } else { label.title == text }
         });
         found

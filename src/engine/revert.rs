@@ -81,6 +81,15 @@ impl Reader {
                 ));
             }
         };
+        // One that cannot be read may be a turn of the session, unless it is from well before it.
+        let oldest = anchors.iter().rposition(|anchor| anchor.label.session == session);
+        let mut since = anchors.iter().take(oldest.map_or(0, |oldest| oldest + 2));
+        if let Some(anchor) = since.find(|anchor| anchor.is_unreadable()) {
+            return Err(problem(
+                format!("{} cannot be read, and may be a turn of that session.", anchor.id),
+                "Run `fp check --verify`, or revert the turns one by one.",
+            ));
+        }
         let turns = anchors
             .iter()
             .filter(|anchor| anchor.label.session == session)
@@ -158,7 +167,8 @@ impl Reader {
                 inert(path)
             );
             let turn = revert.turns.first().map(|turn| format!(" {turn}")).unwrap_or_default();
-            let hint = format!("Run `fp diff{turn} --stat` to see what it changed.");
+            let look = format!("Run `fp diff{turn} --stat` to see what it changed.");
+            let hint = self.project.how_to_cover(path)?.unwrap_or(look);
             return Err(problem(message, hint));
         }
         Ok(merger.finish())

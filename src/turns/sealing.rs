@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::Result;
 
 use super::state::{Action, Event, Turn, Turns};
-use super::{OpenTurn, facts, load_to_change, notice, quiet, save};
+use super::{OpenTurn, facts, load, load_to_change, notice, quiet, save};
 use crate::engine::{Anchor, AnchorId, Label, Pending, Phase, Writer};
 
 use crate::{agents, setup};

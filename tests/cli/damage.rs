@@ -97,6 +97,7 @@ fn upkeep_keeps_what_an_unreadable_commit_or_folder_may_need() {
                 s.remove(".jj/repo/fp/history");
             }
             assert_eq!(s.verified()["damage"].as_array().unwrap().len(), 1);
+            assert_eq!(s.fp(&["revert", "--session", "s1", "--yes"]).code, 1);
             // The children of a rewritten anchor are rewritten too, where they can be read.
             s.travel("1");
             s.fp(&["anchor", "-m", "named"]).ok();

@@ -120,3 +120,27 @@ fn one_line_brings_an_ignored_secret_in_but_not_into_an_export() {
     s.fp(&["export", "@", "--branch", "work"]).ok();
     assert_eq!(s.git(&["ls-tree", "-r", "--name-only", "work"]), ".gitignore");
 }
+
+#[test]
+fn whoever_asks_for_an_uncovered_path_is_told_the_one_line_that_covers_it() {
+    let s = Sandbox::new();
+    s.write(".env", "KEY=1");
+    s.turn("A", ".gitignore", ".env\n");
+    s.turn("B", "f", "1");
+    for command in ["timetravel A --yes --", "revert B --yes --", "log --", "diff --", "blame"] {
+        let run = s.fp(&command.split(' ').chain([".env"]).collect::<Vec<_>>());
+        assert!(run.stderr.contains("add the line `!.env` to `.fp/safe`"), "{command}: {run}");
+    }
+    s.write(".fp/safe", "!.env\n");
+    assert_eq!(s.show(&s.anchor("C"), ".env").unwrap(), "KEY=1");
+}
+
+#[test]
+fn a_handoff_masks_what_was_stored_unmasked() {
+    let s = Sandbox::new();
+    s.turn("connect with password=hunter2x", "f", "1");
+    for format in [&[][..], &["--json"]] {
+        let handoff = s.fp(&[&["handoff"], format].concat()).ok();
+        assert!(handoff.contains("masked") && !handoff.contains("hunter2x"), "{handoff}");
+    }
+}

@@ -78,6 +78,12 @@ impl RestoreReport {
             warnings.extend(outside_state_warning(&changes));
             warnings.extend(plan.outdated.iter().map(|path| format!("{} was too large or not readable at {}, so this is the last version before that.", inert(path), target.id)));
         }
+        if let Goal::Paths(_, filter) = &goal {
+            let is_left = |path: &&String| plan.left_alone.iter().any(|left| left.path == **path);
+            for path in filter.named().filter(is_left) {
+                warnings.extend(reader.project().why_uncovered(path)?);
+            }
+        }
         Ok(Self {
             goal,
             applied: false,

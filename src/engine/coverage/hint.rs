@@ -9,7 +9,7 @@ use crate::engine::project::Project;
 use crate::text::inert;
 
 /// The one line, and the file for it, that brings `path` in; `None` where no line can.
-pub fn how_to_cover(path: &str, why: Uncovered) -> Option<String> {
+fn how_to_cover(path: &str, why: Uncovered) -> Option<String> {
     let add = |path: &str, file: &str| {
         let literal = patterns::literal(path);
         // `!.env` is the line that people know, and it does no more than `!/.env` in most projects.
@@ -37,6 +37,11 @@ impl Project {
         let is_folder = self.root().join(path).symlink_metadata().is_ok_and(|found| found.is_dir());
         let why = Judge::new(&Rules::load(self)?).exclusion(path, is_folder)?;
         Ok(why.and_then(|why| how_to_cover(path, why)))
+    }
+
+    /// The same as a message of its own.
+    pub fn why_uncovered(&self, path: &str) -> Result<Option<String>> {
+        Ok(self.how_to_cover(path)?.map(|how| format!("fp does not cover {}. {how}", inert(path))))
     }
 }
 

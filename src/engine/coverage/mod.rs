@@ -17,7 +17,6 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use gix::glob::pattern::Case;
 use serde::{Deserialize, Serialize};
 
-pub use self::hint::how_to_cover;
 pub use self::judge::Judge;
 pub use self::overrides::{Exceptions, Loan, Loans, Overrides};
 use self::patterns::{Layers, Patterns};
