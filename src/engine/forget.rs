@@ -238,7 +238,7 @@ impl Writer {
             Forget::All => self.keep_borrowed(|_| false)?,
             _ => {}
         }
-        for folder in [own_files::STAGING, own_files::SET_ASIDE] {
+        for folder in [own_files::STAGING, own_files::TRASH, own_files::SET_ASIDE] {
             disk::discard(&self.dir.own(folder))?;
         }
         Ok(forgotten)

@@ -80,7 +80,7 @@ impl Writer {
         if ledger.writes.is_multiple_of(SUM_HOLDS_WRITES) {
             ledger.sum = Some(Sum { size: self.dir.size(), at_bytes: ledger.bytes });
         }
-        self.upkeep_is_due = ledger.is_due();
+        self.upkeep_is_due |= ledger.is_due();
         ledger.save(&self.dir);
     }
 }

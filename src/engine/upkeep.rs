@@ -67,6 +67,14 @@ impl Census {
     }
 }
 
+/// Another process may be at it too.
+fn empty_trash(dir: &StoreDir) {
+    let trash = dir.own(own_files::TRASH);
+    for name in disk::names_in(&trash).unwrap_or_default() {
+        disk::discard(&trash.join(name)).ok();
+    }
+}
+
 impl Writer {
     fn drop_old_steps(&mut self) -> Result<usize> {
         let (mut dropped, mut leads_to_kept) = (BTreeSet::new(), HashSet::new());
@@ -96,9 +104,11 @@ impl Project {
         self.compact(&dir, Some(Resolve::Spare))
     }
 
-    /// Compacts the store if that is due and nobody else is at it.
+    /// Empties the trash, and compacts the store if that is due and nobody else is at it.
     pub fn gc_if_due(&self) -> Result<Option<Upkeep>> {
         let Some(dir) = self.store()? else { return Ok(None) };
+        dir.check_format()?;
+        empty_trash(&dir);
         let alone = dir.lock_file(own_files::UPKEEP_LOCK)?;
         let ledger = Ledger::load(&dir);
         match alone.try_lock() {
@@ -129,6 +139,7 @@ impl Project {
     /// Without a way to `prune`, only loose objects are packed.
     pub(super) fn compact(&self, dir: &StoreDir, prune: Option<Resolve>) -> Result<Upkeep> {
         let mut report = Upkeep { bytes_before: dir.size(), ..Upkeep::default() };
+        empty_trash(dir);
         {
             let mut writer = self.write_store_only()?;
             report.steps_dropped = writer.drop_old_steps()?;

@@ -51,7 +51,7 @@ fn provoke(s: &Sandbox, file: &OwnFile) {
             claude(s).hook_with("step", serde_json::json!({}), &[]);
             s.pass_minutes(31);
         }
-        "set-aside" | "packing" | "new" => {
+        "trash" | "set-aside" | "packing" | "new" => {
             s.write(format!(".jj/repo/fp/{}/left", file.name), "over")
         }
         _ => {}

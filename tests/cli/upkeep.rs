@@ -85,6 +85,22 @@ fn what_was_sealed_while_the_clock_was_set_back_is_not_old() {
 }
 
 #[test]
+fn what_a_large_restore_replaced_is_deleted_in_the_background() {
+    let s = Sandbox::new();
+    for version in ["A", "B"] {
+        (0..500).for_each(|file| s.write(file.to_string(), version));
+        s.anchor(version);
+    }
+    s.travel("A");
+    let is_empty = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        std::fs::read_dir(s.path(".jj/repo/fp/trash")).unwrap().next().is_none()
+    };
+    assert!((0..1200).any(is_empty));
+    assert_eq!((s.read("499"), s.exists(".jj/repo/fp/staging")), ("A".into(), false));
+}
+
+#[test]
 fn the_size_in_status_follows_the_store() {
     let s = Sandbox::new();
     let size = || s.fp(&["status", "--json"]).json()["storeBytes"].as_u64().unwrap();

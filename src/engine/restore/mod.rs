@@ -11,6 +11,7 @@ mod swap;
 mod wish;
 
 use std::collections::HashSet;
+use std::fs;
 
 use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -244,7 +245,7 @@ impl Writer {
     }
 
     /// A file that came out of the project and could not go back may be the only copy of a save.
-    fn end_intent(&self) -> Result<()> {
+    fn end_intent(&mut self) -> Result<()> {
         let (staging, aside) = (self.staging()?, self.dir.own(own_files::SET_ASIDE));
         if staging.set_aside(&aside)? {
             self.leave_notice(format!(
@@ -253,7 +254,13 @@ impl Writer {
             ))?;
         }
         self.dir.side_file(own_files::INTENT).remove()?;
-        staging.clear()
+        let trash = self.dir.own(own_files::TRASH);
+        let is_deferred = staging.spent().is_dir()
+            && fs::create_dir_all(&trash).is_ok()
+            && fs::rename(staging.spent(), trash.join(uuid::Uuid::new_v4().to_string())).is_ok();
+        staging.clear()?;
+        self.upkeep_is_due |= is_deferred;
+        Ok(())
     }
 
     /// Finishes a restore that was cut short. A path that has been edited since stays as it is.

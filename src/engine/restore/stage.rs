@@ -20,6 +20,9 @@ use crate::engine::{fail_point, path};
 pub const CHANGED: &str = "it changed while fp was working, and was kept";
 /// Its owner can list, enter and change a folder with these bits.
 pub const OPEN: u32 = 0o700;
+const SPENT: &str = "spent";
+/// Freeing the blocks of this many files takes long enough to be left to the background.
+const WORTH_DEFERRING: usize = 500;
 
 pub struct Staging<'a> {
     pub root: &'a Path,
@@ -43,6 +46,11 @@ impl Staging<'_> {
         Ok(disk::discard(&self.folder)?)
     }
 
+    /// Where the files that came out go once they are known to be stored, if there is such a folder.
+    pub fn spent(&self) -> PathBuf {
+        self.folder.join(SPENT)
+    }
+
     pub fn slot(&self, path: &str) -> PathBuf {
         self.folder.join(slot_name(path))
     }
@@ -50,7 +58,7 @@ impl Staging<'_> {
     /// Moves the slots whose bytes the store does not have to `folder`, and says if there was one.
     pub fn set_aside(&self, folder: &Path) -> Result<bool> {
         let mut has_moved = false;
-        for name in disk::names_in(&self.folder)? {
+        for name in disk::names_in(&self.folder)?.into_iter().filter(|name| name != SPENT) {
             let slot = self.folder.join(&name);
             let bytes = disk::kind_at(&slot).and_then(|kind| disk::read(&slot, kind).ok());
             if !bytes
@@ -117,6 +125,10 @@ impl Staging<'_> {
         left_alone: &mut Vec<LeftAlone>,
     ) -> Result<Vec<Change>> {
         disk::make_private_folder(&self.folder)?;
+        if changes.iter().filter(|change| leaf(change.before).is_some()).count() >= WORTH_DEFERRING
+        {
+            disk::make_private_folder(&self.spent())?;
+        }
         let (done, total) = (AtomicU64::new(0), changes.len() as u64);
         let stage = |change: Change| -> Result<Result<Change, LeftAlone>> {
             (self.progress)("Preparing files", done.fetch_add(1, Ordering::Relaxed) + 1, total);

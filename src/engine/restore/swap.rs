@@ -151,7 +151,8 @@ impl Staging<'_> {
         put_back: impl FnOnce() -> io::Result<()>,
     ) -> Result<()> {
         if is_stored {
-            return Ok(fs::remove_file(slot)?);
+            let spent = self.spent().join(slot.file_name().expect("a slot has a name"));
+            return Ok(fs::rename(slot, spent).or_else(|_| fs::remove_file(slot))?);
         }
         match put_back() {
             // The editor has saved a still newer version in its place.

@@ -16,7 +16,7 @@ const FORMAT: u32 = 2;
 /// With the format's number, the name of an empty file. No damage to a file changes its name.
 const MARK: &str = "format-";
 /// What only format 1 has.
-const OBSOLETE: [&str; 4] = ["lingering", "trail", "size-notice", "trash"];
+const OBSOLETE: [&str; 3] = ["lingering", "trail", "size-notice"];
 
 impl StoreDir {
     fn stated_format(&self) -> Result<Option<u32>> {

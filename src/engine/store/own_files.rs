@@ -86,6 +86,9 @@ own_files! {
     STAGING: "staging", Scratch,
         "The files that a restore is about to swap in.",
         "They are written again.";
+    TRASH: "trash", Scratch,
+        "The files that a large restore has replaced, until they are deleted in the background.",
+        "Nothing.";
     SET_ASIDE: "set-aside", Scratch,
         "Files from `staging` that no anchor holds, after `intent` was damaged.",
         "Nothing.";
