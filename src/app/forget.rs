@@ -38,6 +38,8 @@ pub struct ForgetReport {
     pub copies: Vec<String>,
     /// The anchors and steps that may hold the paths, and cannot be read where they would.
     pub unreadable: Vec<String>,
+    /// The ignored files that a restore has borrowed, and that go for good.
+    pub borrowed: Vec<String>,
     /// `None` for a preview.
     pub upkeep: Option<Upkeep>,
     /// For a preview: the anchors, newest first.
@@ -77,7 +79,7 @@ fn digest(project: &Project, forget: &Forget, doomed: &Forgotten) -> Result<Stri
         Forget::All => json!("forget all"),
         _ => json!("forget"),
     };
-    confirm::digest(project, &(what, &doomed.anchors, &doomed.steps))
+    confirm::digest(project, &(what, &doomed.anchors, &doomed.steps, &doomed.borrowed))
 }
 
 /// Each was added by one of those that hold it.
@@ -129,6 +131,7 @@ impl ForgetReport {
             made_safe: forgotten.made_safe,
             copies: forgotten.copies,
             unreadable: ids(&forgotten.unreadable),
+            borrowed: forgotten.borrowed,
             upkeep,
             doomed: Vec::new(),
         }
@@ -166,8 +169,14 @@ impl Report for ForgetReport {
             }
             None => format!("Forget {}:", self.extent()),
         })];
+        let mut borrowed = Vec::from_iter((!self.borrowed.is_empty()).then(|| {
+            let fate = if self.applied { "went" } else { "go" };
+            Line::warning(&format!("Your own versions of these ignored files, which a restore had borrowed, {fate} too:"))
+        }));
+        borrowed.extend(self.borrowed.iter().take(listed).map(|it| Line::plain(format!("  {it}"))));
+        borrowed.extend(account::rest(self.borrowed.len(), listed));
         if self.applied {
-            return lines;
+            return [lines, borrowed].concat();
         }
         lines.extend(self.doomed.iter().take(listed).map(|it| Line::plain("  ").and_anchor(it)));
         lines.extend(account::rest(self.doomed.len(), listed));
@@ -184,7 +193,7 @@ impl Report for ForgetReport {
                 "Later anchors keep their files. To be rid of a secret, use `fp forget --path`.",
             ));
         }
-        lines
+        [lines, borrowed].concat()
     }
 
     fn warnings(&self) -> Vec<String> {

@@ -51,8 +51,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         ));
     }
     if let Some(reason) = &upkeep.not_packed {
-        terminal::warn(&format!("Objects were packed without deltas: {reason}"));
-        terminal::hint("With git installed, `fp gc` makes the store smaller.");
+        terminal::warn(&format!("Without git's deltas, the store stays larger: {reason}"));
     }
     if let Some(reason) = &upkeep.not_pruned {
         terminal::warn(&format!("Not all that is unneeded could be deleted: {reason}"));

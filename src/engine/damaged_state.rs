@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result};
 
 use super::gather::Tombstones;
-use super::history::read_commit;
+use super::history::{Standing, read_commit};
 use super::reader::Reader;
 use super::store::Unreadable;
 use super::store::own_files::{self, OwnFile};
@@ -41,12 +41,15 @@ impl Writer {
     }
 
     pub(super) fn forget_what_is_unlisted(&self) -> Result<()> {
-        let objects = &self.objects;
-        let all = [objects.loose_hashes().context(Unreadable)?, objects.packed_hashes()].concat();
-        let commits = objects.commits_among(all).into_iter();
-        let ids = commits.filter_map(|commit| Some(read_commit(objects, commit).ok()?.0.id));
-        let mut tombstones = Tombstones(ids.collect());
-        self.history.records.iter().for_each(|record| _ = tombstones.0.remove(&record.id));
+        let (objects, records) = (&self.objects, &self.history.records);
+        let mut tombstones = Tombstones::default();
+        // A commit that was not read may lead to any other.
+        if records.iter().all(|record| record.standing != Standing::Unknown) {
+            let all = [objects.loose_hashes().context(Unreadable)?, objects.packed_hashes()];
+            let commits = objects.commits_among(all.concat()).into_iter();
+            tombstones.0.extend(commits.filter_map(|it| Some(read_commit(objects, it).ok()?.0.id)));
+            records.iter().for_each(|record| _ = tombstones.0.remove(&record.id));
+        }
         let file = self.dir.side_file(own_files::FORGOTTEN);
         if tombstones.0.is_empty() { file.remove() } else { file.save(&tombstones) }
     }

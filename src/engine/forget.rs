@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::anchor::AnchorId;
 use super::coverage::{Judge, Rules, SafeFiles, patterns};
 use super::gather::Tombstones;
+use super::history::Standing;
 use super::node::{Change, Hash, Kind, Uncovered, leaf};
 use super::path::{self, PathFilter};
 use super::project::Project;
@@ -42,6 +43,10 @@ pub struct Forgotten {
     pub copies: Vec<String>,
     /// The anchors and steps that may hold the paths, but cannot be read where they would.
     pub unreadable: Vec<AnchorId>,
+    /// The ignored files that a restore has borrowed, and that could no longer be given back.
+    pub borrowed: Vec<String>,
+    /// The versions of the paths.
+    versions: HashSet<Hash>,
 }
 
 impl Reader {
@@ -51,11 +56,48 @@ impl Reader {
             Forget::Paths(filter) => self.holders(filter, &mut forgotten)?,
             _ => self.doomed(forget)?,
         };
+        forgotten.borrowed = self.loans_ended(forget, &indices)?;
         for record in indices.into_iter().map(|index| &self.history.records[index]) {
             if record.is_step { &mut forgotten.steps } else { &mut forgotten.anchors }
                 .push(record.id);
         }
         Ok(forgotten)
+    }
+
+    /// To forget a path is no reason to lose one's own file, so that is refused if it can be had back.
+    fn loans_ended(&self, forget: &Forget, doomed: &BTreeSet<usize>) -> Result<Vec<String>> {
+        let mut loans = self.overrides()?.borrowed;
+        loans.retain(|_, loan| leaf(loan.was).is_some());
+        if let Forget::Paths(filter) = forget {
+            loans.retain(|path, _| filter.matches(path));
+        }
+        let (mut way_back, drops_anchors) = (None, !matches!(forget, Forget::Paths(_)));
+        for index in
+            self.timelines().all().filter(|index| !drops_anchors || !doomed.contains(index))
+        {
+            let order = self.history.records[index].order;
+            if !loans.values().any(|loan| order < loan.since) {
+                continue;
+            }
+            let files = self.snapshot_at(Some(index)).ok();
+            loans.retain(|path, loan| {
+                let has_own = files.as_ref().is_some_and(|it| it.covers(path).unwrap_or(false));
+                let is_due = order < loan.since && !has_own;
+                way_back = way_back.take().or(is_due.then(|| (index, path.clone())));
+                !is_due
+            });
+        }
+        match way_back.filter(|_| !drops_anchors) {
+            None => Ok(loans.into_keys().collect()),
+            Some((index, path)) => Err(problem(
+                format!("Your own {path} is only in the store, since a restore has borrowed it."),
+                format!(
+                    "Get it back first: fp timetravel {} {}",
+                    self.id_at(index),
+                    self.project.as_arguments(&PathFilter::new([path]))
+                ),
+            )),
+        }
     }
 
     fn doomed(&self, forget: &Forget) -> Result<BTreeSet<usize>> {
@@ -71,6 +113,17 @@ impl Reader {
                 all.clone().filter(|&index| is_older[index]).collect()
             }
             Forget::OffPath => {
+                let is_unknown =
+                    |index: &usize| self.history.records[*index].standing == Standing::Unknown;
+                if let Some(index) = timelines.path_from(timelines.current()).find(is_unknown) {
+                    return Err(problem(
+                        format!(
+                            "{} cannot be read, so the current path is not known.",
+                            self.id_at(index)
+                        ),
+                        "Run `fp check --verify`, or name the anchors to forget.",
+                    ));
+                }
                 timelines.all().filter(|&index| !timelines.place(index).on_current_path).collect()
             }
         };
@@ -174,7 +227,7 @@ impl Reader {
             .filter(|(hash, _)| hashes.contains(hash))
             .map(|(_, path)| path)
             .collect();
-        forgotten.copies = copies.into_iter().collect();
+        (forgotten.copies, forgotten.versions) = (copies.into_iter().collect(), hashes);
 
         let rules = Rules::load(&self.project)?;
         let mut judge = Judge::new(&rules);
@@ -233,11 +286,11 @@ impl Writer {
             Forget::Paths(filter) => self.take_paths_out(&chosen, filter)?,
             _ => self.drop_anchors(&chosen)?,
         }
-        match forget {
-            Forget::Paths(filter) => self.keep_borrowed(|path| !filter.matches(path))?,
-            Forget::All => self.keep_borrowed(|_| false)?,
-            _ => {}
-        }
+        let ended: HashSet<_> = forgotten.borrowed.iter().collect();
+        self.edit_overrides(|overrides| {
+            overrides.borrowed.retain(|path, _| !ended.contains(path));
+            Ok(())
+        })?;
         for folder in [own_files::STAGING, own_files::TRASH, own_files::SET_ASIDE] {
             disk::discard(&self.dir.own(folder))?;
         }
@@ -284,6 +337,7 @@ impl Project {
         let forgotten = self.write_store_only()?.forget(forget, accept)?;
         fail_point::pass("forgotten");
         let resolve = if matches!(forget, Forget::All) { Resolve::Clear } else { Resolve::Purge };
-        Ok((forgotten, self.compact(&dir, Some(resolve))?))
+        let upkeep = self.compact(&dir, Some(resolve), &forgotten.versions)?;
+        Ok((forgotten, upkeep))
     }
 }

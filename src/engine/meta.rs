@@ -84,6 +84,12 @@ impl Meta {
             && !self.gaps.deleted.contains(path)
     }
 
+    /// Whether a version that the tree has of `path` was only saved from a restore.
+    pub fn only_saved(&self, path: &str) -> bool {
+        let mut lineage = path::ancestors(path).chain([path]);
+        self.was_uncovered(path) && !lineage.any(|path| self.gaps.outdated.contains(path))
+    }
+
     /// The names of the empty folders directly in `folder`.
     pub fn empty_in(&self, folder: &str) -> impl Iterator<Item = &str> {
         let from_here = self.empty.range(path::join(folder, "")..);

@@ -45,8 +45,11 @@ impl Reader {
         let found = (bisect.map(|bisect| bisect.uncovered).into_iter())
             .chain(stops.filter(|stop| !stop.has_returned).map(|stop| stop.found));
         // The earliest note of a path wins.
-        let borrowed =
-            found.flatten().rev().map(|(path, was)| (path, Loan { was, since })).collect();
+        let borrowed = found
+            .flatten()
+            .rev()
+            .map(|(path, was)| (path, Loan { was, lent: None, since }))
+            .collect();
         Ok(Overrides { exceptions, fingerprints, borrowed })
     }
 }

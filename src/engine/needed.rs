@@ -27,7 +27,9 @@ pub struct Needed {
 pub struct Unlisted {
     pub commit: Hash,
     pub anchor: Anchor,
-    /// Whether it should: it is not forgotten, an earlier revision, an old step, or the work of a
+    /// Whether it is no revision of a listed anchor either.
+    pub is_alone: bool,
+    /// Whether the history should list it: it is not forgotten, an earlier revision, an old step, or the work of a
     /// command that was killed, which is never packed.
     pub is_stray: bool,
 }
@@ -78,25 +80,6 @@ impl Needed {
         let hashes = self.objects.par_iter().map(|(hash, _)| *hash);
         hashes.filter(|hash| objects.read_any(*hash).is_none()).collect()
     }
-
-    /// What may go even when blind: the commits of dropped anchors, and the files that
-    /// `forget --path` has taken out of the others.
-    pub fn condemned(&self, reader: &Reader, unlisted: &[Unlisted]) -> HashSet<Hash> {
-        let (objects, mut earlier) = (&reader.objects, Self::default());
-        let listed: HashSet<_> = reader.history.records.iter().map(|record| record.id).collect();
-        for Unlisted { anchor, .. } in unlisted.iter().filter(|it| listed.contains(&it.anchor.id)) {
-            if !self.has(anchor.tree) {
-                earlier.add_tree(objects, anchor.tree, "");
-            }
-        }
-        let is_file =
-            |hash: &Hash| matches!(objects.header(*hash), Some((gix::objs::Kind::Blob, _)));
-        let files = earlier.objects.into_iter().filter(|(_, path)| !path.starts_with(".fp/"));
-        let files = files.map(|(hash, _)| hash).filter(|hash| !self.has(*hash)).filter(is_file);
-        // An earlier revision may be all that leads from an unreadable commit to its parent.
-        let dropped = unlisted.iter().filter(|it| !it.is_stray && !listed.contains(&it.anchor.id));
-        files.chain(dropped.map(|it| it.commit)).collect()
-    }
 }
 
 impl Reader {
@@ -110,11 +93,12 @@ impl Reader {
         let listed: HashSet<_> = self.history.records.iter().map(|record| record.id).collect();
         let read = |commit: Hash| {
             let (anchor, _) = read_commit(&self.objects, commit).ok()?;
-            let is_stray = packed.contains(&commit)
+            let is_alone = !listed.contains(&anchor.id);
+            let is_stray = is_alone
+                && packed.contains(&commit)
                 && !anchor.is_step()
-                && !listed.contains(&anchor.id)
                 && !tombstones.has(anchor.id, commit);
-            Some(Unlisted { commit, anchor, is_stray })
+            Some(Unlisted { commit, anchor, is_alone, is_stray })
         };
         Ok(self.objects.commits_among(others.collect()).into_iter().filter_map(read).collect())
     }

@@ -29,6 +29,18 @@ pub fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     if folder.is_empty() { Some(path) } else { path.strip_prefix(folder)?.strip_prefix('/') }
 }
 
+/// A `-shm` holds no data, and is rebuilt.
+const JOURNALS: [&str; 2] = ["-wal", "-journal"];
+
+/// The database of which `path` would be the journal.
+pub fn database_of(path: &str) -> Option<&str> {
+    JOURNALS.iter().find_map(|ending| path.strip_suffix(ending))
+}
+
+pub fn journals_of(database: &str) -> [String; 2] {
+    JOURNALS.map(|ending| format!("{database}{ending}"))
+}
+
 /// Whether this system reads `path` as a place in the project that fp may write.
 pub fn is_writable(path: &str) -> bool {
     path.split('/').all(|name| {
@@ -64,7 +76,10 @@ impl Wanted<'_> {
                 wildmatch(pattern.into(), rest.into(), wildmatch::Mode::empty())
             })
         };
-        self.path == path || below(path, self.path).is_some() || self.pattern().is_some_and(fits)
+        // A database goes with its journals. Without an extension, `work-journal` is just a name.
+        let database = database_of(path).filter(|database| split(database).1.contains('.'));
+        (self.path == path || below(path, self.path).is_some() || self.pattern().is_some_and(fits))
+            || database.is_some_and(|database| self.selects(database))
     }
 }
 

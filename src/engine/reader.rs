@@ -38,7 +38,7 @@ pub struct Reader {
 pub struct Workspace {
     pub unsealed: Vec<Change>,
     pub cannot_hold: Vec<Outside>,
-    /// Paths that stay ignored after a timetravel, until an ignore file is edited.
+    /// Paths that stay ignored after a timetravel, although the ignore files would cover them.
     pub still_ignored: Vec<String>,
     /// Ignored files that a timetravel has replaced, and gives back on the way back.
     pub borrowed: Vec<String>,

@@ -147,6 +147,7 @@ impl Reader {
         }
         merger.is_back = originals
             .into_iter()
+            .filter(|(path, _)| !matches!(survey.seen(path), Seen::Uncovered(why) if why.cannot_be_held()))
             .filter(|(path, original)| leaf(merger.present(path, *original)) == *original)
             .map(|(path, _)| path)
             .collect();

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{File, TryLockError};
+use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use serde::Serialize;
@@ -23,6 +24,8 @@ pub const KEEP: &str = "Keep";
 const STEP_LIFETIME_MS: i64 = 7 * DAY_MS;
 /// A store up to this size is repacked whole each time; a larger one weekly, or at many packs.
 const SMALL_STORE_BYTES: u64 = 64 << 20;
+const QUIET: Duration = Duration::from_secs(2);
+const MOST_WAITS: u32 = 15;
 const BLIND: &str = "an anchor cannot be read in full, so whatever it may need is kept";
 
 #[derive(Debug, Default, Serialize)]
@@ -67,6 +70,19 @@ impl Census {
     }
 }
 
+/// A restore is often followed by another, which emptying the trash would slow down.
+fn wait_for_quiet(dir: &StoreDir) {
+    let has_trash = || disk::names_in(&dir.own(own_files::TRASH)).is_ok_and(|it| !it.is_empty());
+    let last_write = || dir.own(own_files::LOCK).metadata().and_then(|it| it.modified()).ok();
+    let mut seen = None;
+    for _ in 0..MOST_WAITS {
+        if !has_trash() || std::mem::replace(&mut seen, last_write()) == seen {
+            return;
+        }
+        std::thread::sleep(QUIET);
+    }
+}
+
 /// Another process may be at it too.
 fn empty_trash(dir: &StoreDir) {
     let trash = dir.own(own_files::TRASH);
@@ -101,13 +117,14 @@ impl Project {
     pub fn gc(&self) -> Result<Upkeep> {
         let dir = self.store()?.ok_or_else(|| self.no_anchors())?;
         let _alone = self.exclude_upkeep(&dir)?;
-        self.compact(&dir, Some(Resolve::Spare))
+        self.compact(&dir, Some(Resolve::Spare), &HashSet::new())
     }
 
     /// Empties the trash, and compacts the store if that is due and nobody else is at it.
     pub fn gc_if_due(&self) -> Result<Option<Upkeep>> {
         let Some(dir) = self.store()? else { return Ok(None) };
         dir.check_format()?;
+        wait_for_quiet(&dir);
         empty_trash(&dir);
         let alone = dir.lock_file(own_files::UPKEEP_LOCK)?;
         let ledger = Ledger::load(&dir);
@@ -119,7 +136,7 @@ impl Project {
         let packs = self.read()?.objects.pack_stamps().len() as u32 / 2;
         let is_whole =
             dir.size() < SMALL_STORE_BYTES || packs > MOST_PACKS || ledger.is_due_whole();
-        let report = self.compact(&dir, is_whole.then_some(Resolve::Spare))?;
+        let report = self.compact(&dir, is_whole.then_some(Resolve::Spare), &HashSet::new())?;
         if report.unreadable > 0 {
             self.write_store_only()?.leave_notice(format!(
                 "{} in the store cannot be read. `fp check --verify` names the anchors.",
@@ -136,8 +153,14 @@ impl Project {
         Ok(lock)
     }
 
-    /// Without a way to `prune`, only loose objects are packed.
-    pub(super) fn compact(&self, dir: &StoreDir, prune: Option<Resolve>) -> Result<Upkeep> {
+    /// Without a way to `prune`, only loose objects are packed. Unless an anchor is seen to need
+    /// them, `forgotten_files` go even if another cannot be read.
+    pub(super) fn compact(
+        &self,
+        dir: &StoreDir,
+        prune: Option<Resolve>,
+        forgotten_files: &HashSet<Hash>,
+    ) -> Result<Upkeep> {
         let mut report = Upkeep { bytes_before: dir.size(), ..Upkeep::default() };
         empty_trash(dir);
         {
@@ -170,11 +193,11 @@ impl Project {
         // A writer reuses an object without touching it, so nothing is safe to prune outside the lock.
         let writer = self.write_store_only()?;
         needed.add(&writer)?;
-        let condemned = needed.is_blind.then(|| needed.condemned(&writer, &unlisted));
+        // An earlier revision may be all that leads from an unreadable commit to its parent.
+        let dropped = unlisted.iter().filter(|it| it.is_alone && !it.is_stray).map(|it| &it.commit);
+        let condemned: HashSet<_> = dropped.chain(forgotten_files).collect();
         let is_wanted = |hash: Hash| {
-            prune.is_none()
-                || needed.has(hash)
-                || condemned.as_ref().is_some_and(|it| !it.contains(&hash))
+            prune.is_none() || needed.has(hash) || needed.is_blind && !condemned.contains(&hash)
         };
         writer.close_objects();
         Backend::tidy(dir, &writer.history.heads())?;

@@ -11,6 +11,7 @@ use super::anchor::AnchorId;
 use super::node::{Hash, Kind};
 use super::path;
 use super::reader::Reader;
+use super::store::StoreDir;
 use super::tree::read_tree;
 
 /// An anchor that cannot be restored in full.
@@ -35,7 +36,10 @@ impl Reader {
         let damage = self.damage(&mut known);
         let listed: HashSet<_> = self.history.records.iter().map(|record| record.commit).collect();
         let unlisted = self.unlisted(|hash| known.contains_key(&hash) || listed.contains(&hash))?;
-        let unlisted = unlisted.iter().filter(|it| it.is_stray).map(|it| it.anchor.id).collect();
+        // In format 1 they cannot be told from forgotten ones.
+        let can_tell = !self.store.as_ref().map_or(Ok(true), StoreDir::needs_migration)?;
+        let unlisted =
+            unlisted.iter().filter(|it| it.is_stray && can_tell).map(|it| it.anchor.id).collect();
         let packs = self.store.as_ref().map_or(Ok(Vec::new()), |_| self.objects.unsound_packs())?;
         Ok(Verified { damage, unlisted, packs })
     }

@@ -17,6 +17,9 @@ const COMMON_WORDS: &str = "a an and any are argument arguments as at be but by 
     await bool boolean bytes char false int new nil none null number optional self str string text true \
     undefined unknown u8 u32 u64 i32 i64 usize varchar";
 
+const NO_SECRET_KEYS: &str =
+    "PRIMARY_KEY FOREIGN_KEY SORT_KEY PARTITION_KEY CACHE_KEY STORAGE_KEY PUBLIC_KEY QUERY_KEY";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Name {
     /// Any word can be one.
@@ -55,7 +58,10 @@ pub fn in_url(text: &str) -> Option<Range<usize>> {
         return (token.len() >= 20 && has_digit(token)).then(|| start..start + token.len());
     };
     let port = until(after, |c| "/?#,;'".contains(c));
-    if port.bytes().all(|byte| byte.is_ascii_digit()) && (1..=5).contains(&port.len()) {
+    if port.bytes().all(|byte| byte.is_ascii_digit())
+        && (1..=5).contains(&port.len())
+        && !leads_to_host(after)
+    {
         return None;
     }
     // People leave `@` and `/` unescaped. A title may have been cut before the `@`.
@@ -72,6 +78,13 @@ pub fn in_url(text: &str) -> Option<Range<usize>> {
     (!is_placeholder(&after[..length])).then(|| start..start + length)
 }
 
+/// Whether what looked like a port goes on to an `@` as no path does: `2024/Secret@db`.
+fn leads_to_host(after: &str) -> bool {
+    after.split_once('@').is_some_and(|(start, _)| {
+        !start.ends_with('/') && !start.contains(['=', '.']) && start.matches('/').count() <= 1
+    })
+}
+
 /// The value of a secret's name, if `text` begins with that name.
 pub fn after_name(before: &str, text: &str) -> Option<Range<usize>> {
     if before.ends_with(is_in_name) {
@@ -81,12 +94,25 @@ pub fn after_name(before: &str, text: &str) -> Option<Range<usize>> {
     let rest = &text[name.len()..];
     let value = match name {
         "" => None,
-        "-u" | "--user" => login(after_blanks(rest)?),
+        "-u" | "--user" if !follows(before, "git") => login(after_blanks(rest)?),
+        _ if name.starts_with("-p") && follows(before, "mysql") => Some(word(&text[2..])),
+        _ if before.ends_with('<') && rest.starts_with('>') => {
+            let value = until(in_sight(&rest[1..]), |c| c == '<');
+            let is_closed = rest[1 + value.len()..].starts_with("</");
+            kind_of("", name).filter(|_| is_closed).map(|_| value)
+        }
         _ if is_among(name, "bearer basic") => bare_token(name, after_blanks(rest)?),
         _ => value_of(before, name, rest),
     }?;
     let start = value.as_ptr() as usize - text.as_ptr() as usize;
     (!is_placeholder(value)).then(|| start..start + value.len())
+}
+
+/// Whether a word that begins with `program` stands shortly before, on the same line.
+fn follows(before: &str, program: &str) -> bool {
+    let recent = &before[before.floor_char_boundary(before.len().saturating_sub(120))..];
+    let line = recent.rsplit(['\n', ';', '|', '&']).next().unwrap_or_default();
+    line.split([' ', '`']).any(|word| word.starts_with(program))
 }
 
 fn after_blanks(text: &str) -> Option<&str> {
@@ -114,9 +140,17 @@ fn bare_token<'a>(scheme: &str, text: &'a str) -> Option<&'a str> {
                 && is_mixed
                 && !seen.contains(['.', '-', '_'])
         }
-        false => seen.len() >= 8 && (has_digit(seen) || is_mixed) || seen.len() >= 20,
+        false => seen.len() >= 8 && (has_digit(seen) || is_mixed) || seen.len() >= 16,
     };
     is_token.then(|| token(text))
+}
+
+/// `DB_PASSWORD_ADMIN`, as opposed to a setting about passwords.
+fn is_password_of(name: &str) -> bool {
+    const ABOUT: &str = "length len min max file path url policy regex pattern reset required field \
+        label expiry timeout rounds enabled strength prompt input error errors";
+    name.split_once("PASSWORD_")
+        .is_some_and(|(_, rest)| !rest.split('_').any(|it| is_among(it, ABOUT)))
 }
 
 fn kind_of(before: &str, name: &str) -> Option<Name> {
@@ -129,7 +163,7 @@ fn kind_of(before: &str, name: &str) -> Option<Name> {
     let ends_in = |words: &str| words.split(' ').any(|word| letters.ends_with(word));
     if ends_in("authorization") {
         Some(Name::Authorization)
-    } else if ends_in("password passwd passphrase") {
+    } else if ends_in("password passwd passphrase") || is_password_of(name) {
         Some(Name::Password)
     } else {
         let is_token = ends_in(
@@ -137,6 +171,7 @@ fn kind_of(before: &str, name: &str) -> Option<Name> {
              encryptionkey signingkey masterkey licensekey",
         ) || is_among(last, "pass pwd pw auth")
             && !matches!(name, "PWD" | "--pass" | "--auth")
+            || last == "KEY" && name != last && !is_among(name, NO_SECRET_KEYS)
             || is_among(name, "key sig") && before.ends_with(['?', '&'])
             || last == "key" && before.to_ascii_lowercase().ends_with("api ");
         is_token.then_some(Name::Token)
@@ -144,7 +179,13 @@ fn kind_of(before: &str, name: &str) -> Option<Name> {
 }
 
 fn value_of<'a>(before: &str, name: &str, rest: &'a str) -> Option<&'a str> {
-    let before = &before[before.floor_char_boundary(before.len().saturating_sub(4))..];
+    let before = &before[before.floor_char_boundary(before.len().saturating_sub(12))..];
+    let is_in_message = name == "token" && before.ends_with("xpected ");
+    // "Forgot password: send an email", "Second pass: refactoring"
+    let is_in_title = rest.starts_with(": ")
+        && ["orgot ", "the ", "eset ", "hange ", "irst ", "econd "]
+            .iter()
+            .any(|it| before.ends_with(it));
     let kind = kind_of(before, name)?;
     // The name may be a key in JSON, an index, or bold.
     let sign = rest.trim_start_matches(['\\', '"', '\'', '`', ']', '*']).trim_start_matches(BLANKS);
@@ -165,14 +206,21 @@ fn value_of<'a>(before: &str, name: &str, rest: &'a str) -> Option<&'a str> {
     if kind == Name::Authorization {
         return in_header(text);
     }
-    if let Some(value) = quoted(text) {
+    if let Some(value) = quoted(text).filter(|_| !is_in_message) {
         return Some(value);
     }
     let seen = word(in_sight(text));
-    if is_placeholder(seen) || is_code(name, seen) {
+    let is_tight = rest.starts_with('=') && rest.len() == text.len() + 1;
+    // A capital word with a bracket in it is no call.
+    let is_odd = is_tight
+        && kind == Name::Password
+        && seen.starts_with(char::is_uppercase)
+        && !seen.contains(['.', '_', ':'])
+        && !is_among(until(seen, |c| !c.is_alphabetic()), "String Field Column Some SecretStr");
+    if is_in_message || is_placeholder(seen) || is_code(name, seen) && !is_odd {
         return None;
     }
-    if rest.starts_with('=') && rest.len() == text.len() + 1 {
+    if is_tight {
         // `fp run` quotes a whole argument, which may have spaces in it.
         let argument = in_sight(text).split_once('\'').filter(|_| before.ends_with('\''));
         let argument = argument.map(|(value, _)| value).filter(|value| !value.contains('\n'));
@@ -187,7 +235,9 @@ fn value_of<'a>(before: &str, name: &str, rest: &'a str) -> Option<&'a str> {
     let is_setting = name.contains(['_', '-']) || !name.contains(char::is_lowercase);
     let ends_line = after.is_empty() || after.starts_with(['\r', '\n']);
     let is_value = match kind {
+        _ if is_in_title && is_plain && (!ends_line || kind != Name::Password) => false,
         Name::Password => true,
+        _ if name == "auth" => !is_plain && seen.len() >= 6 && !seen.contains(['/', '.']),
         _ if !is_plain => seen.len() >= 6,
         _ if seen.len() >= 16 || name.starts_with("--") => true,
         _ if is_setting => ends_line || after.starts_with(BLANKS),
@@ -301,6 +351,8 @@ mod tests {
             "Authorization: Basic «dXNlcjpwYXNz» or bearer «a1b2c3d4e5» or Basic «dXNlcjpwYXNz»",
             "{\"Authorization\": \"token «abc»\"}",
             "my password is «hunter2», **Password:** «pässwörd» and API key: «abcd1234»",
+            "DB_PASSWORD_ADMIN=«S3cret» STRIPE_KEY=«abc123» <password>«x y»</password> password=«Pass<word»",
+            "mysql -u root -p«S3cret» db, postgres://admin:«2024/Secret»@db/x, Bearer «abcdefghijklmnop»",
             "SECRET_KEY_BASE=«x» password2=«$2b$10$x» secret=«supersecret» password=\"«cut off»",
         ];
         for case in cases {
@@ -322,6 +374,9 @@ mod tests {
             "let token = lexer.next(); if password == other { Token::Word } token = next;",
             "connect(password=password, token=self.token, api_key=os.environ['K'], secret=None)",
             "PASSWORD=$DB_PASSWORD token: ${{ secrets.TOKEN }} postgres://a:${PW}@db password=<yours>",
+            "Forgot password: send an email. Fix the password: validation fails\nSecond pass: refactoring",
+            "auth: middleware\nauth: src/auth/login.ts\nUnexpected token: \"foo\"; git push -u origin:main",
+            "PASSWORD_MIN_LENGTH=8 PRIMARY_KEY=id mkdir -pv a, mysql -p db, use <token> here",
             "max_tokens=100 PWD=/home/me bypass=1 docker run -u 1000:1000 password=\"\" key=value",
         ] {
             assert_eq!(masked(text), text);

@@ -272,6 +272,7 @@ fn a_turn_that_grows_past_the_limit_is_sealed_without_its_bulk_and_can_be_taken_
         assert!(said["systemMessage"].as_str().unwrap().contains("past its size limit"), "{said}");
         assert_eq!(s.fp(&["_files", "@"]).ok(), "A\tapp/main\nM\tf\n");
         s.assert_nothing_to_seal();
+        assert!(s.fp(&["revert", "@", "--dry-run"]).ok().contains("left alone"));
         agent.turn("told only once", "g");
         let back = s.fp(&["timetravel", "good", "--yes"]).ok();
         assert!(back.contains(&format!("left alone  {left_out} (more than")), "{back}");

@@ -227,3 +227,51 @@ fn an_anchor_that_the_history_lost_track_of_is_found_and_listed_again() {
     s.fp_with_git(&["gc"]).ok();
     assert_all_restore(&s, &ids);
 }
+
+#[test]
+fn an_earlier_revision_condemns_none_of_the_files_of_an_unreadable_anchor() {
+    let s = Sandbox::new();
+    let a = s.turn("A", "f", "only in A");
+    s.fp(&["anchor", "-m", "named"]).ok();
+    s.turn("B", "f", "2");
+    let commit = s.store_git(&["log", "--all", "--grep=Fp-Name", "--format=%H"]);
+    without(&s, &[s.loose_object(&commit)], || assert_eq!(s.fp_with_git(&["gc"]).code, 1));
+    assert_eq!(s.show(&a, "f").unwrap(), "only in A");
+}
+
+#[test]
+fn no_cut_or_garbling_of_one_of_jjs_files_costs_a_timeline() {
+    let scene = Sandbox::new();
+    ["A", "B"].into_iter().for_each(|title| drop(scene.turn(title, "f", title)));
+    scene.travel("A");
+    scene.turn("C", "f", "C");
+    let view =
+        fs::read_dir(scene.path(".jj/repo/op_store/views")).unwrap().next().unwrap().unwrap();
+    let (path, bytes) = (view.path(), fs::read(view.path()).unwrap());
+    let view = path.strip_prefix(&scene.project).unwrap();
+    let flipped = [&bytes[..5], &[!bytes[5]], &bytes[6..]].concat();
+    for (file, bytes) in [
+        (view, &bytes[..22]),
+        (view, &flipped),
+        (Path::new(".jj/repo/store/git/config"), b"garbage["),
+        (Path::new(".jj/repo/op_store/type"), b""),
+    ] {
+        let s = scene.copy();
+        s.write(file, bytes);
+        s.turn("D", "f", "D");
+        s.fp_with_git(&["gc"]).ok();
+        assert_eq!((s.anchor_ids().len(), s.show("B", "f")), (4, Some("B".into())), "{file:?}");
+        s.fp(&["blame", "f"]).ok();
+        s.assert_sound();
+    }
+}
+
+#[test]
+fn what_is_off_the_path_is_not_guessed() {
+    let s = Sandbox::new();
+    ["A", "B", "C"].into_iter().for_each(|title| drop(s.turn(title, "f", title)));
+    s.remove(object(&s, "B", ""));
+    s.remove(".jj/repo/fp/history");
+    let run = s.fp(&["forget", "--off-path", "--yes"]);
+    assert!(run.code == 1 && run.stderr.contains("the current path is not known"), "{run}");
+}

@@ -89,7 +89,7 @@ mod a_change_is_missed {
             assert_eq!((s.read("config.local.ts"), s.exists("config.ts")), ("1".into(), false));
             s.assert_nothing_to_seal();
             s.travel("B");
-            assert_eq!(s.exists("config.local.ts"), take_back[0] == "revert");
+            assert!(!s.exists("config.local.ts"));
         }
     }
 
@@ -254,12 +254,14 @@ mod a_restore_destroys_something {
             assert!(!s.store_contains("precious"), "{rule}");
             assert!(s.fp(&["status"]).ok().contains("Still ignored"));
             s.turn("an ignore file is edited", ".gitignore", "other\n");
+            assert!(!s.store_contains("precious"), "{rule}");
+            s.turn("a line is about it", ".gitignore", &format!("!{rule}\n"));
             assert_eq!(s.show("@", "data/db").unwrap(), "precious");
         }
     }
 
     #[test]
-    fn only_an_ignore_file_with_a_say_ends_the_exception() {
+    fn only_a_line_about_the_path_ends_the_exception() {
         let s = Sandbox::new();
         let a = s.turn("A", "f", "1");
         s.write("data/db", "precious");
@@ -270,6 +272,8 @@ mod a_restore_destroys_something {
         s.travel(&a);
         assert!(s.read("data/db") == "precious" && !s.store_contains("precious"));
         s.write(".fp/ignore", "other\n");
+        s.assert_nothing_to_seal();
+        s.write(".fp/ignore", "!data\n");
         assert_eq!(s.show(&s.anchor("D"), "data/db").unwrap(), "precious");
     }
 

@@ -102,10 +102,81 @@ fn own_work_in_its_place_is_neither_replaced_nor_stored() {
 }
 
 #[test]
-fn forgetting_the_path_takes_the_borrowed_version_too() {
+fn forgetting_a_borrowed_path_waits_until_it_is_back() {
     let s = with_ignored_config();
     s.travel("old");
+    let refused = s.fp_with_git(&["forget", "--path", "config", "--yes"]);
+    assert_eq!(refused.code, 1);
+    let way_back = refused.stderr.trim_end().rsplit_once("fp ").unwrap().1.replace(" --", " -y --");
+    s.fp(&way_back.split(' ').collect::<Vec<_>>()).ok();
     s.fp_with_git(&["forget", "--path", "config", "--yes"]).ok();
-    assert!(!s.store_git(&["cat-file", "--batch-all-objects", "--batch"]).contains("\nmine\n"));
+    assert!(s.read("config") == "mine" && !s.store_contains("\nmine\n"));
+}
+
+#[test]
+fn forget_names_a_borrowed_file_that_would_have_no_way_back() {
+    for what in [&["--all"][..], &["empty", "now", "latest"]] {
+        let s = with_ignored_config();
+        s.travel("old");
+        let preview = s.fp(&[&["forget", "--dry-run"], what].concat()).ok();
+        assert!(preview.contains("had borrowed, go too:\n  config\n"), "{preview}");
+        s.fp_with_git(&[&["forget", "--yes"], what].concat()).ok();
+        assert!(!s.store_contains("\nmine\n"));
+    }
+}
+
+#[test]
+fn passing_through_the_safety_anchor_later_leaves_it_as_it_is_by_then() {
+    for content in [None, Some("newer")] {
+        let s = with_ignored_config();
+        let safety = s.travel("old")["returnTo"].as_str().unwrap().to_owned();
+        s.travel(&safety);
+        content.map_or_else(|| s.remove("config"), |text| s.write("config", text));
+        claude(&s).turn("elsewhere", "g");
+        s.travel("@-");
+        assert_eq!(s.exists("config").then(|| s.read("config")).as_deref(), content);
+        s.fp(&["timetravel", &safety, "--yes", "--", "config"]).ok();
+        s.travel("now");
+        assert_eq!(s.read("config"), "mine", "it can be had by name, and for good");
+    }
+}
+
+#[test]
+fn a_path_restore_and_a_revert_borrow_too() {
+    for path in [".", "config"] {
+        let s = with_ignored_config();
+        s.fp(&["timetravel", "old", "--yes", "--", path]).ok();
+        assert_eq!(s.read("config"), "placeholder");
+        s.travel("now");
+        assert_eq!(s.read("config"), "mine");
+    }
+    let s = Sandbox::new();
+    s.turn("made", "out", "1");
+    s.remove("out");
+    s.anchor("deleted");
+    s.turn("now", ".gitignore", "out\n");
+    s.fp(&["revert", "deleted", "--yes"]).ok();
+    assert!(s.exists("out"));
     s.travel("now");
+    assert!(!s.exists("out"));
+}
+
+#[test]
+fn a_database_is_never_left_with_the_journal_of_another() {
+    let s = Sandbox::new();
+    s.write(".fp/ignore", "!app.db\n");
+    s.turn("old", "app.db", "old");
+    s.write("app.db-wal", "later");
+    s.turn("later", "app.db", "later");
+    s.fp(&["timetravel", "old", "--yes", "--", "app.db"]).ok();
+    assert!(!s.exists("app.db-wal"));
+
+    s.write(".fp/ignore", "");
+    ["app.db", "app.db-wal"].into_iter().for_each(|path| s.write(path, "mine"));
+    let (_, before) = (s.turn("now", "f", "1"), s.picture());
+    s.travel("old");
+    assert!(s.read("app.db") == "old" && !s.exists("app.db-wal"));
+    s.write("app.db-wal", "of the old one");
+    s.travel("now");
+    assert_eq!(s.picture(), before);
 }

@@ -48,7 +48,7 @@ fn a_power_cut_after_an_anchor_or_upkeep_loses_no_anchor() {
         r#"on_a_disk
         for n in $(seq 200); do seq $n > $n; done
         fp anchor -m A; echo 2 > 1; fp anchor -m B
-        cut_power 1; fp _show A 200 | cmp - <(seq 200); test "$(fp _show B 1)" = 2
+        cut_power 1; fp _show A 200 | cmp - <(seq 200); test "$(fp _show B 1)" = 2; fp blame 1
         cd "$top/m/p"; echo 3 > 1; fp anchor -m C; fp forget B --yes
         cut_power 2; fp _show A 200 | cmp - <(seq 200); test "$(fp _show C 1)" = 3
         test "$(fp log | grep -c human)" = 2"#,

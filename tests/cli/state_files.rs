@@ -46,6 +46,7 @@ fn provoke(s: &Sandbox, file: &OwnFile) {
                 -1
             );
         }
+        "safe" => s.write(".fp/safe", "private\n"),
         "notices" => {
             s.empty_out(".jj/repo/fp/birth");
             claude(s).hook_with("step", serde_json::json!({}), &[]);
@@ -138,8 +139,9 @@ fn the_manual_lists_them_from_the_table() {
 #[test]
 fn safe_rules_that_nothing_else_has_stop_all_sealing_until_they_are_written_again() {
     let s = Sandbox::new();
+    s.write(".fp/safe", "older\n");
     s.turn("A", "f", "1");
-    s.write(".fp/safe", "private\n");
+    s.write(".fp/safe", "older\nprivate\n");
     s.write("private", "hunter2");
     s.assert_nothing_to_seal();
     s.remove(".fp");

@@ -1,5 +1,7 @@
 //! The files that editors and file managers leave beside the real ones.
 
+use crate::engine::path::database_of;
+
 /// Bounds the work on a name such as `x.bak.bak.bak`.
 const MOST_ORIGINALS: usize = 8;
 
@@ -69,11 +71,6 @@ fn without_backup_mark(name: &str) -> Option<&str> {
         .or_else(|| name.strip_prefix('#')?.strip_suffix('#'))
         .or_else(|| without_jetbrains_suffix(name))
         .or_else(|| database_of(name))
-}
-
-/// The database of which `path` would be the journal. A `-shm` holds no data, and is rebuilt.
-pub fn database_of(path: &str) -> Option<&str> {
-    path.strip_suffix("-wal").or_else(|| path.strip_suffix("-journal"))
 }
 
 #[cfg(test)]

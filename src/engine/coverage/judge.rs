@@ -39,6 +39,16 @@ impl<'a> Judge<'a> {
         self.verdict_on(path, is_folder, Found::Plain).map(Verdict::exclusion)
     }
 
+    /// Whether an ignore file ignores `path`, or brings it in with a `!pattern`.
+    pub fn has_line_about(&mut self, path: &str) -> Result<bool> {
+        let is_folder = disk::look(&self.rules.root.join(path))?.is_some_and(|it| it.is_dir());
+        let Ok(scope) = self.scope(path::split(path).0)? else { return Ok(false) };
+        let (own, case) = (&self.rules.own_ignore, self.rules.case);
+        Ok(scope.inherited.is_some()
+            || own.verdict(path, is_folder, case).is_some()
+            || scope.git_ignore.verdict(path, is_folder, case).is_some())
+    }
+
     fn verdict(&mut self, path: &str, is_folder: bool) -> Result<Verdict> {
         let place = self.rules.root.join(path);
         let found = match place.symlink_metadata() {

@@ -412,7 +412,7 @@ impl Rules {
         path: &str,
         tracking: impl Fn(&str) -> Result<Tracking>,
     ) -> Result<bool> {
-        let Some(database) = editors::database_of(path) else { return Ok(false) };
+        let Some(database) = path::database_of(path) else { return Ok(false) };
         let own = |path| self.own_ignore.last_match(path, false, self.case);
         Ok(match (own(database), own(path)) {
             (Some((line, false)), Some((journals_line, true))) => line > journals_line,

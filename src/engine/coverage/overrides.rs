@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Rules, read_gitignore};
+use super::{Judge, Rules, read_gitignore};
 use crate::engine::node::{Hash, Node, leaf};
 use crate::engine::path;
 use crate::engine::reader::Reader;
@@ -15,7 +15,6 @@ use crate::engine::writer::Writer;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Overrides {
-    /// Each holds until an ignore file that has a say over its path is edited.
     pub exceptions: Exceptions,
     pub fingerprints: Fingerprints,
     pub borrowed: Loans,
@@ -32,10 +31,12 @@ pub struct Exceptions {
 
 pub type Loans = BTreeMap<String, Loan>;
 
-/// An ignored path that a timetravel took over, because its target held it.
+/// An ignored path that a restore took over, because its target held it.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Loan {
     pub was: Option<Node>,
+    /// What the restore put in its place.
+    pub lent: Option<Hash>,
     /// The order of the first anchor that knew the path as borrowed.
     pub since: u64,
 }
@@ -74,19 +75,24 @@ impl Exceptions {
 }
 
 impl Overrides {
-    /// Drops the exceptions whose ignore files have been edited, and says whether there were any.
+    /// Follows any edit of an ignore file that has a say, and says whether there was one. That ends
+    /// the covering of a path, but its ignoring only if some line is about it by then.
     pub fn lapse(&mut self, rules: &Rules) -> Result<bool> {
-        let (mut now, mut has_lapsed) = (Fingerprints::default(), false);
-        for paths in [&mut self.exceptions.ignored, &mut self.exceptions.covered] {
+        let (mut now, mut judge) = (Fingerprints::default(), Judge::new(rules));
+        let Exceptions { ignored, covered } = &mut self.exceptions;
+        for (paths, is_ignoring) in [(ignored, true), (covered, false)] {
             for path in std::mem::take(paths) {
                 let folder = path::split(&path).0;
-                match self.fingerprints.0.get(folder) == Some(&now.take(rules, folder)?) {
-                    true => _ = paths.insert(path),
-                    false => has_lapsed = true,
+                let is_unedited =
+                    self.fingerprints.0.get(folder) == Some(&now.take(rules, folder)?);
+                if is_unedited || is_ignoring && !judge.has_line_about(&path)? {
+                    paths.insert(path);
                 }
             }
         }
-        Ok(has_lapsed)
+        let is_news = now.0.iter().any(|(folder, it)| self.fingerprints.0.get(folder) != Some(it));
+        self.fingerprints = now;
+        Ok(is_news)
     }
 
     /// Puts `exceptions` in force for the ignore files as they are now.
@@ -142,13 +148,6 @@ impl Writer {
         let mut overrides = before.clone();
         change(&mut overrides)?;
         if overrides == before { Ok(()) } else { overrides.save(&self.dir) }
-    }
-
-    pub(in crate::engine) fn keep_borrowed(&self, is_kept: impl Fn(&str) -> bool) -> Result<()> {
-        self.edit_overrides(|overrides| {
-            overrides.borrowed.retain(|path, _| is_kept(path));
-            Ok(())
-        })
     }
 
     /// For when it is not known what a timetravel should have kept ignoring: all that the newest

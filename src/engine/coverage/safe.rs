@@ -2,7 +2,7 @@
 //! in force when `git clean` removes one.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::Result;
@@ -71,42 +71,55 @@ impl SafeFiles {
 }
 
 impl Writer {
-    /// Takes the copies from the newest anchor. If their file `is_damaged`, there were rules, and
-    /// it is refused unless that anchor or `.fp/safe` has some.
+    /// Takes the copies from the newest anchor, whose rules may be older than theirs. So if their
+    /// file `is_damaged`, the `.fp/safe` files must be there to correct them.
     pub(in crate::engine) fn recall_safe_rules(&self, is_damaged: bool) -> Result<()> {
         let newest = self.snapshot_at(self.history.records.len().checked_sub(1));
         let texts = newest.map(|files| files.meta.gaps.safe).unwrap_or_default();
         let file = self.dir.side_file(own_files::SAFE);
-        if texts.is_empty() && !is_damaged {
-            return Ok(());
-        }
-        if texts.is_empty() && !self.project.root().join(".fp").join("safe").is_file() {
+        let has_file = |folder: &str| self.project.safe_file_of(folder).is_file();
+        let is_backed = has_file("") || !texts.is_empty() && texts.keys().all(|it| has_file(it));
+        if is_damaged && !is_backed {
+            let known: Vec<_> = texts.values().flat_map(|text| patterns::rules(text)).collect();
             return Err(problem(
                 format!(
-                    "{} is damaged, and it was the only copy of the rules of a `.fp/safe`. Nothing is sealed, since that could store a secret.",
-                    file.path().display()
+                    "{} is damaged, and it was the only copy of the rules of a `.fp/safe` that is gone. Nothing is sealed, since that could store a secret. The last anchor knew these: {}",
+                    file.path().display(),
+                    if known.is_empty() { "none".to_owned() } else { known.join(" ") }
                 ),
                 "Write `.fp/safe` again, even if empty, then run `fp anchor`.",
             ));
         }
-        file.save(&texts)
+        if !is_damaged && !texts.is_empty() && !is_backed {
+            let gone = format!(
+                "{} was gone. The rules are those of the last anchor",
+                file.path().display()
+            );
+            self.leave_notice(gone + ", and `fp status` lists them.")?;
+        }
+        if is_damaged || !texts.is_empty() { file.save(&texts) } else { Ok(()) }
     }
 }
 
 impl Project {
+    fn safe_file_of(&self, folder: &str) -> PathBuf {
+        let place = match folder {
+            MAIN_WORK_TREE => self.setting_roots().next().unwrap_or(self.root()).to_owned(),
+            folder => self.root().join(folder),
+        };
+        place.join(".fp").join("safe")
+    }
+
     /// The patterns of each `.fp/safe` that is gone, which are in force all the same.
     pub fn kept_safe_rules(&self) -> Result<Vec<String>> {
         let mut rules = Vec::new();
         for (folder, text) in copies_in(self.root())? {
-            let (place, origin) = match folder.as_str() {
-                "" => (self.root().to_owned(), String::new()),
-                MAIN_WORK_TREE => {
-                    let main = self.setting_roots().next().unwrap_or(self.root());
-                    (main.to_owned(), " (in the main work tree)".to_owned())
-                }
-                nested => (self.root().join(nested), format!(" (in {nested})")),
+            let origin = match folder.as_str() {
+                "" => String::new(),
+                MAIN_WORK_TREE => " (in the main work tree)".to_owned(),
+                nested => format!(" (in {nested})"),
             };
-            if !place.join(".fp").join("safe").exists() {
+            if !self.safe_file_of(&folder).exists() {
                 rules.extend(patterns::rules(&text).map(|rule| format!("{rule}{origin}")));
             }
         }

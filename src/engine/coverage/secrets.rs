@@ -12,6 +12,7 @@ pub fn is_usual_home(path: &str) -> bool {
         false => path.into(),
     };
     let (folder, name) = path::split(&path);
+    let name = &*without_copy_mark(name);
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     if is_template(extension) {
         return false;
@@ -19,9 +20,28 @@ pub fn is_usual_home(path: &str) -> bool {
     is_env_file(name, stem, extension)
         || !is_source(extension)
             && (is_key(name, stem, extension)
-                || is_credentials(name, stem, extension)
+                || is_credentials(name, stem, extension) && !is_translation(folder)
                 || name.split('.').skip(1).any(|part| matches!(part, "tfstate" | "local"))
                 || is_in_private_folder(folder, name))
+}
+
+/// `a (1).json` and `a copy.json` as file managers name them, `a.bak.json`, and `a.key.1`.
+fn without_copy_mark(name: &str) -> Cow<'_, str> {
+    let is_count = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let (stem, extension) =
+        name.split_at(name.rfind('.').filter(|&at| at > 0).unwrap_or(name.len()));
+    if is_count(extension.trim_start_matches('.')) && stem.contains('.') {
+        return stem.into();
+    }
+    let counted = stem.strip_suffix(')').and_then(|stem| stem.rsplit_once(" ("));
+    let original = (counted.filter(|(_, count)| is_count(count)).map(|(stem, _)| stem))
+        .or_else(|| [" copy", ".bak", ".old"].iter().find_map(|mark| stem.strip_suffix(mark)));
+    original.map_or(name.into(), |stem| format!("{stem}{extension}").into())
+}
+
+/// Where `credentials.json` holds the words of a login page, and `secrets.yaml` their layout.
+fn is_translation(folder: &str) -> bool {
+    folder.split('/').any(|name| matches!(name, "locales" | "i18n" | "translations" | "templates"))
 }
 
 fn is_template(word: &str) -> bool {
@@ -89,7 +109,8 @@ fn is_credentials(name: &str, stem: &str, extension: &str) -> bool {
             | ".pgpass" | "pgpass.conf" | ".my.cnf" | ".mylogin.cnf" | ".htpasswd" | ".renviron"
             | ".s3cfg" | ".boto" | ".passwd-s3fs" | "rclone.conf" | ".dockercfg" | ".dockerconfigjson"
             | ".vault-token" | ".vault_pass" | ".terraformrc" | "terraform.rc" | "credentials.tfrc.json"
-            | ".credentials" | ".secrets" | "credentials" | "sa-key.json" | "gcp-key.json"
+            | ".credentials" | ".secrets" | "credentials" | "aws_credentials" | "terraform.tfvars"
+            | "sa-key.json" | "gcp-key.json"
     );
     let ends_in = |word: &str| {
         stem.strip_suffix(word).is_some_and(|rest| !rest.ends_with(char::is_alphabetic))
@@ -106,7 +127,9 @@ fn is_credentials(name: &str, stem: &str, extension: &str) -> bool {
             !stem.split(['.', '-', '_']).any(is_template)
         }
         "json" | "yaml" | "yml" | "toml" | "ini" | "csv" | "tfvars" => {
-            ends_in("credentials") || ends_in("accesskeys") || matches!(stem, "secrets" | ".secrets")
+            let (first, variant) = stem.trim_start_matches('.').split_once('.').unwrap_or((stem, ""));
+            ends_in("credentials") || ends_in("accesskeys") || ends_in("private_key")
+                || matches!(first, "secrets" | ".secrets") && !is_template(variant) && variant != "schema"
         }
         _ => false,
     }
@@ -141,8 +164,9 @@ mod tests {
             .aws/credentials a/.kube/config .docker/config.json .ssh/work .gnupg/a/b kubeconfig \
             kubeconfig-prod.yaml a.kubeconfig service-account.json serviceAccountKey.json \
             client_secret_1.apps.json credentials.json gcp-credentials.json .git-credentials \
-            .pgpass _netrc secrets.toml terraform.tfstate terraform.tfstate.17.backup a.local.json";
-        for path in homes.split(' ') {
+            .pgpass _netrc secrets.toml terraform.tfstate terraform.tfstate.17.backup a.local.json \
+            credentials.bak.json server.key.1 secrets.prod.yaml private_key.json terraform.tfvars";
+        for path in homes.split(' ').chain(["credentials (1).json", "id_rsa (2)", "a copy.pem"]) {
             assert!(is_usual_home(path) && is_usual_home(&path.to_uppercase()), "{path}");
         }
     }
@@ -154,7 +178,8 @@ mod tests {
             vite-env.d.ts app.env.ts environment.yml .envoy kubeconfig.go tfstate.go main.tf \
             serviceaccount.yaml service-account.example.json credentials.json.example key.json \
             docker/config.json .docker/Dockerfile .ssh/config .ssh/work.pub Db.Local.cs id_1 \
-            secrets.ts hotkey foreign_key id_rsafe";
+            secrets.ts hotkey foreign_key id_rsafe locales/en/credentials.json k8s/templates/secrets.yaml \
+            secrets.example.yaml lib.so.1";
         sources.split(' ').for_each(|path| assert!(!is_usual_home(path), "{path}"));
     }
 }

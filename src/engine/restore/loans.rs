@@ -1,29 +1,29 @@
-//! Which ignored paths a restore borrows, and which it gives back. See `docs/coverage.md`.
+//! Which ignored paths a restore borrows, gives back or spares. See `docs/coverage.md`.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Goal;
+use super::wish::Wish;
+use super::{Goal, Plan};
 use crate::engine::anchor::AnchorId;
-use crate::engine::compare::Seen;
-use crate::engine::coverage::{Exceptions, Judge, Loans, Rules};
-use crate::engine::disk;
+use crate::engine::compare::{Difference, Seen};
+use crate::engine::coverage::{Exceptions, Judge, Loan, Loans, Rules};
 use crate::engine::node::{Change, Hash, Kind, Node, Uncovered, leaf, same};
-use crate::engine::path::{self, PathFilter};
 use crate::engine::reader::Reader;
 use crate::engine::snapshot::Snapshot;
 use crate::engine::survey::Survey;
 use crate::engine::upkeep::KEEP;
+use crate::engine::{disk, path};
 
 /// How many of the newest anchors and steps are searched for a version of an ignored file.
 const MOST_SEARCHED: usize = 100;
 /// How many timelines are asked whether they ignore a path that is created.
 const MOST_TIMELINES: usize = 8;
 
-/// What some paths are, or must become.
+/// What some paths must become.
 pub type Nodes = BTreeMap<String, Option<Node>>;
 
 /// The start of a series of timetravels that must end with every file as it was.
@@ -35,101 +35,281 @@ pub struct Home {
     pub disowned: BTreeSet<String>,
 }
 
-#[derive(Default)]
-pub struct Due {
-    pub back: Nodes,
-    /// The loans that end without that, since the person has put work of their own there.
-    pub lapsed: Vec<String>,
-}
-
-/// The anchors that may hold a version of an ignored file, loaded when the first is asked for.
-pub struct Holders<'a> {
+/// What one restore does about ignored paths.
+pub struct Lending<'a> {
     reader: &'a Reader,
-    most: usize,
-    files: OnceCell<Vec<Snapshot<'a>>>,
+    goal: &'a Goal,
+    home: Option<&'a Home>,
+    loans: Loans,
+    /// The anchors that may hold a version of an ignored file, loaded when one is asked for.
+    holders: OnceCell<Vec<Snapshot<'a>>>,
+    pub given_back: Nodes,
+    /// The loans that end without that, since the person has put work of their own there.
+    lapsed: Vec<String>,
+    /// Left as they are, although the target has a version.
+    spared: BTreeSet<String>,
+    /// Of a database that is replaced. They would be replayed on the wrong one.
+    stale_journals: BTreeSet<String>,
 }
 
-impl<'a> Holders<'a> {
-    /// Only a timetravel borrows. The way back from any other restore is the current anchor.
-    pub fn new(reader: &'a Reader, goal: &Goal) -> Self {
-        let most = if matches!(goal, Goal::Travel(_)) { MOST_SEARCHED } else { 0 };
-        Self { reader, most, files: OnceCell::new() }
-    }
-
-    pub fn hold(&self, path: &str, hash: Hash) -> bool {
-        let Self { reader, most, .. } = *self;
-        let load = || {
-            let lasts = |&index: &usize| {
-                let anchor = reader.anchor_at(index);
-                !anchor.is_step() || anchor.label.extras(KEEP).next().is_some()
-            };
-            let newest = (0..reader.history.records.len()).rev().take(most).filter(lasts);
-            let indices = reader.history.current.into_iter().chain(newest);
-            indices.filter_map(|index| reader.snapshot_at(Some(index)).ok()).collect()
-        };
-        let holds = |files: &Snapshot<'_>| {
-            files.get(path).is_ok_and(|held| leaf(held).is_some_and(|held| held.hash == hash))
-        };
-        self.files.get_or_init(load).iter().any(holds)
-    }
+/// What a plan leaves to be noted.
+pub struct Terms {
+    /// Their `since` is set when the restore begins.
+    pub borrowed: Loans,
+    /// The loans that end.
+    pub settled: Vec<String>,
+    /// The ignored files that are replaced, and need no safety anchor since another holds them.
+    pub held_already: HashSet<String>,
+    /// Whether any other is replaced.
+    pub needs_safety: bool,
 }
 
-impl Reader {
-    /// A loan is due at an anchor that is older than it, and that has no version of its own.
-    pub(super) fn due(
-        &self,
-        goal: &Goal,
-        home: Option<&Home>,
-        loans: &Loans,
+impl<'a> Lending<'a> {
+    pub fn new(
+        reader: &'a Reader,
+        goal: &'a Goal,
+        home: Option<&'a Home>,
+        wish: &Wish,
         survey: &Survey,
-        holders: &Holders<'_>,
-    ) -> Result<Due> {
-        let mut due = Due::default();
-        let (id, filter) = match goal {
-            Goal::Travel(id) if !loans.is_empty() => (*id, &PathFilter::default()),
-            Goal::Paths(id, filter) if !loans.is_empty() => (*id, filter),
-            _ => return Ok(due),
+    ) -> Result<Self> {
+        let mut lending = Self {
+            reader,
+            goal,
+            home,
+            loans: reader.overrides()?.borrowed,
+            holders: OnceCell::new(),
+            given_back: Nodes::new(),
+            lapsed: Vec::new(),
+            spared: BTreeSet::new(),
+            stale_journals: BTreeSet::new(),
         };
-        let order_of = |id| anyhow::Ok(self.history.records[self.index_of(id)?].order);
+        if let Goal::Travel(id) | Goal::Paths(id, _) = *goal {
+            let way_home = home.filter(|home| home.anchor == id);
+            lending.spared.extend(way_home.into_iter().flat_map(|home| home.disowned.clone()));
+            lending.find_due(id, survey)?;
+            lending.spare_saved_versions(wish, survey)?;
+        }
+        lending.find_stale_journals(wish, survey)?;
+        Ok(lending)
+    }
+
+    pub fn adjust(&self, mut wish: Wish, survey: &Survey) -> Wish {
+        wish.differences.retain(|found| !self.spared.contains(&found.path));
+        let removed = self.stale_journals.iter().map(|path| (path.clone(), None));
+        wish.with(&removed.chain(self.given_back.clone()).collect(), survey)
+    }
+
+    /// Whether it goes or changes even if the target does not cover it.
+    pub fn is_pinned(&self, path: &str) -> bool {
+        self.given_back.contains_key(path) || self.stale_journals.contains(path)
+    }
+
+    /// A loan is due at an anchor that is older than it, and that has no version of its own.
+    fn find_due(&mut self, id: AnchorId, survey: &Survey) -> Result<()> {
+        let reader = self.reader;
+        if self.loans.is_empty() {
+            return Ok(());
+        }
+        let order_of = |id| anyhow::Ok(reader.history.records[reader.index_of(id)?].order);
         // What was on loan at home stays so until the way back.
-        let order = order_of(id)?.max(home.map_or(Ok(0), |home| order_of(home.anchor))?);
-        let target = self.snapshot(id)?;
-        let is_disowned =
-            |path: &str| home.is_some_and(|home| home.anchor == id && home.disowned.contains(path));
-        for (path, loan) in
-            loans.iter().filter(|(path, it)| order < it.since && filter.matches(path))
-        {
+        let order = order_of(id)?.max(self.home.map_or(Ok(0), |home| order_of(home.anchor))?);
+        let target = reader.snapshot(id)?;
+        for (path, loan) in &self.loans {
+            if order >= loan.since
+                || matches!(self.goal, Goal::Paths(_, only) if !only.matches(path))
+            {
+                continue;
+            }
             let held = target.get(path)?;
-            let is_only_saved = target.meta.was_uncovered(path) && same(held, loan.was);
-            if held.is_some() && !is_only_saved && !is_disowned(path) {
+            let is_passed_over =
+                target.meta.only_saved(path) && (!self.is_named(path) || same(held, loan.was));
+            if held.is_some() && !is_passed_over && !self.spared.contains(path) {
                 continue;
             }
             let may_replace = match survey.seen(path) {
                 Seen::Uncovered(Uncovered::Ignored) => {
-                    home.is_some() || !self.has_own_work(path, holders)?
+                    self.home.is_some()
+                        || path::database_of(path)
+                            .is_some_and(|it| self.given_back.contains_key(it))
+                        || !self.has_own_work(path)?
                 }
                 Seen::Uncovered(Uncovered::Safe) => {
-                    loan.was.is_none() && !self.has_own_work(path, holders)?
+                    loan.was.is_none() && !self.has_own_work(path)?
                 }
                 _ => true,
             };
             let mut has_place = true;
             for above in path::ancestors(path).filter(|_| loan.was.is_some()) {
-                let there = due.back.get(above).map_or_else(|| target.get(above), |it| Ok(*it))?;
+                let there =
+                    self.given_back.get(above).map_or_else(|| target.get(above), |it| Ok(*it))?;
                 has_place &= leaf(there).is_none();
             }
             if !may_replace {
-                due.lapsed.push(path.clone());
+                self.lapsed.push(path.clone());
             } else if has_place {
-                due.back.insert(path.clone(), loan.was);
+                self.given_back.insert(path.clone(), loan.was);
             }
         }
-        Ok(due)
+        Ok(())
     }
 
+    /// A safety anchor holds the ignored files that were in a restore's way. Passing through it must
+    /// not undo what the person has done to them since.
+    fn spare_saved_versions(&mut self, wish: &Wish, survey: &Survey) -> Result<()> {
+        let (mut today, mut needed) = (Judge::new(&survey.rules), HashSet::new());
+        // Children come first, so that it is known whether a folder is needed.
+        for Difference { path, held, seen } in wish.differences.iter().rev() {
+            let Some(held) = held else { continue };
+            let is_spared = wish.meta.only_saved(path)
+                && !self.is_named(path)
+                && !needed.contains(path.as_str())
+                && match seen {
+                    Seen::Absent => today.exclusion(path, held.is_folder())?.is_some(),
+                    Seen::Uncovered(Uncovered::Ignored) => !self.has_leftover(path)?,
+                    _ => false,
+                };
+            match is_spared {
+                true => _ = self.spared.insert(path.clone()),
+                false => needed.extend(path::ancestors(path)),
+            }
+        }
+        Ok(())
+    }
+
+    fn find_stale_journals(&mut self, wish: &Wish, survey: &Survey) -> Result<()> {
+        let held = wish.differences.iter().filter(|found| leaf(found.held).is_some());
+        let held: HashSet<_> = held.map(|found| &found.path).collect();
+        let written = held.iter().copied().filter(|path| !self.spared.contains(*path));
+        for database in written.chain(self.given_back.keys()) {
+            for journal in path::journals_of(database) {
+                if survey.seen(&journal) == Seen::Uncovered(Uncovered::Ignored)
+                    && (!held.contains(&journal) || self.spared.contains(&journal))
+                    && self.version_at(&journal)?.is_some()
+                    && self.version_at(database)? != self.wanted_at(wish, database)
+                {
+                    self.stale_journals.insert(journal);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn wanted_at(&self, wish: &Wish, path: &str) -> Option<Option<Hash>> {
+        let wished = || wish.differences.iter().find(|found| found.path == path)?.held;
+        Some(Some(self.given_back.get(path).copied().unwrap_or_else(wished)?.hash))
+    }
+
+    /// For a `plan` that has looked at the ignored paths in `forced`.
+    pub fn terms(
+        &self,
+        plan: &Plan,
+        forced: &BTreeSet<String>,
+        wish: &Wish,
+        survey: &Survey,
+        present: &Exceptions,
+    ) -> Result<Terms> {
+        let left_alone: HashSet<_> =
+            plan.left_alone.iter().map(|left| left.path.as_str()).collect();
+        let changes: HashMap<_, _> = plan.changes.iter().map(|it| (&it.path, it)).collect();
+        // A timetravel covers what its target does, even if that is as it should be already.
+        let is_covered_after =
+            |path: &str| matches!(self.goal, Goal::Travel(_)) && !wish.meta.was_uncovered(path);
+        let taken = forced.iter().filter(|path| {
+            !path::ancestors(path).chain([path.as_str()]).any(|it| left_alone.contains(it))
+                && (changes.contains_key(path) || is_covered_after(path))
+        });
+        let created = self.reader.created_but_ignored(&plan.changes, present, self.home)?;
+        let mut borrowed = Loans::new();
+        for path in taken.chain(&created).filter(|path| !self.given_back.contains_key(*path)) {
+            let was = survey.seen(path).node();
+            // To ask for a missing or a saved file by name is to want it for good.
+            let is_for_good = self.is_named(path) && (was.is_none() || wish.meta.only_saved(path));
+            // An earlier loan stands, unless the person has put work of their own there since.
+            let is_new = !self.loans.contains_key(path) || self.has_own_work(path)?;
+            if is_new && !is_for_good {
+                let lent = changes.get(path).map_or(was, |change| change.after);
+                borrowed.insert(
+                    path.clone(),
+                    Loan { was, lent: leaf(lent).map(|it| it.hash), since: 0 },
+                );
+            }
+        }
+
+        let replaced = plan.changes.iter().filter(|change| forced.contains(&change.path));
+        let (held, unheld): (Vec<_>, Vec<_>) = replaced
+            .filter_map(|change| Some((&change.path, leaf(change.before)?.hash)))
+            .partition(|(path, hash)| {
+                // With no loan, the way back needs it in the anchor that is left.
+                let is_on_loan = borrowed.contains_key(*path) || self.loans.contains_key(*path);
+                self.holders(path, *hash).next().is_some_and(|(at, _)| is_on_loan || at == 0)
+            });
+        let is_back = |(path, was): &(&String, &Option<Node>)| {
+            !left_alone.contains(path.as_str()) || leaf(**was).is_none()
+        };
+        let settled = self.given_back.iter().filter(is_back).map(|(path, _)| path);
+        Ok(Terms {
+            settled: settled.chain(&self.lapsed).cloned().collect(),
+            held_already: held.into_iter().map(|(path, _)| path.clone()).collect(),
+            needs_safety: !unheld.is_empty(),
+            borrowed,
+        })
+    }
+
+    /// Whether the person has named `path`, or a folder above it.
+    fn is_named(&self, path: &str) -> bool {
+        let names = |named: &String| named == path || path::below(path, named).is_some();
+        matches!(self.goal, Goal::Paths(_, filter) if filter.named().any(names))
+    }
+
+    /// The anchors that hold this version, each with its rank; the current one has 0.
+    fn holders(&self, path: &str, hash: Hash) -> impl Iterator<Item = (usize, &Snapshot<'a>)> {
+        let reader = self.reader;
+        let load = || {
+            let lasts = |&index: &usize| {
+                let anchor = reader.anchor_at(index);
+                !anchor.is_step() || anchor.label.extras(KEEP).next().is_some()
+            };
+            let newest = (0..reader.history.records.len()).rev().take(MOST_SEARCHED).filter(lasts);
+            let indices = reader.history.current.into_iter().chain(newest);
+            let nothing = || Snapshot::empty(&reader.objects, Default::default());
+            indices
+                .map(|index| reader.snapshot_at(Some(index)).unwrap_or_else(|_| nothing()))
+                .collect()
+        };
+        self.holders.get_or_init(load).iter().enumerate().filter(move |(_, files)| {
+            files.get(path).is_ok_and(|held| leaf(held).is_some_and(|held| held.hash == hash))
+        })
+    }
+
+    /// If there is a file at `path`: its hash, if that can be read.
+    fn version_at(&self, path: &str) -> Result<Option<Option<Hash>>> {
+        let place = self.reader.project.root().join(path);
+        let kind = disk::look(&place)?.map(|found| disk::kind(&found));
+        let file = kind.filter(|kind| *kind != Some(Kind::Folder));
+        Ok(file.map(|kind| disk::blob_hash(&place, kind?)))
+    }
+
+    /// Whether there is a file at `path` that no restore wrote and no anchor has.
+    fn has_own_work(&self, path: &str) -> Result<bool> {
+        let is_known = |hash: Hash| {
+            self.loans.get(path).is_some_and(|loan| loan.lent == Some(hash))
+                || self.holders(path, hash).next().is_some()
+        };
+        Ok(self.version_at(path)?.is_some_and(|hash| !hash.is_some_and(is_known)))
+    }
+
+    /// Whether the file at `path` is one that some anchor covered.
+    fn has_leftover(&self, path: &str) -> Result<bool> {
+        let is_covered =
+            |hash| self.holders(path, hash).any(|(_, it)| !it.meta.was_uncovered(path));
+        Ok(self.version_at(path)?.flatten().is_some_and(is_covered))
+    }
+}
+
+impl Reader {
     /// The paths that are created although they would not be covered: today, or at an anchor to
     /// which the person is likely to return, which is `home` or the end of a recent timeline.
-    pub(super) fn created_but_ignored(
+    fn created_but_ignored(
         &self,
         changes: &[Change],
         present: &Exceptions,
@@ -172,16 +352,5 @@ impl Reader {
             }
         }
         Ok(ignored)
-    }
-
-    /// Whether there is a file at `path` in a version that no anchor has.
-    fn has_own_work(&self, path: &str, holders: &Holders<'_>) -> Result<bool> {
-        let place = self.project.root().join(path);
-        Ok(disk::look(&place)?.is_some_and(|found| match disk::kind(&found) {
-            Some(Kind::Folder) => false,
-            kind => !kind
-                .and_then(|kind| disk::blob_hash(&place, kind))
-                .is_some_and(|hash| holders.hold(path, hash)),
-        }))
     }
 }

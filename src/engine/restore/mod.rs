@@ -130,7 +130,7 @@ impl Writer {
         let origin = self.current();
         fail_point::pass("saved");
 
-        let Planned { plan, exceptions, merged, borrowed, settled, .. } = planned;
+        let Planned { plan, exceptions, merged, terms, .. } = planned;
         let (mut arrive_at, mut seal_as) = (None, None);
         match goal {
             Goal::Travel(id) => {
@@ -154,7 +154,8 @@ impl Writer {
         self.sync_objects()?;
         let since = self.history.next_order;
         self.edit_overrides(|overrides| {
-            let loans = borrowed.into_iter().map(|(path, was)| (path, Loan { was, since }));
+            let loans =
+                terms.borrowed.into_iter().map(|(path, loan)| (path, Loan { since, ..loan }));
             overrides.borrowed.extend(loans);
             Ok(())
         })?;
@@ -164,7 +165,7 @@ impl Writer {
             opened: staging.read_only_folders(&changes),
             changes,
             exceptions,
-            settled: settled.into_iter().filter(|path| !unstaged.contains(path)).collect(),
+            settled: terms.settled.into_iter().filter(|path| !unstaged.contains(path)).collect(),
             arrive_at,
             seal_as,
         };
@@ -186,7 +187,7 @@ impl Writer {
             .iter()
             .filter_map(|change| Some((change.path.as_str(), leaf(change.before)?)));
         let at_risk: Vec<_> =
-            replaced.filter(|(path, _)| !planned.held_already.contains(*path)).collect();
+            replaced.filter(|(path, _)| !planned.terms.held_already.contains(*path)).collect();
         let must_hold: HashSet<_> = at_risk.iter().map(|&(path, _)| path).collect();
         let adjust = |unsealed: &mut Unsealed| {
             unsealed.treat_as_ignored(&planned.forced, &must_hold);

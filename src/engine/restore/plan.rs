@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use anyhow::Result;
 
 use super::Goal;
-use super::loans::{Holders, Home, Nodes};
+use super::loans::{Home, Lending, Terms};
 use super::wish::{Wish, gitignores};
 use crate::engine::compare::{Difference, Seen};
 use crate::engine::coverage::{Exceptions, Judge, Rules};
@@ -58,12 +58,7 @@ pub struct Planned {
     pub survey: Survey,
     /// Ignored paths that the survey looked at because the goal holds them.
     pub forced: BTreeSet<String>,
-    /// Those of them that need no safety anchor, since an anchor holds them as they are.
-    pub held_already: HashSet<String>,
-    /// The paths that it borrows, as they are now.
-    pub borrowed: Nodes,
-    /// The loans that end with it.
-    pub settled: Vec<String>,
+    pub terms: Terms,
     pub exceptions: Exceptions,
     pub merged: HashMap<Hash, Vec<u8>>,
 }
@@ -73,29 +68,22 @@ impl Reader {
     pub(in crate::engine) fn plan(&self, goal: &Goal, home: Option<&Home>) -> Result<Planned> {
         let mut survey = self.survey()?;
         let (present, has_unsealed) = (survey.rules.exceptions.clone(), self.has_unsealed(&survey));
-        let (loans, holders) = (self.overrides()?.borrowed, Holders::new(self, goal));
-        let due = self.due(goal, home, &loans, &survey, &holders)?;
-        let way_home = home.filter(|home| matches!(goal, Goal::Travel(id) if *id == home.anchor));
-        let wish_on = |survey: &Survey| -> Result<Wish> {
-            let mut wish = self.wish(goal, survey)?;
-            wish.differences
-                .retain(|found| !way_home.is_some_and(|home| home.disowned.contains(&found.path)));
-            Ok(wish.with(&due.back, survey))
-        };
-        let mut wish = wish_on(&survey)?;
+        let wish = self.wish(goal, &survey)?;
+        let lending = Lending::new(self, goal, home, &wish, &survey)?;
+        let mut wish = lending.adjust(wish, &survey);
         let is_forced = |found: &&Difference| match found.seen {
-            Seen::Uncovered(Uncovered::Safe) => due.back.contains_key(&found.path),
+            Seen::Uncovered(Uncovered::Safe) => lending.is_pinned(&found.path),
             Seen::Uncovered(Uncovered::Ignored) => {
-                found.held.is_some() || due.back.contains_key(&found.path)
+                found.held.is_some() || lending.is_pinned(&found.path)
             }
             _ => false,
         };
         let forced: BTreeSet<_> =
             wish.differences.iter().filter(is_forced).map(|found| found.path.clone()).collect();
         if !forced.is_empty() {
-            let lifted = due.back.keys().filter(|path| forced.contains(*path)).cloned();
+            let lifted = forced.iter().filter(|path| lending.is_pinned(path)).cloned();
             survey = self.survey_with(&survey, &forced, lifted.collect())?;
-            wish = wish_on(&survey)?;
+            wish = lending.adjust(self.wish(goal, &survey)?, &survey);
         }
 
         let ignored = wish.meta.gaps.uncovered.clone();
@@ -103,7 +91,7 @@ impl Reader {
             .with_exceptions(Exceptions { ignored, ..Exceptions::default() });
         let mut draft = Draft {
             survey: &survey,
-            given_back: &due.back,
+            lending: &lending,
             wish: &wish,
             today: Judge::new(&survey.rules),
             then: Judge::assuming(&rules_then, self.texts(&wish.gitignores, &wish)),
@@ -118,7 +106,8 @@ impl Reader {
         plan.changes.reverse();
         kept.retain(|_| matches!(goal, Goal::Travel(_)));
         kept.extend(
-            due.back
+            lending
+                .given_back
                 .iter()
                 .filter_map(|(path, was)| Some((path.clone(), was.as_ref()?.is_folder()))),
         );
@@ -131,43 +120,13 @@ impl Reader {
         };
         plan.outdated = wish.meta.gaps.outdated.iter().filter(is_written).cloned().collect();
 
-        let replaced = plan.changes.iter().filter(|change| forced.contains(&change.path));
-        let (held, unheld): (Vec<_>, Vec<_>) = replaced
-            .filter_map(|change| Some((change.path.clone(), leaf(change.before)?.hash)))
-            .partition(|(path, hash)| holders.hold(path, *hash));
-        plan.has_unsealed = has_unsealed || !unheld.is_empty();
-
+        let terms = lending.terms(&plan, &forced, &wish, &survey, &present)?;
+        plan.has_unsealed = has_unsealed || terms.needs_safety;
         let mut exceptions = self.exceptions_after(goal, &plan, &wish, &survey, &present, &kept)?;
-        let left_alone: HashSet<_> = plan.left_alone.iter().map(|left| &left.path).collect();
-        let is_left_alone = |path: &str| {
-            path::ancestors(path).chain([path]).any(|it| left_alone.contains(&it.to_owned()))
-        };
-        exceptions.covered.retain(|path| !due.back.contains_key(path));
-        let mut borrowed = Nodes::new();
-        if matches!(goal, Goal::Travel(_)) {
-            let written: HashSet<_> = plan.changes.iter().map(|change| &change.path).collect();
-            let taken = forced.iter().filter(|path| {
-                !is_left_alone(path) && (written.contains(path) || !wish.meta.was_uncovered(path))
-            });
-            borrowed.extend(taken.map(|path| (path.clone(), survey.seen(path).node())));
-            let created = self.created_but_ignored(&plan.changes, &present, home)?;
-            borrowed.extend(created.into_iter().map(|path| (path, None)));
-            // An earlier loan stands, unless the person has put work of their own there since.
-            let own_work: HashSet<_> = unheld.iter().map(|(path, _)| path).collect();
-            borrowed.retain(|path, _| {
-                !due.back.contains_key(path)
-                    && (!loans.contains_key(path) || own_work.contains(path))
-            });
-        }
-        let given_back = due.back.iter().filter(|(path, was)| {
-            !left_alone.contains(path) || was.is_none_or(|was| was.is_folder())
-        });
-        let settled = given_back.map(|(path, _)| path.clone()).chain(due.lapsed).collect();
+        exceptions.covered.retain(|path| !lending.is_pinned(path));
         name_what_stays(&mut plan, goal, &survey, &exceptions);
         plan.left_alone = outermost(plan.left_alone);
-        let held_already = held.into_iter().map(|(path, _)| path).collect();
-        let merged = wish.merged;
-        Ok(Planned { plan, survey, forced, held_already, borrowed, settled, exceptions, merged })
+        Ok(Planned { plan, survey, forced, terms, exceptions, merged: wish.merged })
     }
 
     fn has_unsealed(&self, survey: &Survey) -> bool {
@@ -233,10 +192,10 @@ impl Reader {
     }
 }
 
-struct Draft<'a> {
+struct Draft<'a, 'r> {
     survey: &'a Survey,
     wish: &'a Wish,
-    given_back: &'a Nodes,
+    lending: &'a Lending<'r>,
     today: Judge<'a>,
     /// Rules as the state to go back to did.
     then: Judge<'a>,
@@ -248,12 +207,11 @@ struct Draft<'a> {
     plan: Plan,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> Draft<'a, '_> {
     fn decide(&mut self, Difference { path, held: wanted, seen }: &'a Difference) -> Result<()> {
         let present = seen.node().map(|node| self.survey.reconcile(node, *wanted));
         if let Seen::Uncovered(why) = *seen {
-            let is_expected =
-                self.given_back.contains_key(path) || !self.wish.meta.was_uncovered(path);
+            let is_expected = self.lending.is_pinned(path) || !self.wish.meta.was_uncovered(path);
             let failed = why.cannot_be_held() && is_expected;
             self.plan.left_alone.push(LeftAlone { failed, ..LeftAlone::uncovered(path, why) });
             return Ok(());
@@ -310,8 +268,7 @@ impl<'a> Draft<'a> {
         // An ignored folder that held nothing but tracked files goes with them.
         let emptied =
             present.is_folder() && present.hash != Hash::empty_tree() && self.ends_up_empty(path);
-        let must_go =
-            self.given_back.contains_key(path) || self.wish.meta.gaps.deleted.contains(path);
+        let must_go = self.lending.is_pinned(path) || self.wish.meta.gaps.deleted.contains(path);
         // The rules ask today's index, which may track what it did not then.
         let was_named = self.wish.meta.gaps.uncovered.contains(path);
         Ok(!emptied
@@ -356,7 +313,7 @@ fn name_what_stays(plan: &mut Plan, goal: &Goal, survey: &Survey, exceptions: &E
         Goal::Revert(revert) => (&revert.paths, false),
     };
     let notable = survey.outside.iter().filter(|outside| {
-        looks_everywhere
+        (looks_everywhere || outside.why == Uncovered::Excess)
             && filter.matches(&outside.path)
             && (outside.why != Uncovered::Ignored || exceptions.ignored.contains(&outside.path))
     });

@@ -19,12 +19,16 @@ use crate::problem::problem;
 const MARKER: (&str, &str) = ("repo/.git", "gitdir: store/git\n");
 
 /// Files that never change, and are put back if they do.
-const CONSTANTS: [(&str, &str); 5] = [
+const CONSTANTS: [(&str, &str); 9] = [
     MARKER,
     ("working_copy/.git", "gitdir: ../repo/store/git\n"),
     ("repo/store/git/HEAD", "ref: refs/heads/main\n"),
     ("repo/store/git_target", "git"),
     ("repo/store/type", "git"),
+    ("repo/index/type", "default"),
+    ("repo/op_heads/type", "simple_op_heads_store"),
+    ("repo/op_store/type", "simple_op_store"),
+    ("repo/submodule_store/type", "default"),
 ];
 
 #[derive(Clone, Debug)]
@@ -212,6 +216,8 @@ impl StoreDir {
         fs::create_dir(&scratch)?;
         jj::create(&scratch)?;
         let made = scratch.join(".jj");
+        disk::discard(&made.join("repo/store/git/hooks"))?;
+        disk::sync_each(all_below(&made)?)?;
         let mut parts = vec![PathBuf::from("working_copy")];
         for entry in fs::read_dir(made.join("repo"))? {
             parts.push(Path::new("repo").join(entry?.file_name()));
@@ -244,6 +250,14 @@ impl StoreDir {
     pub fn size(&self) -> u64 {
         size_on_disk(&self.0)
     }
+}
+
+fn all_below(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths: Vec<_> = disk::names_in(folder)?.iter().map(|name| folder.join(name)).collect();
+    for path in paths.clone() {
+        paths.extend(all_below(&path)?);
+    }
+    Ok(paths)
 }
 
 fn size_on_disk(folder: &Path) -> u64 {

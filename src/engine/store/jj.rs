@@ -12,6 +12,7 @@ use anyhow::{Context as _, Result, ensure};
 use jj_lib::annotate::FileAnnotator;
 use jj_lib::backend::{self, ChangeId, CommitId, MillisSinceEpoch, Signature, Timestamp, TreeId};
 use jj_lib::config::StackedConfig;
+use jj_lib::content_hash::blake2b_hash;
 use jj_lib::git_backend::GitBackend;
 use jj_lib::merge::Merge;
 use jj_lib::object_id::ObjectId as _;
@@ -40,6 +41,8 @@ pub const COMMITTER: &str = "flashpoint";
 /// The attribute that marks an operation as fp's, and orders two that a crash left side by side.
 const SEQUENCE: &str = "fp-sequence";
 const KEEP_REFS: &str = "refs/jj/keep";
+const GIT_CONFIG: &str =
+    "[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tlogallrefupdates = false\n";
 const CURRENT: &str = "current";
 const LATEST: &str = "latest";
 
@@ -118,8 +121,9 @@ impl OpLog {
             .context("The operation is not fp's")?
             .parse()?;
         let view = self.operations.read_view(&operation.view_id).block_on()?;
-        ensure!(!view.head_ids.is_empty(), "The view is empty");
-        ensure!(view.head_ids.iter().all(|id| id.as_bytes().len() == 20), "The view is damaged");
+        // A file that is cut short can still parse, and jj-lib does not check it against its name.
+        ensure!(blake2b_hash(&operation)[..] == *id.as_bytes(), "The operation is damaged");
+        ensure!(blake2b_hash(&view)[..] == *operation.view_id.as_bytes(), "The view is damaged");
         let hash = |id: &CommitId| Hash::from_bytes(id.as_bytes());
         let bookmark = |wanted: &str| {
             let (_, target) =
@@ -190,7 +194,7 @@ impl Backend {
         Ok(MergeOptions::from_settings(&settings()?)?)
     }
 
-    /// Clears what a crash can leave in the backend's way. jj refills its table of extra
+    /// Clears what a crash or damage can leave in the backend's way. jj refills its table of extra
     /// metadata from the commits, whose headers carry the same change ids.
     pub fn reset(dir: &StoreDir) -> Result<()> {
         let (store, git) = (dir.repo().join("store"), dir.git_dir());
@@ -198,6 +202,7 @@ impl Backend {
         fs::create_dir_all(store.join("extra").join("heads"))?;
         fs::create_dir_all(git.join("refs"))?;
         disk::discard(&git.join("packed-refs.lock"))?;
+        disk::replace(&git.join("config"), GIT_CONFIG.as_bytes(), true)?;
         for entry in fs::read_dir(git.join(KEEP_REFS)).into_iter().flatten().flatten() {
             if entry.path().extension().is_some()
                 || entry.metadata().is_ok_and(|file| file.len() == 0)

@@ -37,15 +37,15 @@ macro_rules! own_files {
 own_files! {
     FORMAT: "format", State,
         "The store's format, as a bare number that every fp can read. The name of the empty file `format-N` is its check.",
-        "It is written again from that name, unless that is of a newer format.";
+        "It is written again, unless the number or that name says that the store is newer.";
     BIRTH: "birth", State,
         "The time at which this folder was made, which shows that no clone shipped it.",
         "It is written again.";
     SAFE: "safe", State,
         "A copy of each `.fp/safe` that applies.",
-        "The rules are taken from the newest anchor and from the files. With neither, nothing is sealed until there is a `.fp/safe` again.";
+        "It is made again from the files and the newest anchor. While `.fp/safe` is gone, nothing is sealed.";
     OVERRIDES: "overrides", State,
-        "The paths that a timetravel keeps ignoring or has borrowed.",
+        "The paths that a restore keeps ignoring or has borrowed.",
         "What the last anchors left out stays ignored. A borrowed file is not given back, but an anchor holds it.";
     FORGOTTEN: "forgotten", State,
         "The ids of forgotten anchors.",
