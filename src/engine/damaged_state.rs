@@ -66,12 +66,16 @@ impl Writer {
         let mut notices: Vec<String> = file.load()?.unwrap_or_default();
         notices.retain(|earlier| *earlier != notice);
         notices.push(notice);
+        self.notices.replace(notices.clone());
         file.save(&notices)
     }
 
     /// The messages that are waiting. Each is handed out once.
     pub fn take_notices(&self) -> Vec<String> {
         let file = self.dir.side_file(own_files::NOTICES);
-        file.load().ok().flatten().filter(|_| file.remove().is_ok()).unwrap_or_default()
+        // This writer's own are handed out even while the drive is failing.
+        let own = self.notices.take();
+        let waiting = file.load().ok().flatten().filter(|_| file.remove().is_ok());
+        waiting.unwrap_or(own)
     }
 }

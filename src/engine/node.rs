@@ -1,6 +1,7 @@
 //! What a path is at one moment, and how it differs between two.
 
 use std::fmt;
+use std::io::ErrorKind;
 
 use gix::objs::Kind as ObjectKind;
 use serde::{Deserialize, Serialize};
@@ -176,16 +177,35 @@ pub enum Uncovered {
     /// With it, the project would be past its limits.
     Excess,
     Unreadable,
+    /// Reading it was allowed, and failed.
+    Faulty,
     Special,
     NotUtf8,
 }
 
 impl Uncovered {
+    pub fn of_error(error: &std::io::Error) -> Self {
+        match error.kind() {
+            ErrorKind::FileTooLarge => Self::TooLarge,
+            ErrorKind::InvalidData => Self::NotUtf8,
+            // The last two mean that it is no longer a file, or lies too deep.
+            ErrorKind::PermissionDenied | ErrorKind::InvalidInput | ErrorKind::InvalidFilename => {
+                Self::Unreadable
+            }
+            _ => Self::Faulty,
+        }
+    }
+
     /// Whether the rules cover it but the store cannot hold it.
     pub fn cannot_be_held(self) -> bool {
         matches!(
             self,
-            Self::TooLarge | Self::Excess | Self::Unreadable | Self::Special | Self::NotUtf8
+            Self::TooLarge
+                | Self::Excess
+                | Self::Unreadable
+                | Self::Faulty
+                | Self::Special
+                | Self::NotUtf8
         )
     }
 
@@ -198,6 +218,7 @@ impl Uncovered {
             Self::TooLarge => "larger than 50 MiB",
             Self::Excess => "more than the project's size limit leaves room for",
             Self::Unreadable => "not readable",
+            Self::Faulty => "reading it failed",
             Self::Special => "not a regular file",
             Self::NotUtf8 => "its name or link target is not UTF-8",
         }

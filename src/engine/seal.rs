@@ -9,7 +9,7 @@ use super::compare::Side as _;
 use super::disk;
 use super::inventory::Inventory;
 use super::meta::Gaps;
-use super::node::{Change, Hash, Node, leaf};
+use super::node::{Change, Hash, Node, Uncovered, leaf};
 use super::path::PathFilter;
 use super::snapshot::Snapshot;
 use super::store::Unreadable;
@@ -174,6 +174,12 @@ impl Writer {
         let mut unsealed = Unsealed::between(base, survey)?;
         adjust(&mut unsealed);
         let Unsealed { mut changes, quiet, gaps } = unsealed;
+        if let Some(faulty) = survey.outside.iter().find(|it| it.why == Uncovered::Faulty) {
+            self.leave_notice(format!(
+                "Reading {} failed, so it was not sealed. `fp status` names all that fp cannot hold.",
+                faulty.path
+            ))?;
+        }
         if changes.is_empty() && !always {
             return Ok(None);
         }

@@ -45,6 +45,7 @@ pub struct Writer {
     lock: File,
     backend: RefCell<Option<Backend>>,
     pub(super) inventory: RefCell<Inventory>,
+    pub(super) notices: RefCell<Vec<String>>,
     /// Whether what this writer added calls for [`Project::gc_if_due`].
     pub upkeep_is_due: bool,
     /// What it took to finish work that a crash had interrupted.
@@ -116,6 +117,7 @@ impl Project {
             lock,
             backend: RefCell::default(),
             inventory: inventory.into(),
+            notices: RefCell::default(),
             upkeep_is_due: false,
             settled: None,
         };

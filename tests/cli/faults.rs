@@ -69,12 +69,15 @@ fn traced(s: &Sandbox, args: &[&str], options: &[&str]) -> Run {
     s.finished(output.expect("this test needs strace"))
 }
 
+fn trace_in(s: &Sandbox) -> String {
+    String::from_utf8_lossy(&fs::read(s.top.join("trace")).unwrap()).into_owned()
+}
+
 /// Two ways to fail each call that touches the sandbox, as strace's `inject` takes them.
 fn faults(scene: &Scene, args: &[&str]) -> Vec<String> {
     let s = scene.s.copy();
     traced(&s, args, &["-y", "-e", "trace=%file,%desc"]).ok();
-    let trace = String::from_utf8_lossy(&fs::read(s.top.join("trace")).unwrap()).into_owned();
-    let trace = trace.replace(&format!("AT_FDCWD<{}>", s.project.display()), "");
+    let trace = trace_in(&s).replace(&format!("AT_FDCWD<{}>", s.project.display()), "");
     let (mut counts, mut faults) = (HashMap::<_, u32>::new(), Vec::new());
     for (call, rest) in trace.lines().filter_map(|line| line.split_once('(')) {
         let count = counts.entry(call).or_default();
@@ -99,24 +102,24 @@ fn fail_in_turn(args: &[&str], is_done: impl Fn(&Sandbox, &Scene) -> bool) {
         crc32fast::hash(format!("{fault}{seed}").as_bytes()).wrapping_mul(0x9e37_79b9)
     });
     faults.truncate(setting("FP_FAULT_CASES", 25) as usize);
-    let survives = |fault: &&String| {
+    let account_of_failure = |fault: &String| {
         let s = scene.s.copy();
         let trace = format!("trace={}", fault.split(':').next().unwrap());
         let run = traced(&s, args, &["-y", "-e", &trace, "-e", &format!("inject={fault}")]);
         let check = || {
-            let trace =
-                String::from_utf8_lossy(&fs::read(s.top.join("trace")).unwrap()).into_owned();
-            let call = trace.lines().find(|line| line.ends_with("(INJECTED)")).unwrap_or_default();
-            let fault = format!("{fault} at {call}");
-            assert!(run.code <= 1 && !run.stderr.contains("panicked"), "{fault}: {run}");
-            assert!(run.code != 0 || is_done(&s, &scene), "{fault} did not stop {run}");
+            assert!(run.code <= 1 && !run.stderr.contains("panicked"));
+            let has_told = run.code != 0 || run.stderr.contains("failed, so it was not sealed");
+            assert!(has_told || is_done(&s, &scene), "it reported success");
             assert_nothing_is_lost(&s, &scene, args);
         };
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(check)).is_ok()
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(check)).err()?;
+        let trace = trace_in(&s);
+        let call = trace.lines().find(|line| line.ends_with("(INJECTED)")).unwrap_or_default();
+        Some(format!("FAULT {fault} at {call}\n{run}"))
     };
-    let failed: Vec<_> = faults.iter().filter(|fault| !survives(fault)).collect();
+    let failed: Vec<_> = faults.iter().filter_map(account_of_failure).collect();
     println!("fp {}: {} of {total} faults tried", args.join(" "), faults.len());
-    assert!(failed.is_empty(), "{failed:#?}");
+    assert!(failed.is_empty(), "{}", failed.join("\n"));
 }
 
 fn assert_nothing_is_lost(s: &Sandbox, scene: &Scene, args: &[&str]) {
@@ -143,7 +146,6 @@ fn assert_nothing_is_lost(s: &Sandbox, scene: &Scene, args: &[&str]) {
 
 #[test]
 fn anchor() {
-    // A file that cannot be read is left out, which `status` tells for as long as that lasts.
     fail_in_turn(&["anchor"], |s, _| s.anchor_ids().len() == ANCHORS.len() + 1);
 }
 

@@ -1,7 +1,7 @@
 //! Stores that earlier releases made must open whole in every later one.
 #![cfg(unix)]
 
-use crate::harness::{FP, Sandbox};
+use crate::harness::Sandbox;
 use crate::picture::picture_of;
 
 /// Made by the scripts beside them; never change or remove one.
@@ -79,7 +79,9 @@ fn looking_at_format_1_does_not_migrate_it() {
 fn the_migration_from_format_1_can_be_killed_anywhere() {
     for point in 1.. {
         let s = unpack("format-1-in-the-past");
-        let run = s.run(s.command(FP).arg("anchor").env("FP_TEST_KILL_AT", point.to_string()));
+        let run = s.run(
+            s.command(crate::harness::FP).arg("anchor").env("FP_TEST_KILL_AT", point.to_string()),
+        );
         assert_state_is_carried_over(&s);
         if run.code == 0 {
             return assert!(point > 5, "{point}");

@@ -36,7 +36,7 @@ impl LeftAlone {
     }
 
     fn uncovered(path: &str, why: Uncovered) -> Self {
-        Self::because(path, why.reason())
+        Self { failed: why == Uncovered::Faulty, ..Self::because(path, why.reason()) }
     }
 }
 
@@ -111,6 +111,8 @@ impl Reader {
                 .iter()
                 .filter_map(|(path, was)| Some((path.clone(), was.as_ref()?.is_folder()))),
         );
+        let not_taken = survey.outside.iter().filter(|outside| forced.contains(&outside.path));
+        kept.extend(not_taken.map(|outside| (outside.path.clone(), outside.is_folder)));
         kept.sort();
         let is_written = |path: &&String| {
             plan.changes.iter().any(|change| {

@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
-use std::io::{self, Write as _};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -96,28 +96,22 @@ impl<'a> Repacker<'a> {
             git.args(["-c", setting]);
         }
         git.args(["pack-objects", "--delta-base-offset", "-q"]).arg(folder.join("pack"));
-        let mut child =
-            match git.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn() {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                    bail!("`git` is not on PATH")
-                }
-                child => child.context("`git` could not be started")?,
-            };
         // Git looks only at the end of a path.
         let line = |(hash, path): &(Hash, &str)| {
             let end = &path[path.ceil_char_boundary(path.len().saturating_sub(64))..];
             format!("{hash} {}\n", end.replace('\n', ""))
         };
-        let lines: String = wanted.iter().map(line).collect();
-        let mut input = child.stdin.take().expect("stdin is piped");
-        // It may complain of damage at length before it has read all.
-        let feeder = std::thread::Builder::new().spawn(move || input.write_all(lines.as_bytes()));
-        let output = child.wait_with_output()?;
-        let is_sent = feeder?.join().is_ok_and(|sent| sent.is_ok());
+        let (list, complaints) = (folder.join("list"), folder.join("complaints"));
+        fs::write(&list, wanted.iter().map(line).collect::<String>())?;
+        git.stdin(File::open(list)?).stdout(Stdio::null()).stderr(File::create(&complaints)?);
+        let status = match git.status() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => bail!("`git` is not on PATH"),
+            status => status.context("`git` could not be started")?,
+        };
         ensure!(
-            output.status.success() && is_sent,
+            status.success(),
             "`git pack-objects` failed: {}",
-            String::from_utf8_lossy(&output.stderr).lines().last().unwrap_or_default()
+            String::from_utf8_lossy(&fs::read(complaints)?).lines().last().unwrap_or_default()
         );
         Ok(())
     }

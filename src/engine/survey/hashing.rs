@@ -1,6 +1,5 @@
 //! Reading the files that the walk found changed, and hashing the folders above them.
 
-use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -142,13 +141,7 @@ fn read_file(path: &Path, item: &mut Item, watch: &Watch, put: &Put<'_>) -> Resu
             file.hash = Some(hash);
         }
         Err(error) if disk::is_gone(&error) => *item = Item::Gone,
-        Err(error) => {
-            *item = Item::Out(match error.kind() {
-                io::ErrorKind::FileTooLarge => Uncovered::TooLarge,
-                io::ErrorKind::InvalidData => Uncovered::NotUtf8,
-                _ => Uncovered::Unreadable,
-            });
-        }
+        Err(error) => *item = Item::Out(Uncovered::of_error(&error)),
     }
     Ok(())
 }

@@ -85,7 +85,7 @@ impl Walked {
 }
 
 fn failure(error: &io::Error) -> Item {
-    if disk::is_gone(error) { Item::Gone } else { Item::Out(Uncovered::Unreadable) }
+    if disk::is_gone(error) { Item::Gone } else { Item::Out(Uncovered::of_error(error)) }
 }
 
 struct Listed {
@@ -322,9 +322,6 @@ impl Walk<'_> {
             Verdict::Out(why) => Item::Out(why),
             _ => match stat(&entry.name) {
                 Ok(stat) => self.item(stat, entry.is_folder, old),
-                Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                    Item::Out(Uncovered::NotUtf8)
-                }
                 Err(error) => failure(&error),
             },
         };
