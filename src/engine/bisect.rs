@@ -153,7 +153,7 @@ impl Excursion {
         for left in
             outcome.plan.left_alone.iter_mut().filter(|left| self.touched.contains(&left.path))
         {
-            let was = match loans.get(&left.path) {
+            let was = match loans.get(&left.path).and_then(|loans| loans.last()) {
                 Some(loan) if !home_files.covers(&left.path)? => loan.was,
                 _ => home_files.get(&left.path)?,
             };

@@ -6,7 +6,7 @@ use std::fs;
 use anyhow::Result;
 
 use super::anchor::AnchorId;
-use super::coverage::{Judge, Rules, SafeFiles, patterns};
+use super::coverage::{Judge, Loan, Rules, SafeFiles, patterns};
 use super::gather::Tombstones;
 use super::history::Standing;
 use super::node::{Change, Hash, Kind, Uncovered, leaf};
@@ -66,8 +66,11 @@ impl Reader {
 
     /// To forget a path is no reason to lose one's own file, so that is refused if it can be had back.
     fn loans_ended(&self, forget: &Forget, doomed: &BTreeSet<usize>) -> Result<Vec<String>> {
-        let mut loans = self.overrides()?.borrowed;
-        loans.retain(|_, loan| leaf(loan.was).is_some());
+        let first_file = |(path, loans): (String, Vec<Loan>)| {
+            Some((path, loans.into_iter().find(|loan| leaf(loan.was).is_some())?))
+        };
+        let mut loans: BTreeMap<_, _> =
+            self.overrides()?.borrowed.into_iter().filter_map(first_file).collect();
         if let Forget::Paths(filter) = forget {
             loans.retain(|path, _| filter.matches(path));
         }

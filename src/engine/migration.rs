@@ -45,11 +45,9 @@ impl Reader {
         let found = (bisect.map(|bisect| bisect.uncovered).into_iter())
             .chain(stops.filter(|stop| !stop.has_returned).map(|stop| stop.found));
         // The earliest note of a path wins.
-        let borrowed = found
-            .flatten()
-            .rev()
-            .map(|(path, was)| (path, Loan { was, lent: None, since }))
-            .collect();
+        let loan =
+            |was| Loan { was, lent: None, is_covered: false, is_passing: was.is_none(), since };
+        let borrowed = found.flatten().rev().map(|(path, was)| (path, vec![loan(was)])).collect();
         Ok(Overrides { exceptions, fingerprints, borrowed })
     }
 }

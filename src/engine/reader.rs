@@ -224,7 +224,9 @@ impl Reader {
             .collect();
         let cannot_hold =
             survey.outside.iter().filter(|outside| outside.why.cannot_be_held()).cloned().collect();
-        let borrowed = self.borrowed_files()?.into_iter().map(|(path, _)| path).collect();
+        let mut borrowed: Vec<_> =
+            self.borrowed_files()?.into_iter().map(|(path, _)| path).collect();
+        borrowed.dedup();
         Ok(Workspace { unsealed, cannot_hold, still_ignored, borrowed })
     }
 
@@ -239,7 +241,9 @@ impl Reader {
         let rules = Rules::load(&self.project)?;
         let mut overrides = self.overrides()?;
         let store = self.store.as_ref().filter(|_| self.locked_at_ns.is_some());
-        if overrides.lapse(&rules)? {
+        let has_passed =
+            overrides.end_loans(|_, loan| loan.is_passing && loan.since < self.history.next_order);
+        if overrides.lapse(&rules)? || has_passed {
             store.map_or(Ok(()), |store| overrides.save(store))?;
         }
         let walked = self.walk(rules.with_exceptions(overrides.exceptions), base)?;

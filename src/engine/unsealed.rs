@@ -53,9 +53,10 @@ impl Unsealed {
                 // A restore does not bring these back, so their absence is no deletion.
                 (Seen::Absent, Some(held)) => match judge.exclusion(&path, held.is_folder())? {
                     Some(why @ (Uncovered::Safe | Uncovered::Worktree)) => Some(why),
-                    _ => (survey.abilities.cannot_show(held)
-                        && survey.has_folder(path::split(&path).0))
-                    .then_some(Uncovered::Special),
+                    _ if survey.abilities.cannot_show(held) => {
+                        survey.has_folder(path::split(&path).0).then_some(Uncovered::Special)
+                    }
+                    why => why.filter(|_| base.meta.only_saved(&path)),
                 },
                 _ => None,
             };
@@ -71,6 +72,9 @@ impl Unsealed {
                 Some(why) if why.cannot_be_held() => {}
                 Some(_) => unsealed.quiet.push(change),
                 None if same(held, after) => {}
+                None if after.is_none() && base.meta.only_saved(&change.path) => {
+                    unsealed.quiet.push(change)
+                }
                 None if held.is_none() && matches!(seen, Seen::Shelter(_)) => {
                     unsealed.quiet.push(change)
                 }

@@ -159,6 +159,10 @@ fn a_path_restore_and_a_revert_borrow_too() {
     assert!(s.exists("out"));
     s.travel("now");
     assert!(!s.exists("out"));
+    s.fp(&["revert", "deleted", "--yes"]).ok();
+    claude(&s).turn("elsewhere", "g");
+    s.travel("@-");
+    assert!(s.exists("out"), "to work on with it is to keep it");
 }
 
 #[test]

@@ -156,7 +156,19 @@ struct Model {
     left: HashMap<String, BTreeSet<String>>,
     /// The uncovered things that any restore has found, which a later one may give back.
     lent: Vec<(String, Thing)>,
+    /// The paths that a revert or a path restore has created. If ignored, they go on the way back.
+    recreated: BTreeSet<String>,
     writes: u32,
+    /// What was done so far, for when it fails.
+    story: String,
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            println!("The story:\n{}", self.story);
+        }
+    }
 }
 
 impl Model {
@@ -185,6 +197,7 @@ impl Model {
     }
 
     fn act(&mut self, action: &Action) {
+        self.story += &format!("{action:?}\n");
         let s = &self.s;
         match action {
             Action::Write(path, content) => {
@@ -285,6 +298,7 @@ impl Model {
                         assert!(
                             saved_folder
                                 || gives_back(&lent_before, path, &is)
+                                || self.recreated.contains(path) && !is.contains_key(path)
                                 || is.keys().any(|other| is_held(other, path)),
                             "{path} is not as it was"
                         );
@@ -375,6 +389,7 @@ impl Model {
 
     fn record(&mut self, id: &Value, state: &State) {
         if let Some(id) = id.as_str().filter(|id| !self.states.contains_key(*id)) {
+            self.story += &format!("  sealed {id}\n");
             self.anchors.push(id.to_owned());
             self.states.insert(id.to_owned(), state.clone());
         }
@@ -423,6 +438,7 @@ impl Model {
         let before = self.state();
         let run = self.s.fp(&[command, &["--yes", "--json"], rest].concat());
         let after = self.state();
+        self.story += &format!("  {command:?} {rest:?}: {:?}\n", self.s.picture());
         if run.stdout.is_empty() {
             assert!(
                 run.stderr.contains("Neither") || run.stderr.contains("is the first anchor"),
@@ -468,6 +484,10 @@ impl Model {
         self.lent.extend(
             before.disk.clone().into_iter().filter(|(path, _)| before.may_be_uncovered(path)),
         );
+        if command[0] == "revert" || !rest.is_empty() {
+            self.recreated
+                .extend(after.disk.keys().filter(|it| !before.disk.contains_key(*it)).cloned());
+        }
         if let Some(origin) = report["returnTo"].as_str() {
             let uncovered = before.disk.keys().filter(|path| before.may_be_uncovered(path));
             self.left.entry(origin.to_owned()).or_default().extend(uncovered.cloned());
@@ -540,7 +560,7 @@ impl Model {
         if self.travel(start).is_none() {
             return;
         }
-        let (was, is) = (before.files(), self.state().files());
+        let (was, is, after) = (before.files(), self.state().files(), self.state().disk);
         for path in was.keys().chain(is.keys()).filter(|path| was.get(*path) != is.get(*path)) {
             let meets = |other: &str| is_within(other, path) || is_within(path, other);
             // An anchor's own version wins, as does one that was on loan before.
@@ -549,10 +569,11 @@ impl Model {
             };
             let is_excused = written.iter().any(|other| meets(other))
                 || is.iter().any(is_own)
-                || gives_back(&lent_before, path, &is)
+                || gives_back(&lent_before, path, &is) || self.recreated.contains(path) && !is.contains_key(path)
                 || self.states[start].disk.get(path).is_some_and(is_folder)
-                // Only the ends of timelines are asked what they ignore.
-                || !was.contains_key(path) && status["ahead"] != 0;
+                // After a turn, only the ends of timelines are asked what they ignore.
+                || !was.contains_key(path) && stops.iter().any(|(_, path)| path.is_some())
+                    && (status["ahead"] != 0 || !before.may_be_uncovered(path) && !before.ignores(path, &after));
             assert!(is_excused, "{path} is not as it was");
         }
     }
@@ -633,7 +654,9 @@ fn random_sessions_keep_every_promise() {
             states: HashMap::new(),
             left: HashMap::new(),
             lent: Vec::new(),
+            recreated: BTreeSet::new(),
             writes: 0,
+            story: String::new(),
         };
         // They would be read for every picture.
         model.s.remove(".git/hooks");

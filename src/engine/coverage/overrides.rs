@@ -29,7 +29,8 @@ pub struct Exceptions {
     pub covered: BTreeSet<String>,
 }
 
-pub type Loans = BTreeMap<String, Loan>;
+/// For each path, oldest first: it can be borrowed again before it has been given back.
+pub type Loans = BTreeMap<String, Vec<Loan>>;
 
 /// An ignored path that a restore took over, because its target held it.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -37,6 +38,10 @@ pub struct Loan {
     pub was: Option<Node>,
     /// What the restore put in its place.
     pub lent: Option<Hash>,
+    /// Whether that was left covered.
+    pub is_covered: bool,
+    /// For a created path that is not known to be ignored anywhere. It ends with the next anchor.
+    pub is_passing: bool,
     /// The order of the first anchor that knew the path as borrowed.
     pub since: u64,
 }
@@ -95,6 +100,28 @@ impl Overrides {
         Ok(is_news)
     }
 
+    pub fn lend(&mut self, path: String, loan: Loan) {
+        let loans = self.borrowed.entry(path).or_default();
+        match loans.last_mut().filter(|last| last.since == loan.since) {
+            // No anchor lies between the two, so none would ask for the second.
+            Some(last) => {
+                *last =
+                    Loan { was: last.was, is_passing: last.is_passing && loan.is_passing, ..loan }
+            }
+            None => loans.push(loan),
+        }
+    }
+
+    /// Says whether any has ended.
+    pub fn end_loans(&mut self, has_ended: impl Fn(&str, &Loan) -> bool) -> bool {
+        let mut is_news = false;
+        self.borrowed.retain(|path, loans| {
+            is_news |= loans.extract_if(.., |loan| has_ended(path, loan)).count() > 0;
+            !loans.is_empty()
+        });
+        is_news
+    }
+
     /// Puts `exceptions` in force for the ignore files as they are now.
     pub fn except(
         &mut self,
@@ -133,8 +160,10 @@ impl Reader {
 
     /// The files that wait to be given back, which upkeep must keep.
     pub(in crate::engine) fn borrowed_files(&self) -> Result<Vec<(String, Hash)>> {
-        let loans = self.overrides()?.borrowed.into_iter();
-        Ok(loans.filter_map(|(path, loan)| Some((path, leaf(loan.was)?.hash))).collect())
+        let files = |(path, loans): (String, Vec<Loan>)| {
+            loans.into_iter().filter_map(move |loan| Some((path.clone(), leaf(loan.was)?.hash)))
+        };
+        Ok(self.overrides()?.borrowed.into_iter().flat_map(files).collect())
     }
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::wish::Wish;
 use super::{Goal, Plan};
-use crate::engine::anchor::AnchorId;
+use crate::engine::anchor::{AnchorId, Phase};
 use crate::engine::compare::{Difference, Seen};
 use crate::engine::coverage::{Exceptions, Judge, Loan, Loans, Rules};
 use crate::engine::node::{Change, Hash, Kind, Node, Uncovered, leaf, same};
@@ -22,6 +22,8 @@ use crate::engine::{disk, path};
 const MOST_SEARCHED: usize = 100;
 /// How many timelines are asked whether they ignore a path that is created.
 const MOST_TIMELINES: usize = 8;
+/// Every hook reads the loans, so beyond this many only the ignored paths get one.
+const MOST_PASSING: usize = 1000;
 
 /// What some paths must become.
 pub type Nodes = BTreeMap<String, Option<Node>>;
@@ -43,9 +45,11 @@ pub struct Lending<'a> {
     loans: Loans,
     /// The anchors that may hold a version of an ignored file, loaded when one is asked for.
     holders: OnceCell<Vec<Snapshot<'a>>>,
+    /// The order of the newest anchor that ended a turn, found when it is asked for.
+    last_turn: OnceCell<Option<u64>>,
     pub given_back: Nodes,
-    /// The loans that end without that, since the person has put work of their own there.
-    lapsed: Vec<String>,
+    /// For those, and for what the person has made their own: the `since` from which loans end.
+    ended: BTreeMap<String, u64>,
     /// Left as they are, although the target has a version.
     spared: BTreeSet<String>,
     /// Of a database that is replaced. They would be replayed on the wrong one.
@@ -55,9 +59,11 @@ pub struct Lending<'a> {
 /// What a plan leaves to be noted.
 pub struct Terms {
     /// Their `since` is set when the restore begins.
-    pub borrowed: Loans,
-    /// The loans that end.
-    pub settled: Vec<String>,
+    pub borrowed: BTreeMap<String, Loan>,
+    /// Those of them whose earlier loans end first, since the person has made them their own.
+    pub voided: HashSet<String>,
+    /// For each path, the `since` from which its loans end once it is restored.
+    pub settled: BTreeMap<String, u64>,
     /// The ignored files that are replaced, and need no safety anchor since another holds them.
     pub held_already: HashSet<String>,
     /// Whether any other is replaced.
@@ -78,8 +84,9 @@ impl<'a> Lending<'a> {
             home,
             loans: reader.overrides()?.borrowed,
             holders: OnceCell::new(),
+            last_turn: OnceCell::new(),
             given_back: Nodes::new(),
-            lapsed: Vec::new(),
+            ended: BTreeMap::new(),
             spared: BTreeSet::new(),
             stale_journals: BTreeSet::new(),
         };
@@ -114,10 +121,9 @@ impl<'a> Lending<'a> {
         // What was on loan at home stays so until the way back.
         let order = order_of(id)?.max(self.home.map_or(Ok(0), |home| order_of(home.anchor))?);
         let target = reader.snapshot(id)?;
-        for (path, loan) in &self.loans {
-            if order >= loan.since
-                || matches!(self.goal, Goal::Paths(_, only) if !only.matches(path))
-            {
+        for (path, loans) in &self.loans {
+            let Some(loan) = loans.iter().find(|loan| order < loan.since) else { continue };
+            if matches!(self.goal, Goal::Paths(_, only) if !only.matches(path)) {
                 continue;
             }
             let held = target.get(path)?;
@@ -127,6 +133,7 @@ impl<'a> Lending<'a> {
                 continue;
             }
             let may_replace = match survey.seen(path) {
+                Seen::Uncovered(Uncovered::Ignored) if self.is_adopted(loan) => false,
                 Seen::Uncovered(Uncovered::Ignored) => {
                     self.home.is_some()
                         || path::database_of(path)
@@ -144,10 +151,11 @@ impl<'a> Lending<'a> {
                     self.given_back.get(above).map_or_else(|| target.get(above), |it| Ok(*it))?;
                 has_place &= leaf(there).is_none();
             }
-            if !may_replace {
-                self.lapsed.push(path.clone());
-            } else if has_place {
+            if may_replace && has_place {
                 self.given_back.insert(path.clone(), loan.was);
+            }
+            if !may_replace || has_place {
+                self.ended.insert(path.clone(), loan.since);
             }
         }
         Ok(())
@@ -218,21 +226,39 @@ impl<'a> Lending<'a> {
             !path::ancestors(path).chain([path.as_str()]).any(|it| left_alone.contains(it))
                 && (changes.contains_key(path) || is_covered_after(path))
         });
-        let created = self.reader.created_but_ignored(&plan.changes, present, self.home)?;
-        let mut borrowed = Loans::new();
-        for path in taken.chain(&created).filter(|path| !self.given_back.contains_key(*path)) {
+        let ignored = self.reader.created_but_ignored(&plan.changes, present, self.home)?;
+        // Some anchor on the way may yet ignore one of the others, which would then stay for good.
+        let mut created: Vec<_> =
+            plan.changes.iter().filter(|it| it.before.is_none()).map(|it| &it.path).collect();
+        if self.home.is_none()
+            && (created.len() > MOST_PASSING || !matches!(self.goal, Goal::Travel(_)))
+        {
+            created.retain(|path| ignored.contains(*path));
+        }
+        let (mut borrowed, mut voided) = (BTreeMap::new(), HashSet::new());
+        for path in taken.chain(created).filter(|path| !self.given_back.contains_key(*path)) {
             let was = survey.seen(path).node();
-            // To ask for a missing or a saved file by name is to want it for good.
-            let is_for_good = self.is_named(path) && (was.is_none() || wish.meta.only_saved(path));
-            // An earlier loan stands, unless the person has put work of their own there since.
-            let is_new = !self.loans.contains_key(path) || self.has_own_work(path)?;
-            if is_new && !is_for_good {
-                let lent = changes.get(path).map_or(was, |change| change.after);
-                borrowed.insert(
-                    path.clone(),
-                    Loan { was, lent: leaf(lent).map(|it| it.hash), since: 0 },
-                );
+            // A saved file is the person's own, and a missing one that they name is wanted for good.
+            let is_for_good = match wish.meta.only_saved(path) {
+                true => was.is_none() || self.is_named(path),
+                false => was.is_none() && self.is_named(path),
+            };
+            let earlier = self.loans.get(path).and_then(|loans| loans.last());
+            if let Some(earlier) = earlier
+                && (forced.contains(path) && self.is_adopted(earlier) || self.has_own_work(path)?)
+            {
+                voided.insert(path.clone());
             }
+            let loan = Loan {
+                was,
+                lent: leaf(changes.get(path).map_or(was, |it| it.after)).map(|it| it.hash),
+                is_covered: is_covered_after(path),
+                is_passing: self.home.is_none()
+                    && !forced.contains(path)
+                    && !ignored.contains(path),
+                since: 0,
+            };
+            borrowed.extend((!is_for_good).then(|| (path.clone(), loan)));
         }
 
         let replaced = plan.changes.iter().filter(|change| forced.contains(&change.path));
@@ -243,16 +269,33 @@ impl<'a> Lending<'a> {
                 let is_on_loan = borrowed.contains_key(*path) || self.loans.contains_key(*path);
                 self.holders(path, *hash).next().is_some_and(|(at, _)| is_on_loan || at == 0)
             });
-        let is_back = |(path, was): &(&String, &Option<Node>)| {
-            !left_alone.contains(path.as_str()) || leaf(**was).is_none()
+        let is_stuck = |path: &String| {
+            left_alone.contains(path.as_str())
+                && self.given_back.get(path).is_some_and(|was| leaf(*was).is_some())
         };
-        let settled = self.given_back.iter().filter(is_back).map(|(path, _)| path);
+        let mut settled = self.ended.clone();
+        settled.retain(|path, _| !is_stuck(path) && !borrowed.contains_key(path));
         Ok(Terms {
-            settled: settled.chain(&self.lapsed).cloned().collect(),
+            settled,
+            voided,
             held_already: held.into_iter().map(|(path, _)| path.clone()).collect(),
             needs_safety: !unheld.is_empty(),
             borrowed,
         })
+    }
+
+    /// For a path that is ignored now. To ignore a file that took nobody's place, or to work on with
+    /// it, is to adopt it.
+    fn is_adopted(&self, loan: &Loan) -> bool {
+        let reader = self.reader;
+        let last_turn = || {
+            let mut anchors =
+                (0..reader.history.records.len()).rev().map(|at| reader.anchor_at(at));
+            anchors.find(|anchor| anchor.label.phase == Phase::Post).map(|anchor| anchor.order)
+        };
+        loan.was.is_none()
+            && self.home.is_none()
+            && (loan.is_covered || *self.last_turn.get_or_init(last_turn) >= Some(loan.since))
     }
 
     /// Whether the person has named `path`, or a folder above it.
@@ -292,7 +335,7 @@ impl<'a> Lending<'a> {
     /// Whether there is a file at `path` that no restore wrote and no anchor has.
     fn has_own_work(&self, path: &str) -> Result<bool> {
         let is_known = |hash: Hash| {
-            self.loans.get(path).is_some_and(|loan| loan.lent == Some(hash))
+            self.loans.get(path).into_iter().flatten().any(|loan| loan.lent == Some(hash))
                 || self.holders(path, hash).next().is_some()
         };
         Ok(self.version_at(path)?.is_some_and(|hash| !hash.is_some_and(is_known)))

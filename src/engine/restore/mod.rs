@@ -10,7 +10,7 @@ mod stage;
 mod swap;
 mod wish;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 
 use anyhow::{Context as _, Result, ensure};
@@ -68,9 +68,9 @@ struct Intent {
     opened: Vec<(String, u32)>,
     #[serde(alias = "lingering")]
     exceptions: Exceptions,
-    /// The loans that end.
+    /// As in [`loans::Terms`].
     #[serde(default)]
-    settled: Vec<String>,
+    settled: BTreeMap<String, u64>,
     arrive_at: Option<AnchorId>,
     seal_as: Option<Label>,
 }
@@ -154,9 +154,10 @@ impl Writer {
         self.sync_objects()?;
         let since = self.history.next_order;
         self.edit_overrides(|overrides| {
-            let loans =
-                terms.borrowed.into_iter().map(|(path, loan)| (path, Loan { since, ..loan }));
-            overrides.borrowed.extend(loans);
+            overrides.end_loans(|path, _| terms.voided.contains(path));
+            for (path, loan) in terms.borrowed {
+                overrides.lend(path, Loan { since, ..loan });
+            }
             Ok(())
         })?;
         let unstaged: HashSet<_> =
@@ -165,7 +166,11 @@ impl Writer {
             opened: staging.read_only_folders(&changes),
             changes,
             exceptions,
-            settled: terms.settled.into_iter().filter(|path| !unstaged.contains(path)).collect(),
+            settled: terms
+                .settled
+                .into_iter()
+                .filter(|(path, _)| !unstaged.contains(path))
+                .collect(),
             arrive_at,
             seal_as,
         };
@@ -225,10 +230,11 @@ impl Writer {
         fail_point::pass("swapped");
         self.project.regain_footing();
         self.edit_overrides(|overrides| {
-            let failed: HashSet<_> = plan.left_alone.iter().map(|it| &it.path).collect();
-            for path in intent.settled.iter().filter(|path| !failed.contains(path)) {
-                overrides.borrowed.remove(path);
-            }
+            let failed: HashSet<_> = plan.left_alone.iter().map(|it| it.path.as_str()).collect();
+            overrides.end_loans(|path, loan| {
+                intent.settled.get(path).is_some_and(|&from| loan.since >= from)
+                    && !failed.contains(path)
+            });
             overrides.except(intent.exceptions, || Rules::load(&self.project))
         })?;
         if let Some(index) = intent
