@@ -1,11 +1,10 @@
 //! The safe choice for each state file that is damaged, and the messages that tell of it.
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 
 use super::gather::Tombstones;
 use super::history::{Standing, read_commit};
 use super::reader::Reader;
-use super::store::Unreadable;
 use super::store::own_files::{self, OwnFile};
 use super::writer::Writer;
 
@@ -45,8 +44,7 @@ impl Writer {
         let mut tombstones = Tombstones::default();
         // A commit that was not read may lead to any other.
         if records.iter().all(|record| record.standing != Standing::Unknown) {
-            let all = [objects.loose_hashes().context(Unreadable)?, objects.packed_hashes()];
-            let commits = objects.commits_among(all.concat()).into_iter();
+            let commits = objects.all_commits()?.into_iter();
             tombstones.0.extend(commits.filter_map(|it| Some(read_commit(objects, it).ok()?.0.id)));
             records.iter().for_each(|record| _ = tombstones.0.remove(&record.id));
         }

@@ -74,13 +74,17 @@ pub fn kind(metadata: &Metadata) -> Option<Kind> {
 /// What is at `path` itself, where only the system's word counts as "nothing".
 pub fn look(path: &Path) -> io::Result<Option<Metadata>> {
     match path.symlink_metadata() {
-        // A link above it leads to itself.
-        #[cfg(unix)]
-        Err(error) if error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error()) => {
-            Ok(None)
-        }
+        Err(error) if is_loop(&error) => Ok(None),
         found => unless_gone(found),
     }
+}
+
+/// Whether a link on the way leads to itself.
+pub fn is_loop(error: &io::Error) -> bool {
+    #[cfg(unix)]
+    return error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error());
+    #[cfg(not(unix))]
+    return (error, false).1;
 }
 
 pub fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {

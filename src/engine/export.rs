@@ -246,9 +246,7 @@ fn free_branch(repo: &gix::Repository, branch: &str) -> Result<gix::refs::FullNa
     let reference = reference.ok_or_else(|| {
         problem(format!("`{}` is not a valid branch name.", inert(branch)), other_name)
     })?;
-    let clashes = |other: &str| {
-        other == branch || path::below(other, branch).or(path::below(branch, other)).is_some()
-    };
+    let clashes = |other: &str| path::is_within(other, branch) || path::is_within(branch, other);
     // The checked-out branch counts even before its first commit: creating it would move HEAD.
     let names = repo
         .references()?

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 
 use super::anchor::AnchorId;
 use super::history::{History, Record, Standing, read_commit};
@@ -113,8 +113,7 @@ pub fn history(store: &StoreDir, objects: &Objects, sources: &Sources<'_>) -> Re
     versions.follow(named.clone(), false);
     // What lies beyond an unreadable commit can only be found by searching.
     if *is_lost || !versions.unreadable.is_empty() {
-        let all = [objects.loose_hashes().context(Unreadable)?, objects.packed_hashes()].concat();
-        versions.follow(objects.commits_among(all), true);
+        versions.follow(objects.all_commits()?, true);
     }
 
     let tombstones = match Tombstones::load(store) {

@@ -54,10 +54,7 @@ pub fn is_out_of_reach(error: &io::Error) -> bool {
 
 /// `None` if `path` is not there. Any other failure names it.
 fn unless_gone<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(error) if disk::is_gone(&error) => Ok(None),
-        result => result.map(Some).with_context(|| cannot_read(path)),
-    }
+    disk::unless_gone(result).with_context(|| cannot_read(path))
 }
 
 /// `None` also behind a folder that may not be entered, such as another user's home under `sudo`.

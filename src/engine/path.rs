@@ -29,6 +29,11 @@ pub fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     if folder.is_empty() { Some(path) } else { path.strip_prefix(folder)?.strip_prefix('/') }
 }
 
+/// Whether `path` is `place` itself, or lies below it.
+pub fn is_within(path: &str, place: &str) -> bool {
+    path == place || below(path, place).is_some()
+}
+
 /// A `-shm` holds no data, and is rebuilt.
 const JOURNALS: [&str; 2] = ["-wal", "-journal"];
 
@@ -78,7 +83,7 @@ impl Wanted<'_> {
         };
         // A database goes with its journals. Without an extension, `work-journal` is just a name.
         let database = database_of(path).filter(|database| split(database).1.contains('.'));
-        (self.path == path || below(path, self.path).is_some() || self.pattern().is_some_and(fits))
+        (is_within(path, self.path) || self.pattern().is_some_and(fits))
             || database.is_some_and(|database| self.selects(database))
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
+use serde::de::DeserializeOwned;
 
 use super::git::{GitHead, GitRepo};
 use super::path::{self, PathFilter};
@@ -169,6 +170,11 @@ impl Project {
     /// If that cannot be told, whatever goes on to open the store says why.
     pub fn has_store(&self) -> bool {
         !matches!(self.store(), Ok(None))
+    }
+
+    /// What a state file holds; the default if there is none, or no store.
+    pub fn load_state<T: DeserializeOwned + Default>(&self, file: &'static OwnFile) -> Result<T> {
+        Ok(self.side_file(file)?.map_or(Ok(None), |file| file.load())?.unwrap_or_default())
     }
 
     /// A small JSON file in the store, if there is a store.

@@ -38,8 +38,7 @@ fn load(project: &Project) -> Turns {
 }
 
 fn load_to_change(project: &Project) -> Result<Turns> {
-    let file = project.side_file(own_files::TURNS)?;
-    Ok(file.map_or(Ok(None), |file| file.load())?.unwrap_or_default())
+    project.load_state(own_files::TURNS)
 }
 
 fn save(writer: &Writer, turns: &Turns) -> Result<()> {

@@ -25,8 +25,7 @@ pub struct QuietTurn {
 }
 
 fn load(project: &Project) -> Result<Vec<QuietTurn>> {
-    let file = project.side_file(own_files::QUIET_TURNS)?;
-    Ok(file.map_or(Ok(None), |file| file.load())?.unwrap_or_default())
+    project.load_state(own_files::QUIET_TURNS)
 }
 
 fn edit(writer: &Writer, change: impl FnOnce(&mut Vec<QuietTurn>)) -> Result<()> {

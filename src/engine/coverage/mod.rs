@@ -112,11 +112,7 @@ pub struct Scope {
 
 /// Whether a failure says what is at a path in the project, where any link may be a loop.
 fn leads_nowhere(error: &io::Error) -> bool {
-    #[cfg(unix)]
-    if error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error()) {
-        return true;
-    }
-    git::is_out_of_reach(error)
+    disk::is_loop(error) || git::is_out_of_reach(error)
 }
 
 /// Like git, fp takes a `.gitignore` that is a link or is denied to it for an empty one. After any

@@ -300,7 +300,7 @@ impl<'a> Lending<'a> {
 
     /// Whether the person has named `path`, or a folder above it.
     fn is_named(&self, path: &str) -> bool {
-        let names = |named: &String| named == path || path::below(path, named).is_some();
+        let names = |named: &String| path::is_within(path, named);
         matches!(self.goal, Goal::Paths(_, filter) if filter.named().any(names))
     }
 

@@ -300,7 +300,7 @@ fn foreign_mounts(goal: &Goal, wish: &Wish, mut mounts: Mounts) -> BTreeMap<Stri
     let then = wish.meta.gaps.mounts.as_ref();
     mounts.retain(|path, name| then.is_none_or(|then| then.get(path) != Some(name)));
     let is_named = |mount: &str| {
-        let is_inside = |named: &String| named == mount || path::below(named, mount).is_some();
+        let is_inside = |named: &String| path::is_within(named, mount);
         matches!(goal, Goal::Paths(_, filter) if filter.named().any(is_inside))
     };
     mounts.keys().map(|path| (path.clone(), then.is_none() || is_named(path))).collect()

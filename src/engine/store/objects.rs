@@ -279,6 +279,11 @@ impl Objects {
         self.packs().iter().flat_map(Pack::contents).map(|(hash, _)| hash).collect()
     }
 
+    pub fn all_commits(&self) -> Result<Vec<Hash>> {
+        let loose = self.loose_hashes().context(Unreadable)?;
+        Ok(self.commits_among([loose, self.packed_hashes()].concat()))
+    }
+
     pub fn commits_among(&self, mut hashes: Vec<Hash>) -> Vec<Hash> {
         hashes.retain(|hash| matches!(self.header(*hash), Some((Kind::Commit, _))));
         hashes
