@@ -99,7 +99,7 @@ impl Overruled {
     /// Fails if any other turn is in the way.
     pub fn check(&self, project: &Project) -> Result<()> {
         let Self::Only(overruled, hint) = self else { return Ok(()) };
-        match turns::in_the_way(project).iter().find(|turn| !overruled.contains(turn)) {
+        match turns::try_in_the_way(project)?.iter().find(|turn| !overruled.contains(turn)) {
             Some(turn) => {
                 Err(problem(format!("{}, so nothing was changed.", turn.describe()), *hint))
             }

@@ -294,7 +294,9 @@ impl Writer {
             overrides.borrowed.retain(|path, _| !ended.contains(path));
             Ok(())
         })?;
-        for folder in [own_files::STAGING, own_files::TRASH, own_files::SET_ASIDE] {
+        // What is set aside is in no anchor, so it may be the only copy of a save.
+        let set_aside = matches!(forget, Forget::All).then_some(own_files::SET_ASIDE);
+        for folder in [own_files::STAGING, own_files::TRASH].into_iter().chain(set_aside) {
             disk::discard(&self.dir.own(folder))?;
         }
         Ok(forgotten)

@@ -127,9 +127,14 @@ pub fn open_turns(project: &Project) -> Vec<OpenTurn> {
 
 /// The turns under way from which a restore would pull the files; not the one that runs it.
 pub fn in_the_way(project: &Project) -> Vec<OpenTurn> {
+    try_in_the_way(project).unwrap_or_default()
+}
+
+/// The same for a guard, which must not take a failed read for no turn.
+pub fn try_in_the_way(project: &Project) -> Result<Vec<OpenTurn>> {
     let facts = facts();
-    let live = load(project).live(&facts);
-    live.iter().filter(|turn| !facts.is_inside(turn)).map(OpenTurn::of).collect()
+    let live = load_to_change(project)?.live(&facts);
+    Ok(live.iter().filter(|turn| !facts.is_inside(turn)).map(OpenTurn::of).collect())
 }
 
 /// The turn that launched this process.

@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::Result;
 
 use super::state::{Action, Event, Turn, Turns};
-use super::{OpenTurn, facts, load, load_to_change, notice, quiet, save};
+use super::{OpenTurn, facts, load_to_change, notice, quiet, save};
 use crate::engine::{Anchor, AnchorId, Label, Pending, Phase, Writer};
 
 use crate::{agents, setup};
@@ -51,7 +51,7 @@ fn others_closed(turns: &mut Turns) -> Vec<Action> {
 /// The anchors that [`close_others`] would seal, newest first. Seals nothing.
 pub fn pending(writer: &Writer) -> Result<Vec<Pending>> {
     let mut pending: Vec<Pending> = Vec::new();
-    for action in others_closed(&mut load(writer.project())) {
+    for action in others_closed(&mut load_to_change(writer.project())?) {
         let Action::Close(turn) = action else { continue };
         let next = match (ends_at_last_step(&turn), writer.last_step(&turn.key)) {
             (false, _) => writer.pending_files(label(&turn), pending.first())?,

@@ -9,6 +9,7 @@ use std::fs;
 
 use crate::harness::{FP, Run, Sandbox, setting};
 use crate::picture::Picture;
+use crate::turns::claude;
 
 /// These calls name a file, but neither read nor write it.
 const NO_IO: [&str; 9] =
@@ -180,4 +181,22 @@ fn forget_a_path() {
     fail_in_turn(&["forget", "--path", "token", "--yes"], |s, _| {
         !s.store_contains("to be forgotten")
     });
+}
+
+#[test]
+fn a_failed_read_of_the_turns_does_not_overrule_one() {
+    let scene = Sandbox::new();
+    scene.turn("A", "f", "1");
+    scene.turn("B", "f", "2");
+    claude(&scene).hook_with("pre", serde_json::json!({ "prompt": "go" }), &[]);
+    // The first read is the question's, and one of the later ones the guard's.
+    for later in 2..12 {
+        let s = scene.copy();
+        let turns = s.path(".jj/repo/fp/turns");
+        let fault = format!("inject=openat:error=EIO:when=1..{later}+{}", later - 1);
+        let options = ["-P", turns.to_str().unwrap(), "-e", &fault];
+        let run = traced(&s, &["timetravel", "A", "--yes"], &options);
+        assert_eq!((run.code, s.read("f").as_str()), (1, "2"), "{fault}");
+        assert!(trace_in(&s).contains("INJECTED"));
+    }
 }

@@ -189,4 +189,10 @@ fn a_save_that_only_the_staging_folder_has_is_set_aside_when_the_intent_is_damag
     );
     let aside = fs::read_dir(s.path(".jj/repo/fp/set-aside")).unwrap().next().unwrap().unwrap();
     assert_eq!(s.read(aside.path()), "2 and more");
+    for what in [&["A"][..], &["--off-path"], &["--path", "other"]] {
+        s.fp(&[&["forget", "--yes"], what].concat()).ok();
+        assert_eq!(s.read(aside.path()), "2 and more", "{what:?}");
+    }
+    s.fp(&["forget", "--all", "--yes"]).ok();
+    assert!(!aside.path().exists());
 }

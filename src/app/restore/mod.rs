@@ -136,7 +136,7 @@ impl Request {
         let project = writer.project().clone();
         consent.overruled.check(&project)?;
         let mut foreseen = None;
-        if !turns::in_the_way(&project).is_empty() {
+        if !turns::try_in_the_way(&project)?.is_empty() {
             // Whatever would refuse the deed must do so before a turn is closed for it.
             let (report, plan) = self.foresee(writer, &turns::pending(writer)?)?;
             consent.check(|| Ok(report.digest.clone().unwrap_or_default()))?;

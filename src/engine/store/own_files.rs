@@ -90,7 +90,7 @@ own_files! {
         "The files that a large restore has replaced, until they are deleted in the background.",
         "Nothing.";
     SET_ASIDE: "set-aside", Scratch,
-        "Files from `staging` that no anchor holds, after `intent` was damaged.",
+        "Files from `staging` that no anchor holds, after a restore went wrong. Only `fp forget --all` deletes them.",
         "Nothing.";
     PACKING: "packing", Scratch, "The pack that git is writing.", "It is made again.";
     NEW: "new", Scratch, "A store that is being made.", "It is made again.";
