@@ -4,17 +4,12 @@
 
 pub mod agents;
 pub mod app;
+pub mod base;
 pub mod commands;
 pub mod engine;
-pub mod environment;
-pub mod mask;
 pub mod mcp;
-pub mod patch;
-pub mod problem;
+pub mod model;
 pub mod setup;
 pub mod terminal;
-pub mod text;
-pub mod timeline;
-pub mod turns;
 pub mod ui;
 pub mod web;

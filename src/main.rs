@@ -7,6 +7,6 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     // SAFETY: no other thread exists yet.
-    unsafe { flashpoint::environment::isolate() };
+    unsafe { flashpoint::base::environment::isolate() };
     flashpoint::commands::main()
 }

@@ -9,14 +9,17 @@ use serde_json::json;
 
 use super::config::{HookConfig, JsonHooks, McpConfig, Shell, TIMEOUT_SECONDS, Wiring};
 use super::machine::{Machine, Os};
-use super::protocol::{Answer, Call, Payload, Phase, Reply};
+use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
 use super::{Agent, local};
-use crate::turns::{Event, EventKind};
+use crate::model::turn::{Event, EventKind};
 
 const SLUG: &str = "antigravity";
 
-const EVENTS: [(&str, Phase); 3] =
-    [("PreInvocation", Phase::Pre), ("PostInvocation", Phase::Step), ("Stop", Phase::Post)];
+const EVENTS: [(&str, HookPhase); 3] = [
+    ("PreInvocation", HookPhase::Pre),
+    ("PostInvocation", HookPhase::Step),
+    ("Stop", HookPhase::Post),
+];
 
 pub struct Antigravity;
 
@@ -67,15 +70,15 @@ impl Agent for Antigravity {
         wired == super::claude_code::SLUG && payload.has("conversationId")
     }
 
-    fn read(&self, phase: Phase, payload: &Payload) -> Result<Option<Call>> {
+    fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
         let fields: Fields = payload.parse()?;
         let kind = match phase {
             // The pre event comes before every call to the model.
-            Phase::Pre if fields.invocation_num.is_some_and(|number| number > 0) => {
+            HookPhase::Pre if fields.invocation_num.is_some_and(|number| number > 0) => {
                 return Ok(None);
             }
             // Subagents are still at work.
-            Phase::Post if fields.fully_idle == Some(false) => EventKind::Step,
+            HookPhase::Post if fields.fully_idle == Some(false) => EventKind::Step,
             _ => phase.kind(),
         };
         let event = Event {
@@ -86,10 +89,10 @@ impl Agent for Antigravity {
         };
         let folders = fields.workspace_paths.or(fields.cwd.map(|cwd| vec![cwd]));
         let folders = folders.unwrap_or_else(|| local::own_folder_unless(".gemini/config"));
-        Ok(Some(Call { event, folders, works_in: None }))
+        Ok(Some(HookCall { event, folders, works_in: None }))
     }
 
-    fn reply(&self, answer: &Answer) -> Reply {
+    fn reply(&self, answer: &HookAnswer) -> Reply {
         match &answer.block {
             Some(reason) => Reply::json(json!({
                 "terminationBehavior": "terminate",

@@ -13,19 +13,19 @@ use super::config::{
     HookConfig, JsonHooks, McpConfig, Shell, Syntax, TIMEOUT_SECONDS, Wiring, group,
 };
 use super::machine::{Machine, Os};
-use super::protocol::{Answer, Call, Payload, Phase, Reply};
+use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
 use super::{Agent, TitleJob, common, local};
-use crate::environment::now_ms;
-use crate::turns::Turn;
+use crate::base::environment::now_ms;
+use crate::model::turn::Turn;
 
 pub const SLUG: &str = "claude-code";
 
-const EVENTS: [(&str, Phase); 5] = [
-    ("UserPromptSubmit", Phase::Pre),
-    ("PostToolBatch", Phase::Step),
-    ("Stop", Phase::Post),
-    ("StopFailure", Phase::Post),
-    ("SessionEnd", Phase::Post),
+const EVENTS: [(&str, HookPhase); 5] = [
+    ("UserPromptSubmit", HookPhase::Pre),
+    ("PostToolBatch", HookPhase::Step),
+    ("Stop", HookPhase::Post),
+    ("StopFailure", HookPhase::Post),
+    ("SessionEnd", HookPhase::Post),
 ];
 const READ_ONLY_TOOLS: [&str; 8] =
     ["Read", "Grep", "Glob", "WebFetch", "WebSearch", "TodoWrite", "ToolSearch", "AskUserQuestion"];
@@ -77,7 +77,7 @@ impl Agent for ClaudeCode {
         Vec::from_iter(is_off.then_some(step))
     }
 
-    fn read(&self, phase: Phase, payload: &Payload) -> Result<Option<Call>> {
+    fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
         let fields = payload.parse::<common::Fields>()?;
         // `cwd` follows the agent's `cd`.
         let started_in = env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
@@ -97,7 +97,7 @@ impl Agent for ClaudeCode {
         }))
     }
 
-    fn reply(&self, answer: &Answer) -> Reply {
+    fn reply(&self, answer: &HookAnswer) -> Reply {
         common::reply(answer, "UserPromptSubmit")
     }
 

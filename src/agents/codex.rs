@@ -16,18 +16,18 @@ use super::config::{
     HookConfig, JsonHooks, McpConfig, Shell, Syntax, TIMEOUT_SECONDS, Wiring, group,
 };
 use super::machine::Machine;
-use super::protocol::{Answer, Call, Payload, Phase, Reply};
+use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
 use super::{Agent, TitleJob, common, local};
-use crate::turns::Turn;
+use crate::model::turn::Turn;
 
 const SLUG: &str = "codex";
 
-const EVENTS: [(&str, Phase); 5] = [
-    ("UserPromptSubmit", Phase::Pre),
-    ("PostToolUse", Phase::Step),
-    ("Stop", Phase::Post),
-    ("Interrupt", Phase::Post),
-    ("SessionEnd", Phase::Post),
+const EVENTS: [(&str, HookPhase); 5] = [
+    ("UserPromptSubmit", HookPhase::Pre),
+    ("PostToolUse", HookPhase::Step),
+    ("Stop", HookPhase::Post),
+    ("Interrupt", HookPhase::Post),
+    ("SessionEnd", HookPhase::Post),
 ];
 const READ_ONLY_TOOLS: [&str; 2] = ["update_plan", "view_image"];
 
@@ -75,11 +75,11 @@ impl Agent for Codex {
         wired == super::claude_code::SLUG && payload.has("turn_id") && !payload.has("prompt_id")
     }
 
-    fn read(&self, phase: Phase, payload: &Payload) -> Result<Option<Call>> {
+    fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
         Ok(payload.parse::<common::Fields>()?.call(SLUG, phase, &READ_ONLY_TOOLS))
     }
 
-    fn reply(&self, answer: &Answer) -> Reply {
+    fn reply(&self, answer: &HookAnswer) -> Reply {
         common::reply(answer, "UserPromptSubmit")
     }
 

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::protocol::{Answer, Call, Phase, Reply};
-use crate::turns::{Event, EventKind};
+use super::protocol::{HookAnswer, HookCall, HookPhase, Reply};
+use crate::model::turn::{Event, EventKind};
 
 #[derive(Deserialize)]
 pub struct Fields {
@@ -43,7 +43,7 @@ impl Fields {
     }
 
     /// The usual reading. A step after nothing but `read_only` tools is no call at all.
-    pub fn call(self, slug: &str, phase: Phase, read_only: &[&str]) -> Option<Call> {
+    pub fn call(self, slug: &str, phase: HookPhase, read_only: &[&str]) -> Option<HookCall> {
         let batch = self.tool_calls.iter().flatten().map(|call| &call.tool_name);
         let tools: Vec<&str> = self.tool_name.iter().chain(batch).map(String::as_str).collect();
         if !tools.is_empty() && tools.iter().all(|tool| read_only.contains(tool)) {
@@ -53,7 +53,7 @@ impl Fields {
         // Without an id, the time of a prompt tells a new one from one that was reported twice.
         let sent_at = self
             .timestamp
-            .filter(|_| phase == Phase::Pre)
+            .filter(|_| phase == HookPhase::Pre)
             .map(|time| time.as_str().map_or(time.to_string(), str::to_owned));
         let event = Event {
             turn_id: self.prompt_id.or(self.turn_id).or(sent_at),
@@ -64,12 +64,16 @@ impl Fields {
             is_continued: self.stop_hook_active == Some(true),
             ..Event::new(kind, slug, self.parent_agent_id.or(self.session_id))
         };
-        Some(Call { event, folders: vec![self.cwd.unwrap_or_else(|| ".".into())], works_in: None })
+        Some(HookCall {
+            event,
+            folders: vec![self.cwd.unwrap_or_else(|| ".".into())],
+            works_in: None,
+        })
     }
 }
 
 /// `pre_event` is the agent's name for the event that can carry context.
-pub fn reply(answer: &Answer, pre_event: &str) -> Reply {
+pub fn reply(answer: &HookAnswer, pre_event: &str) -> Reply {
     if let Some(reason) = &answer.block {
         return Reply::json(json!({ "decision": "block", "reason": reason }));
     }

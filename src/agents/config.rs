@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::machine::Os;
-use super::protocol::Phase;
+use super::protocol::HookPhase;
 
 /// Long enough for the first anchor of most projects; an ordinary hook takes milliseconds.
 pub const TIMEOUT_SECONDS: u32 = 30;
@@ -69,10 +69,10 @@ impl JsonHooks {
     pub fn new(
         path: PathBuf,
         wiring: &Wiring,
-        events: &[(&'static str, Phase)],
-        entry: impl Fn(&str, Phase) -> Value,
+        events: &[(&'static str, HookPhase)],
+        entry: impl Fn(&str, HookPhase) -> Value,
     ) -> Self {
-        let events = events.iter().filter(|(_, phase)| wiring.steps || *phase != Phase::Step);
+        let events = events.iter().filter(|(_, phase)| wiring.steps || *phase != HookPhase::Step);
         Self {
             path,
             section: "hooks",
@@ -147,12 +147,12 @@ impl Shell {
 }
 
 impl Wiring {
-    pub fn arguments(slug: &str, phase: Phase) -> [&str; 5] {
+    pub fn arguments(slug: &str, phase: HookPhase) -> [&str; 5] {
         ["hook", "--speedster", slug, "--phase", phase.as_str()]
     }
 
     /// The command line of one hook. Codex asks for approval again whenever it changes.
-    pub fn command(&self, shell: Shell, slug: &str, phase: Phase) -> String {
+    pub fn command(&self, shell: Shell, slug: &str, phase: HookPhase) -> String {
         format!("{} {}", shell.invoke(&self.binary), Self::arguments(slug, phase).join(" "))
     }
 }

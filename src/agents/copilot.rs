@@ -11,19 +11,19 @@ use serde_json::json;
 
 use super::config::{HookConfig, JsonHooks, McpConfig, Shell, TIMEOUT_SECONDS, Wiring};
 use super::machine::Machine;
-use super::protocol::{Answer, Call, Payload, Phase, Reply};
+use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
 use super::{Agent, TitleJob, claude_code, common, local};
-use crate::turns::{EventKind, Turn};
+use crate::model::turn::{EventKind, Turn};
 
 const CLI: &str = "copilot-cli";
 const VSCODE: &str = "vscode-copilot";
 
-const EVENTS: [(&str, Phase); 5] = [
-    ("UserPromptSubmit", Phase::Pre),
-    ("PostToolUse", Phase::Step),
-    ("Stop", Phase::Post),
-    ("ErrorOccurred", Phase::Post),
-    ("SessionEnd", Phase::Post),
+const EVENTS: [(&str, HookPhase); 5] = [
+    ("UserPromptSubmit", HookPhase::Pre),
+    ("PostToolUse", HookPhase::Step),
+    ("Stop", HookPhase::Post),
+    ("ErrorOccurred", HookPhase::Post),
+    ("SessionEnd", HookPhase::Post),
 ];
 const READ_ONLY_TOOLS: [&str; 11] = [
     "view",
@@ -104,7 +104,7 @@ impl Agent for CopilotCli {
         is_from_copilot(wired, payload) && is_under_cli()
     }
 
-    fn read(&self, phase: Phase, payload: &Payload) -> Result<Option<Call>> {
+    fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
         let failed_in = payload.parse::<Failure>()?.error_context;
         if failed_in.as_ref().is_some_and(|context| context != "model_call") {
             return Ok(None);
@@ -124,7 +124,7 @@ impl Agent for CopilotCli {
         }))
     }
 
-    fn reply(&self, answer: &Answer) -> Reply {
+    fn reply(&self, answer: &HookAnswer) -> Reply {
         let output = match (&answer.block, &answer.context) {
             (Some(reason), _) => Some(json!({ "decision": "block", "reason": reason })),
             (None, context) => context.as_ref().map(|text| json!({ "additionalContext": text })),
@@ -193,11 +193,11 @@ impl Agent for VsCodeCopilot {
         is_from_copilot(wired, payload) && !is_under_cli()
     }
 
-    fn read(&self, phase: Phase, payload: &Payload) -> Result<Option<Call>> {
+    fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
         Ok(payload.parse::<common::Fields>()?.call(VSCODE, phase, &READ_ONLY_TOOLS))
     }
 
-    fn reply(&self, answer: &Answer) -> Reply {
+    fn reply(&self, answer: &HookAnswer) -> Reply {
         common::reply(answer, "UserPromptSubmit")
     }
 }

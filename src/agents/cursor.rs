@@ -9,17 +9,17 @@ use serde_json::json;
 
 use super::config::{HookConfig, JsonHooks, McpConfig, Shell, TIMEOUT_SECONDS, Wiring};
 use super::machine::{Machine, Os};
-use super::protocol::{Answer, Call, Payload, Phase, Reply};
+use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
 use super::{Agent, claude_code, local};
-use crate::turns::{Event, EventKind};
+use crate::model::turn::{Event, EventKind};
 
 const SLUG: &str = "cursor";
 
-const EVENTS: [(&str, Phase); 4] = [
-    ("beforeSubmitPrompt", Phase::Pre),
-    ("postToolUse", Phase::Step),
-    ("stop", Phase::Post),
-    ("sessionEnd", Phase::Post),
+const EVENTS: [(&str, HookPhase); 4] = [
+    ("beforeSubmitPrompt", HookPhase::Pre),
+    ("postToolUse", HookPhase::Step),
+    ("stop", HookPhase::Post),
+    ("sessionEnd", HookPhase::Post),
 ];
 
 pub struct Cursor;
@@ -68,7 +68,7 @@ impl Agent for Cursor {
         wired == claude_code::SLUG && payload.has("cursor_version")
     }
 
-    fn read(&self, phase: Phase, payload: &Payload) -> Result<Option<Call>> {
+    fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
         let fields: Fields = payload.parse()?;
         if matches!(fields.tool_name.as_deref(), Some("Read" | "Grep")) {
             return Ok(None);
@@ -86,10 +86,10 @@ impl Agent for Cursor {
             None => env::var_os("CURSOR_PROJECT_DIR")
                 .map_or_else(|| local::own_folder_unless(".cursor"), |root| vec![root.into()]),
         };
-        Ok(Some(Call { event, folders, works_in: None }))
+        Ok(Some(HookCall { event, folders, works_in: None }))
     }
 
-    fn reply(&self, answer: &Answer) -> Reply {
+    fn reply(&self, answer: &HookAnswer) -> Reply {
         match &answer.block {
             Some(reason) => Reply::json(json!({ "continue": false, "user_message": reason })),
             None => Reply::logged(answer),

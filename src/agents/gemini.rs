@@ -14,17 +14,17 @@ use super::config::{
     HookConfig, JsonHooks, McpConfig, Shell, Syntax, TIMEOUT_SECONDS, Wiring, group,
 };
 use super::machine::{Machine, Os};
-use super::protocol::{Answer, Call, Payload, Phase, Reply};
+use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
 use super::{Agent, TitleJob, common, local};
-use crate::turns::Turn;
+use crate::model::turn::Turn;
 
 const SLUG: &str = "gemini";
 
-const EVENTS: [(&str, Phase); 4] = [
-    ("BeforeAgent", Phase::Pre),
-    ("AfterTool", Phase::Step),
-    ("AfterAgent", Phase::Post),
-    ("SessionEnd", Phase::Post),
+const EVENTS: [(&str, HookPhase); 4] = [
+    ("BeforeAgent", HookPhase::Pre),
+    ("AfterTool", HookPhase::Step),
+    ("AfterAgent", HookPhase::Post),
+    ("SessionEnd", HookPhase::Post),
 ];
 const READ_ONLY_TOOLS: [&str; 8] = [
     "read_file",
@@ -96,11 +96,11 @@ impl Agent for Gemini {
             && payload.parse().is_ok_and(is_own_event)
     }
 
-    fn read(&self, phase: Phase, payload: &Payload) -> Result<Option<Call>> {
+    fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
         Ok(payload.parse::<common::Fields>()?.call(SLUG, phase, &READ_ONLY_TOOLS))
     }
 
-    fn reply(&self, answer: &Answer) -> Reply {
+    fn reply(&self, answer: &HookAnswer) -> Reply {
         common::reply(answer, "BeforeAgent")
     }
 

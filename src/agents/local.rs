@@ -8,8 +8,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::environment::users_command;
-use crate::turns::Turn;
+use crate::base::environment::users_command;
+use crate::model::turn::Turn;
 
 /// The last records that were added to the JSON Lines transcript of `turn` since it began.
 pub fn transcript_tail(turn: &Turn) -> Vec<Value> {

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::environment::users_variable;
-use crate::problem::problem;
+use crate::base::environment::users_variable;
+use crate::base::problem::problem;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Os {
@@ -108,7 +108,7 @@ impl Machine {
     /// `path` as a person would write it.
     pub fn short(&self, path: &std::path::Path) -> String {
         let short = path.strip_prefix(&self.home).map(|rest| PathBuf::from("~").join(rest));
-        crate::text::inert(&short.as_deref().unwrap_or(path).to_string_lossy()).into_owned()
+        crate::base::text::inert(&short.as_deref().unwrap_or(path).to_string_lossy()).into_owned()
     }
 }
 

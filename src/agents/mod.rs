@@ -24,8 +24,8 @@ use anyhow::Result;
 use self::chat::Forker;
 use self::config::{HookConfig, McpConfig, Wiring};
 use self::machine::Machine;
-use self::protocol::{Answer, Call, Payload, Phase, Reply};
-use crate::turns::Turn;
+use self::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
+use crate::model::turn::Turn;
 
 /// In the order of the tick list.
 pub static AGENTS: [&dyn Agent; 10] = [
@@ -66,9 +66,9 @@ pub trait Agent: Sync {
     }
 
     /// What a hook call means. `None` is a call that needs nothing done.
-    fn read(&self, phase: Phase, payload: &Payload) -> Result<Option<Call>>;
+    fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>>;
 
-    fn reply(&self, answer: &Answer) -> Reply;
+    fn reply(&self, answer: &HookAnswer) -> Reply;
 
     /// The session whose turn launched this process, by the variables that the agent sets.
     fn launching_session(&self) -> Option<String> {
@@ -111,9 +111,9 @@ pub fn caller(wired: &str, payload: &Payload) -> Option<&'static dyn Agent> {
 pub fn read(
     agent: Option<&dyn Agent>,
     slug: &str,
-    phase: Phase,
+    phase: HookPhase,
     payload: &Payload,
-) -> Result<Option<Call>> {
+) -> Result<Option<HookCall>> {
     match agent {
         Some(agent) => agent.read(phase, payload),
         None => Ok(payload.parse::<common::Fields>()?.call(slug, phase, &[])),
@@ -121,7 +121,7 @@ pub fn read(
 }
 
 /// `answer` in the dialect of `agent`, or in the commonest one.
-pub fn reply(agent: Option<&dyn Agent>, answer: &Answer) -> Reply {
+pub fn reply(agent: Option<&dyn Agent>, answer: &HookAnswer) -> Reply {
     match agent {
         Some(agent) => agent.reply(answer),
         None => common::reply(answer, "UserPromptSubmit"),

@@ -14,7 +14,7 @@ use uuid::Uuid;
 use super::chat::{Chat, Fork, Forker, UNKNOWN_FORMAT, UNKNOWN_TURN};
 use super::config::{HookConfig, McpConfig, Wiring};
 use super::machine::Machine;
-use super::protocol::{Answer, Call, Payload, Phase, Reply};
+use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
 use super::{Agent, TitleJob, common, local};
 
 const PLUGIN: &str = include_str!("opencode-plugin.js");
@@ -68,11 +68,11 @@ impl Agent for OpenCode {
         })
     }
 
-    fn read(&self, phase: Phase, payload: &Payload) -> Result<Option<Call>> {
+    fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
         Ok(payload.parse::<common::Fields>()?.call(self.slug, phase, &[]))
     }
 
-    fn reply(&self, answer: &Answer) -> Reply {
+    fn reply(&self, answer: &HookAnswer) -> Reply {
         common::reply(answer, "chat.message")
     }
 

@@ -8,10 +8,10 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize as _, Deserializer};
 use serde_json::Value;
 
-use crate::turns::{Event, EventKind};
+use crate::model::turn::{Event, EventKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub enum Phase {
+pub enum HookPhase {
     /// A prompt was sent
     Pre,
     /// The turn or the session ended
@@ -20,7 +20,7 @@ pub enum Phase {
     Step,
 }
 
-impl Phase {
+impl HookPhase {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Pre => "pre",
@@ -82,7 +82,7 @@ pub fn lossy<'de, D: Deserializer<'de>>(json: D) -> Result<Option<String>, D::Er
 }
 
 /// An event and where it happened.
-pub struct Call {
+pub struct HookCall {
     pub event: Event,
     /// The folders that the agent was started in.
     pub folders: Vec<PathBuf>,
@@ -92,7 +92,7 @@ pub struct Call {
 
 /// What fp has to say. Usually nothing.
 #[derive(Default)]
-pub struct Answer {
+pub struct HookAnswer {
     /// Why the prompt must not run.
     pub block: Option<String>,
     /// For the user.
@@ -101,7 +101,7 @@ pub struct Answer {
     pub context: Option<String>,
 }
 
-impl Answer {
+impl HookAnswer {
     pub fn warn(&mut self, message: &str) {
         let earlier = self.warning.take().map(|warning| warning + "\n").unwrap_or_default();
         self.warning = Some(earlier + message);
@@ -121,7 +121,7 @@ impl Reply {
     }
 
     /// For an agent with no way to warn: stderr at least reaches its log.
-    pub fn logged(answer: &Answer) -> Self {
+    pub fn logged(answer: &HookAnswer) -> Self {
         Self { stderr: answer.warning.clone(), ..Self::default() }
     }
 }

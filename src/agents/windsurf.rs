@@ -7,16 +7,16 @@ use serde_json::json;
 use super::Agent;
 use super::config::{HookConfig, JsonHooks, McpConfig, Shell, Wiring};
 use super::machine::Machine;
-use super::protocol::{Answer, Call, Payload, Phase, Reply};
-use crate::turns::Event;
+use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
+use crate::model::turn::Event;
 
 const SLUG: &str = "windsurf";
 
-const EVENTS: [(&str, Phase); 4] = [
-    ("pre_user_prompt", Phase::Pre),
-    ("post_write_code", Phase::Step),
-    ("post_run_command", Phase::Step),
-    ("post_cascade_response", Phase::Post),
+const EVENTS: [(&str, HookPhase); 4] = [
+    ("pre_user_prompt", HookPhase::Pre),
+    ("post_write_code", HookPhase::Step),
+    ("post_run_command", HookPhase::Step),
+    ("post_cascade_response", HookPhase::Post),
 ];
 
 pub struct Windsurf;
@@ -65,17 +65,17 @@ impl Agent for Windsurf {
         wired == super::claude_code::SLUG && payload.has("agent_action_name")
     }
 
-    fn read(&self, phase: Phase, payload: &Payload) -> Result<Option<Call>> {
+    fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
         let fields: Fields = payload.parse()?;
         let event = Event {
             turn_id: fields.execution_id,
             prompt: fields.tool_info.and_then(|info| info.user_prompt),
             ..Event::new(phase.kind(), SLUG, fields.trajectory_id)
         };
-        Ok(Some(Call { event, folders: vec![".".into()], works_in: None }))
+        Ok(Some(HookCall { event, folders: vec![".".into()], works_in: None }))
     }
 
-    fn reply(&self, answer: &Answer) -> Reply {
+    fn reply(&self, answer: &HookAnswer) -> Reply {
         match &answer.block {
             Some(reason) => Reply { stdout: None, stderr: Some(reason.clone()), exit_code: 2 },
             None => Reply::logged(answer),

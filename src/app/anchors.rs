@@ -3,12 +3,13 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::notes::{self, Note};
-use crate::engine::{Anchor, AnchorId, Change, HUMAN, Kind, Label, Pending, Phase, Reader, Writer};
-use crate::problem::problem;
-use crate::text::one_line;
-use crate::timeline::Timelines;
-use crate::turns;
+use super::notes::Note;
+use super::{notes, turns};
+use crate::base::problem::problem;
+use crate::base::text::one_line;
+use crate::engine::query::Pending;
+use crate::engine::{Reader, Writer};
+use crate::model::{Anchor, AnchorId, Change, HUMAN, Kind, Label, Phase, Timelines};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -6,12 +6,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::turns;
+use super::turns::{AGENT_TURN, TRANSCRIPT};
 use crate::agents;
 use crate::agents::chat::{Chat, Forker};
-use crate::engine::{Anchor, AnchorId, HUMAN, Reader, Writer};
-use crate::problem::problem;
-use crate::text::inert;
-use crate::turns::{self, AGENT_TURN, TRANSCRIPT};
+use crate::base::problem::problem;
+use crate::base::text::inert;
+use crate::engine::{Reader, Writer};
+use crate::model::{Anchor, AnchorId, HUMAN};
 
 /// A conversation that can be forked, as far as can be told without trying.
 pub struct Conversation {

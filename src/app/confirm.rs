@@ -6,10 +6,11 @@ use std::fmt;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::account::Line;
+use super::turns;
+use super::turns::OpenTurn;
+use super::wording::Line;
+use crate::base::problem::problem;
 use crate::engine::Project;
-use crate::problem::problem;
-use crate::turns::{self, OpenTurn};
 
 const DIGEST_LENGTH: usize = 20;
 
@@ -18,7 +19,7 @@ pub type Notify<'a> = &'a mut dyn FnMut(String);
 
 /// Something that needs a yes, as it was asked for. Each call works out its plan afresh, and
 /// holds no lock once it returns.
-pub trait Deed {
+pub trait Destructive {
     type Report: Report;
     /// What goes with [`Confirmed::Changed`].
     const CHANGED: &str;

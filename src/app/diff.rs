@@ -5,8 +5,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::anchors::ChangeReport;
-use crate::engine::{Comparison, Diff, FileChange, Reader};
-use crate::patch;
+use crate::engine::Reader;
+use crate::engine::query::{Comparison, Diff, FileChange};
+use crate::model::patch;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -39,7 +40,7 @@ impl FileReport {
         let (old, new) = reader.contents(comparison, file)?;
         let counts = patch::line_counts(&old, &new);
         let (added, removed) = counts.unwrap_or_default();
-        let text = |line: &patch::Line<'_>| {
+        let text = |line: &patch::PatchLine<'_>| {
             format!("{}{}\n", line.sign(), String::from_utf8_lossy(&line.text))
         };
         Ok(Self {

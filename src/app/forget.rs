@@ -7,16 +7,19 @@ use bytesize::ByteSize;
 use serde::Serialize;
 use serde_json::json;
 
-use super::account::{self, Line};
 use super::anchors::AnchorReport;
-use super::confirm::{self, Consent, Deed, Notify, Question, Report};
-use crate::engine::{AnchorId, Comparison, Forget, Forgotten, Project, Reader, Upkeep};
-use crate::text::{count, inert};
-use crate::turns;
+use super::confirm::{Consent, Destructive, Notify, Question, Report};
+use super::wording::Line;
+use super::{confirm, turns, wording};
+use crate::base::text::{count, inert};
+use crate::engine::query::Comparison;
+use crate::engine::upkeep::{Forget, Forgotten, Upkeep};
+use crate::engine::{Project, Reader};
+use crate::model::AnchorId;
 
 const QUESTION: &str = "This cannot be taken back. Forget?";
 
-pub enum Request {
+pub enum ForgetRequest {
     /// As they were typed.
     Anchors(Vec<String>),
     Other(Forget),
@@ -47,7 +50,7 @@ pub struct ForgetReport {
     doomed: Vec<AnchorReport>,
 }
 
-impl Request {
+impl ForgetRequest {
     fn resolve(&self, reader: &Reader) -> Result<Forget> {
         Ok(match self {
             Self::Anchors(typed) => Forget::Anchors(
@@ -91,7 +94,7 @@ fn files(reader: &Reader, forget: &Forget, doomed: &Forgotten) -> BTreeSet<Strin
     changes.flatten().filter_map(|change| Some(change.of_files()?.path)).collect()
 }
 
-impl Deed for Request {
+impl Destructive for ForgetRequest {
     type Report = ForgetReport;
     const CHANGED: &str = "The anchors changed meanwhile, so nothing was done yet.";
 
@@ -174,16 +177,16 @@ impl Report for ForgetReport {
             Line::warning(&format!("Your own versions of these ignored files, which a restore had borrowed, {fate} too:"))
         }));
         borrowed.extend(self.borrowed.iter().take(listed).map(|it| Line::plain(format!("  {it}"))));
-        borrowed.extend(account::rest(self.borrowed.len(), listed));
+        borrowed.extend(wording::rest(self.borrowed.len(), listed));
         if self.applied {
             return [lines, borrowed].concat();
         }
         lines.extend(self.doomed.iter().take(listed).map(|it| Line::plain("  ").and_anchor(it)));
-        lines.extend(account::rest(self.doomed.len(), listed));
+        lines.extend(wording::rest(self.doomed.len(), listed));
         if matches!(&self.forget, Forget::Paths(typed) if !self.files.iter().eq(typed.paths())) {
             lines.push(Line::plain(format!("That is {}:", count(self.files.len(), "file"))));
             lines.extend(self.files.iter().take(listed).map(|it| Line::plain(format!("  {it}"))));
-            lines.extend(account::rest(self.files.len(), listed));
+            lines.extend(wording::rest(self.files.len(), listed));
         }
         if !self.made_safe.is_empty() {
             lines.push(Line::plain("What is still on disk stays there, and joins `.fp/safe`."));

@@ -8,13 +8,15 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::anchors::{AnchorReport, ChangeReport};
-use super::notes::{self, Note, NoteKind};
-use crate::engine::{Anchor, Label, PathFilter, Reader};
-use crate::mask::masked;
-use crate::problem::problem;
-use crate::text::{inert, one_line};
-use crate::timeline::{Timelines, gather};
-use crate::turns::{self, OpenTurn, quiet};
+use super::notes::{Note, NoteKind};
+use super::turns::{OpenTurn, quiet};
+use super::{notes, turns};
+use crate::base::mask::masked;
+use crate::base::problem::problem;
+use crate::base::text::{inert, one_line};
+use crate::engine::Reader;
+use crate::model::turn::moment_of;
+use crate::model::{Anchor, Label, PathFilter, Timelines, gather};
 
 pub const USUAL_LIMIT: usize = 30;
 
@@ -41,7 +43,7 @@ pub struct Handoff {
     /// Oldest first, without what has been closed since.
     pub notes: Vec<PlacedNote>,
     /// Oldest first.
-    pub turns: Vec<Turn>,
+    pub turns: Vec<TurnReport>,
     pub turns_omitted: usize,
     pub abandoned: Vec<Attempt>,
     pub abandoned_omitted: usize,
@@ -66,7 +68,7 @@ pub struct PlacedNote {
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Turn {
+pub struct TurnReport {
     /// `None` for a turn that sealed no anchor.
     pub id: Option<String>,
     pub title: String,
@@ -87,11 +89,11 @@ pub struct Turn {
 pub struct Attempt {
     pub timeline: u32,
     /// Oldest first.
-    pub turns: Vec<Turn>,
+    pub turns: Vec<TurnReport>,
 }
 
 /// A turn before its files are looked up.
-struct Found {
+struct TurnEntry {
     /// The index of its anchor, or of the one that the files stayed on.
     place: usize,
     is_sealed: bool,
@@ -99,12 +101,12 @@ struct Found {
     unix_ms: i64,
 }
 
-impl Found {
+impl TurnEntry {
     fn new(place: usize, is_sealed: bool, anchor: Anchor) -> Self {
         Self { place, is_sealed, label: anchor.label, unix_ms: anchor.unix_ms }
     }
 
-    fn report(&self, reader: &Reader, timelines: &Timelines) -> Turn {
+    fn report(&self, reader: &Reader, timelines: &Timelines) -> TurnReport {
         let first = self.is_sealed && timelines.parent(self.place).is_none();
         let files = if self.is_sealed && !first {
             reader.changes_at(self.place, &PathFilter::default()).ok()
@@ -112,7 +114,7 @@ impl Found {
             Some(Vec::new())
         };
         let Label { title, name, speedster, session, prompt, .. } = self.label.clone();
-        Turn {
+        TurnReport {
             id: self.is_sealed.then(|| reader.id_at(self.place).to_string()),
             // An older fp may have masked less.
             title: masked(&title),
@@ -129,18 +131,18 @@ impl Found {
 }
 
 /// Every turn, oldest first: the anchors, and the turns that left the files as they found them.
-fn all_turns(reader: &Reader, timelines: &Timelines, target: usize) -> Vec<Found> {
+fn all_turns(reader: &Reader, timelines: &Timelines, target: usize) -> Vec<TurnEntry> {
     // The target may be a step, and then the steps up to it stand in for anchors.
     let mut indices: HashSet<_> = timelines.all().collect();
     indices.extend(timelines.path_from(Some(target)));
-    let sealed = |&index: &usize| Found::new(index, true, reader.anchor_at(index));
+    let sealed = |&index: &usize| TurnEntry::new(index, true, reader.anchor_at(index));
     let mut found: Vec<_> = indices.iter().map(sealed).collect();
 
     let mut known: HashSet<_> = found.iter().filter_map(|turn| turn.label.turn.clone()).collect();
     for (index, base) in reader.steps() {
         let step = reader.anchor_at(index);
         if step.label.turn.clone().is_some_and(|key| known.insert(key)) {
-            found.extend(base.map(|base| Found::new(base, false, step)));
+            found.extend(base.map(|base| TurnEntry::new(base, false, step)));
         }
     }
     for turn in quiet::list(reader) {
@@ -154,7 +156,7 @@ fn all_turns(reader: &Reader, timelines: &Timelines, target: usize) -> Vec<Found
         if moment(&there.label) == Some(unix_ms) && there.label.prompt == label.prompt {
             continue;
         }
-        found.push(Found { place, is_sealed: false, label, unix_ms });
+        found.push(TurnEntry { place, is_sealed: false, label, unix_ms });
     }
     found.sort_by_key(|turn| {
         (turn.place, !turn.is_sealed, moment(&turn.label).unwrap_or(turn.unix_ms))
@@ -164,7 +166,7 @@ fn all_turns(reader: &Reader, timelines: &Timelines, target: usize) -> Vec<Found
 
 /// What a quiet turn has for its time; unlike a step's, it holds when the clock is set back.
 fn moment(label: &Label) -> Option<i64> {
-    label.turn.as_deref().and_then(turns::moment_of)
+    label.turn.as_deref().and_then(moment_of)
 }
 
 /// What a note is about. To do, blocked and done are states of one item.
@@ -177,7 +179,7 @@ fn item(note: &Note) -> (NoteKind, String) {
 }
 
 /// The notes that still stand: of two with the same text, the later replaces the earlier.
-fn standing_notes(reader: &Reader, turns: &[Found]) -> Vec<PlacedNote> {
+fn standing_notes(reader: &Reader, turns: &[TurnEntry]) -> Vec<PlacedNote> {
     let placed = turns.iter().flat_map(|turn| {
         let anchor = reader.id_at(turn.place).to_string();
         let place = move |note| PlacedNote { anchor: anchor.clone(), note };
@@ -225,10 +227,10 @@ impl HandoffQuery {
             return Err(self.nothing_fits());
         }
 
-        let omitted = |turns: &[Found]| turns.len().saturating_sub(self.limit);
-        let report = |turn: &Found| turn.report(reader, &timelines);
-        let timeline = |turn: &Found| timelines.place(turn.place).timeline;
-        let attempt = |turns: Vec<&Found>| Attempt {
+        let omitted = |turns: &[TurnEntry]| turns.len().saturating_sub(self.limit);
+        let report = |turn: &TurnEntry| turn.report(reader, &timelines);
+        let timeline = |turn: &TurnEntry| timelines.place(turn.place).timeline;
+        let attempt = |turns: Vec<&TurnEntry>| Attempt {
             timeline: timeline(turns[0]),
             turns: turns.into_iter().map(report).collect(),
         };

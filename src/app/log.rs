@@ -5,9 +5,9 @@ use serde::Serialize;
 
 use super::anchors::{AnchorReport, ChangeReport, Counts};
 use super::notes;
-use crate::engine::{Anchor, Label, PathFilter, Reader};
-use crate::timeline::Timelines;
-use crate::turns::quiet::{self, QuietTurn};
+use super::turns::{QuietTurn, quiet};
+use crate::engine::Reader;
+use crate::model::{Anchor, Label, PathFilter, Timelines};
 
 #[derive(Clone, Debug, Default)]
 pub struct LogQuery {

@@ -1,11 +1,10 @@
 //! What the command line, the MCP server and the two browsers share: actions on a project, and
 //! their results as plain data. The data's JSON form is what `--json` prints. Nothing here prints.
 
-pub mod account;
 pub mod anchors;
-pub mod bisect;
 pub mod browse;
 pub mod chat;
+pub mod check;
 pub mod confirm;
 pub mod diff;
 pub mod forget;
@@ -15,15 +14,18 @@ pub mod log;
 pub mod notes;
 pub mod restore;
 pub mod status;
+pub mod titler;
+pub mod turns;
+pub mod wording;
 
 use std::process::{Command, Stdio};
 
 use anyhow::Result;
 
-use crate::engine::{Outcome, Project, WriteOptions, Writer};
-use crate::environment::users_command;
-use crate::text::inert;
-use crate::turns;
+use crate::base::environment::users_command;
+use crate::base::text::inert;
+use crate::engine::restore::Outcome;
+use crate::engine::{Project, WriteOptions, Writer};
 
 /// The one way in which a command gets to write: runs `work` under the lock, once interrupted
 /// work is settled. `notify` gets what the person should hear about besides.

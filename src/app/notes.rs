@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::engine::Label;
-use crate::problem::problem;
-use crate::text::one_line;
+use crate::base::problem::problem;
+use crate::base::text::one_line;
+use crate::model::Label;
 
 const TASK: &str = "Task";
 const MOST_CHARS: usize = 2000;

@@ -6,9 +6,10 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::anchors::{AnchorReport, ChangeReport};
+use super::hook::failure_log::{FailureLog, HookFailure};
+use super::turns;
+use super::turns::OpenTurn;
 use crate::engine::Project;
-use crate::turns::failure::{FailureLog, HookFailure};
-use crate::turns::{self, OpenTurn};
 
 #[derive(Debug, Serialize)]
 pub struct Unheld {

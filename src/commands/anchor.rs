@@ -1,4 +1,5 @@
-use std::io::{self, Write as _};
+use std::io;
+use std::io::Write as _;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -6,9 +7,10 @@ use anyhow::Result;
 use super::Globals;
 use crate::app::anchors;
 use crate::app::notes::Remarks;
-use crate::engine::{HUMAN, Label};
-use crate::terminal::{self, show};
-use crate::text::{inert, one_line};
+use crate::base::text::{inert, one_line};
+use crate::model::{HUMAN, Label};
+use crate::terminal;
+use crate::terminal::show;
 
 /// Seal the files as they are now
 ///

@@ -3,18 +3,19 @@
 use anyhow::Result;
 
 use super::notify;
-use crate::app::account::MID_TURN_QUESTION;
-use crate::app::confirm::{Confirmed, Consent, Deed, Overruled, Report};
+use crate::app::confirm::{Confirmed, Consent, Destructive, Overruled, Report};
+use crate::app::turns;
+use crate::app::wording::MID_TURN_QUESTION;
 use crate::engine::Project;
-use crate::terminal::{self, show};
-use crate::turns;
+use crate::terminal;
+use crate::terminal::show;
 
 /// A question or a result lists this many entries; `--dry-run` lists them all.
 pub const MOST_LISTED: usize = 20;
 const MID_TURN_HINT: &str = "Stop it or wait for it, or add `--force` to go ahead anyway.";
 
 #[derive(clap::Args)]
-pub struct Answer {
+pub struct ConfirmFlags {
     /// Do not ask for confirmation
     #[arg(long, short)]
     yes: bool,
@@ -34,18 +35,18 @@ pub struct Settled<R> {
 }
 
 /// Carries out `deed` once it is agreed to. `None` means that the person backed off.
-pub fn confirm<D: Deed>(
+pub fn confirm<D: Destructive>(
     project: &Project,
-    deed: &D,
-    answer: &Answer,
+    action: &D,
+    answer: &ConfirmFlags,
     overruled: Overruled,
 ) -> Result<Option<Settled<D::Report>>> {
     let mut consent = Consent { digest: answer.expect.clone(), overruled };
     if answer.yes || consent.digest.is_some() {
-        let report = deed.apply(project, &consent, &mut notify)?;
+        let report = action.apply(project, &consent, &mut notify)?;
         return Ok(Some(Settled { report, shown: None }));
     }
-    let mut preview = deed.preview(project, &mut notify)?;
+    let mut preview = action.preview(project, &mut notify)?;
     while !preview.is_final() {
         if let Some(question) = preview.question() {
             terminal::say_styled(&show::lines(&preview.lines(MOST_LISTED)));
@@ -55,7 +56,7 @@ pub fn confirm<D: Deed>(
             }
         }
         consent.digest = preview.digest();
-        match deed.confirm(project, &consent, &mut notify)? {
+        match action.confirm(project, &consent, &mut notify)? {
             Confirmed::Done(report) => return Ok(Some(Settled { report, shown: Some(preview) })),
             Confirmed::Changed(new) => preview = new,
         }

@@ -1,5 +1,6 @@
 use std::ffi::OsString;
-use std::io::{self, Write as _};
+use std::io;
+use std::io::Write as _;
 use std::path::Path;
 use std::process::{ExitCode, Stdio};
 
@@ -9,15 +10,16 @@ use serde_json::json;
 
 use super::{Globals, asking, completions};
 use crate::app::anchors::{AnchorReport, ChangeReport};
-use crate::app::bisect::{Search, Verdict};
-use crate::engine::{
-    AnchorId, Excursion, Label, Outcome, PathFilter, Pending, Project, Reader, Target,
-};
-use crate::environment::users_command;
-use crate::problem::problem;
-use crate::terminal::{self, show};
-use crate::text::{count, inert, inert_lines};
-use crate::turns;
+use crate::app::turns;
+use crate::base::environment::users_command;
+use crate::base::problem::problem;
+use crate::base::text::{count, inert, inert_lines};
+use crate::engine::query::{AnchorRef, Pending};
+use crate::engine::restore::{Bisection, Outcome};
+use crate::engine::{Project, Reader};
+use crate::model::{AnchorId, Label, PathFilter, Search, TestResult};
+use crate::terminal;
+use crate::terminal::show;
 
 const SHELL_HINT: &str = "For a shell line, use `fp bisect -- sh -c '...'`";
 
@@ -48,7 +50,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         return Ok(ExitCode::FAILURE);
     };
     terminal::interrupt::defer_every_end()?;
-    let (range, excursion) = super::write(&project, |writer| {
+    let (range, bisection) = super::write(&project, |writer| {
         overruled.check(&project)?;
         if !turns::in_the_way(&project).is_empty() {
             args.check(writer, turns::pending(writer)?)?;
@@ -56,14 +58,14 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         turns::close_others(writer)?;
         let (good, bad) = args.ends(writer, &[])?;
         writer.seal(Label::human("Before bisect"))?;
-        let range = range(writer, 0, good, bad)?.into_iter().filter_map(Target::sealed);
-        Ok((range.collect::<Vec<_>>(), writer.begin_excursion()?))
+        let range = range(writer, 0, good, bad)?.into_iter().filter_map(AnchorRef::sealed);
+        Ok((range.collect::<Vec<_>>(), writer.begin_bisection()?))
     })?;
     let mut bisect =
-        Bisect { project: &project, excursion, command: &args.command, saved: Vec::new() };
+        Bisect { project: &project, bisection, command: &args.command, saved: Vec::new() };
     let found = bisect.search(&range);
-    let Bisect { excursion, mut saved, .. } = bisect;
-    let ended = excursion.end().and_then(|outcome| arrive(outcome, &mut saved));
+    let Bisect { bisection, mut saved, .. } = bisect;
+    let ended = bisection.end().and_then(|outcome| arrive(outcome, &mut saved));
     if ended.is_ok() {
         terminal::say("The files are back as they were.");
     }
@@ -83,7 +85,7 @@ impl Args {
         &self,
         reader: &Reader,
         pending: &[Pending],
-    ) -> Result<(Option<Target>, Option<Target>)> {
+    ) -> Result<(Option<AnchorRef>, Option<AnchorRef>)> {
         let resolve = |typed: &Option<String>| {
             typed.as_deref().map(|typed| reader.resolve_after(pending, typed)).transpose()
         };
@@ -97,7 +99,7 @@ impl Args {
         // What is left unsealed becomes one more anchor, after the ends are looked up.
         let more = usize::from(reader.has_unsealed_after(&pending)?);
         let shifted = |end| match end {
-            Target::Pending(place) => Target::Pending(place + more),
+            AnchorRef::Pending(place) => AnchorRef::Pending(place + more),
             sealed => sealed,
         };
         range(reader, pending.len() + more, good.map(shifted), bad.map(shifted))?;
@@ -117,19 +119,19 @@ impl Args {
 fn range(
     reader: &Reader,
     pending: usize,
-    good: Option<Target>,
-    bad: Option<Target>,
-) -> Result<Vec<Target>> {
+    good: Option<AnchorRef>,
+    bad: Option<AnchorRef>,
+) -> Result<Vec<AnchorRef>> {
     let timelines = reader.timelines();
-    let (newest, last) = match bad.unwrap_or(Target::Pending(0)) {
-        Target::Pending(place) => (place, timelines.current()),
-        Target::Sealed(bad) => (pending, Some(reader.index_of(bad)?)),
+    let (newest, last) = match bad.unwrap_or(AnchorRef::Pending(0)) {
+        AnchorRef::Pending(place) => (place, timelines.current()),
+        AnchorRef::Sealed(bad) => (pending, Some(reader.index_of(bad)?)),
     };
     let sealed = timelines
         .path_from(last)
         .filter(|&index| timelines.place(index).timeline > 0)
-        .map(|index| Target::Sealed(reader.id_at(index)));
-    let mut range: Vec<_> = (newest..pending).map(Target::Pending).chain(sealed).collect();
+        .map(|index| AnchorRef::Sealed(reader.id_at(index)));
+    let mut range: Vec<_> = (newest..pending).map(AnchorRef::Pending).chain(sealed).collect();
     let length = good.map_or(Some(range.len()), |good| {
         range.iter().position(|id| *id == good).map(|position| position + 1)
     });
@@ -158,7 +160,7 @@ fn arrive(outcome: Outcome, saved: &mut Vec<AnchorId>) -> Result<()> {
 
 struct Bisect<'a> {
     project: &'a Project,
-    excursion: Excursion,
+    bisection: Bisection,
     command: &'a [OsString],
     saved: Vec<AnchorId>,
 }
@@ -167,13 +169,13 @@ impl Bisect<'_> {
     /// The anchors that may be the first bad one.
     fn search(&mut self, range: &[AnchorId]) -> Result<Vec<AnchorId>> {
         let (good, bad) = (range[0], range[range.len() - 1]);
-        if self.test(bad, "the bad end")? != Verdict::Bad {
+        if self.test(bad, "the bad end")? != TestResult::Bad {
             return Err(problem(
                 format!("The command does not fail at {bad}"),
                 "Name an anchor where it fails with `--bad`.",
             ));
         }
-        if self.test(good, "the good end")? != Verdict::Good {
+        if self.test(good, "the good end")? != TestResult::Good {
             return Err(problem(
                 format!("The command does not pass at {good} either."),
                 "Name an anchor where it passes with `--good`.",
@@ -192,7 +194,7 @@ impl Bisect<'_> {
         Ok(range[search.suspects()].to_vec())
     }
 
-    fn test(&mut self, id: AnchorId, progress: &str) -> Result<Verdict> {
+    fn test(&mut self, id: AnchorId, progress: &str) -> Result<TestResult> {
         let go_on = || match terminal::interrupt::was_pressed() {
             true => Err(problem(
                 "Bisect was interrupted.",
@@ -201,7 +203,7 @@ impl Bisect<'_> {
             false => Ok(()),
         };
         go_on()?;
-        arrive(self.excursion.visit(id)?, &mut self.saved)?;
+        arrive(self.bisection.visit(id)?, &mut self.saved)?;
         terminal::say_styled(&format!(
             "Trying {} [{progress}]\n",
             show::anchor(&AnchorReport::of(&self.project.read()?, id)?)
@@ -229,11 +231,11 @@ impl Bisect<'_> {
             std::thread::sleep(std::time::Duration::from_millis(20));
         }
         go_on()?;
-        let verdict = Verdict::of_exit_code(status.code());
+        let verdict = TestResult::of_exit_code(status.code());
         let word = match verdict {
-            Verdict::Good => style("good").green(),
-            Verdict::Bad => style("bad").red(),
-            Verdict::Skip => style("skipped").yellow(),
+            TestResult::Good => style("good").green(),
+            TestResult::Bad => style("bad").red(),
+            TestResult::Skip => style("skipped").yellow(),
         };
         terminal::say(format_args!("  {}", word.for_stderr()));
         Ok(verdict)

@@ -8,9 +8,11 @@ use console::{Alignment, measure_text_width, pad_str, style};
 use serde_json::json;
 
 use super::Globals;
-use crate::engine::{Label, Reader};
-use crate::terminal::{self, show};
-use crate::text::{inert, inert_lines};
+use crate::base::text::{inert, inert_lines};
+use crate::engine::Reader;
+use crate::model::Label;
+use crate::terminal;
+use crate::terminal::show;
 
 const TITLE_WIDTH: usize = 28;
 

@@ -1,4 +1,5 @@
-use std::io::{self, Write as _};
+use std::io;
+use std::io::Write as _;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -8,11 +9,11 @@ use serde::Serialize;
 use super::Globals;
 use crate::agents::AGENTS;
 use crate::agents::machine::Machine;
-use crate::setup::Choices;
-use crate::setup::report::{self, AgentReport, BinaryReport, ExcludesReport, PathReport, State};
-use crate::setup::store_report::StoreReport;
+use crate::app::check::StoreReport;
+use crate::base::text::{count, inert_lines};
+use crate::setup::report::{AgentReport, BinaryReport, ExcludesReport, PathReport, State};
+use crate::setup::{Choices, report};
 use crate::terminal;
-use crate::text::{count, inert_lines};
 
 /// Report whether fp is set up and working; changes nothing
 ///

@@ -9,8 +9,8 @@ use clap_complete::env::Shells;
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 
 use super::{Cli, Globals};
+use crate::base::text::inert;
 use crate::engine::Project;
-use crate::text::inert;
 
 /// Set by the shell when it calls back for candidates.
 const VARIABLE: &str = "FP_COMPLETE";

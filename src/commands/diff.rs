@@ -1,4 +1,5 @@
-use std::io::{self, IsTerminal as _, Write};
+use std::io;
+use std::io::{IsTerminal as _, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -7,10 +8,12 @@ use console::{Style, measure_text_width, style};
 
 use super::{Globals, completions};
 use crate::app::diff::{DiffReport, FileReport};
-use crate::engine::{Comparison, Diff, Reader};
-use crate::patch::{self, Role, quoted};
-use crate::terminal::{self, show};
-use crate::text::{count, inert, inert_lines};
+use crate::base::text::{count, inert, inert_lines};
+use crate::engine::Reader;
+use crate::engine::query::{Comparison, Diff};
+use crate::model::{Role, patch, quoted};
+use crate::terminal;
+use crate::terminal::show;
 
 const WIDEST_BAR: usize = 30;
 

@@ -5,8 +5,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Globals, completions};
+use crate::base::text::{inert, short_sha};
 use crate::terminal::{self, show};
-use crate::text::{inert, short_sha};
 
 /// Write an anchor as one commit on a new git branch
 ///

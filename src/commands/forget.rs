@@ -1,18 +1,21 @@
-use std::io::{self, Write as _};
+use std::io;
+use std::io::Write as _;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::asking::{self, Answer};
-use super::{Globals, completions, gc};
-use crate::app::confirm::{Deed as _, Overruled, Report as _};
-use crate::app::forget::{ForgetReport, Request};
-use crate::engine::{Forget, PathFilter};
-use crate::environment::now_ms;
-use crate::problem::problem;
-use crate::terminal::{self, show};
-use crate::text::inert;
+use super::asking::ConfirmFlags;
+use super::{Globals, asking, completions, gc};
+use crate::app::confirm::{Destructive as _, Overruled, Report as _};
+use crate::app::forget::{ForgetReport, ForgetRequest};
+use crate::base::environment::now_ms;
+use crate::base::problem::problem;
+use crate::base::text::inert;
+use crate::engine::upkeep::Forget;
+use crate::model::PathFilter;
+use crate::terminal;
+use crate::terminal::show;
 
 /// Delete history for good
 ///
@@ -24,7 +27,7 @@ pub struct Args {
     #[command(flatten)]
     what: What,
     #[command(flatten)]
-    answer: Answer,
+    answer: ConfirmFlags,
 }
 
 #[derive(clap::Args)]
@@ -60,19 +63,19 @@ fn age_in_ms(text: &str) -> Result<i64, &'static str> {
 }
 
 impl What {
-    fn request(&self, paths: PathFilter) -> Result<Request> {
+    fn request(&self, paths: PathFilter) -> Result<ForgetRequest> {
         if paths.paths().iter().any(String::is_empty) {
             return Err(problem(
                 "That path is the whole project.",
                 "Run `fp forget --all` to delete the whole history.",
             ));
         }
-        Ok(Request::Other(match self.before {
+        Ok(ForgetRequest::Other(match self.before {
             Some(age) => Forget::Before(now_ms() - age),
             None if self.all => Forget::All,
             None if self.off_path => Forget::OffPath,
             None if !paths.is_everything() => Forget::Paths(paths),
-            None => return Ok(Request::Anchors(self.anchors.clone())),
+            None => return Ok(ForgetRequest::Anchors(self.anchors.clone())),
         }))
     }
 }

@@ -5,8 +5,8 @@ use anyhow::Result;
 use bytesize::ByteSize;
 
 use super::Globals;
+use crate::base::text::count;
 use crate::terminal;
-use crate::text::count;
 
 /// Compact the store now
 ///
@@ -24,7 +24,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let Some(upkeep) = (if args.auto { project.gc_if_due()? } else { Some(project.gc()?) }) else {
         return Ok(ExitCode::SUCCESS);
     };
-    crate::turns::quiet::drop_old(&project.write_store_only()?)?;
+    crate::app::turns::quiet::drop_old(&project.write_store_only()?)?;
     if globals.json {
         terminal::print_json(&upkeep)?;
     } else {

@@ -1,18 +1,18 @@
-use std::io::{self, IsTerminal as _, Read as _, Write as _};
-use std::panic::{self, AssertUnwindSafe};
+use std::io::{IsTerminal as _, Read as _, Write as _};
+use std::panic::AssertUnwindSafe;
 use std::path::Path;
 use std::process::ExitCode;
+use std::{io, panic};
 
 use anyhow::{Result, anyhow, ensure};
 use clap::error::ErrorKind;
 
 use super::Globals;
-use crate::agents;
-use crate::agents::protocol::{Answer, Payload, Phase, Reply};
+use crate::agents::protocol::{HookAnswer, HookPhase, Payload, Reply};
 use crate::app::hook;
-use crate::engine::on_workers;
-use crate::problem::problem;
-use crate::terminal;
+use crate::base::problem::problem;
+use crate::base::workers::on_workers;
+use crate::{agents, terminal};
 
 const MOST_PAYLOAD_BYTES: u64 = 64 << 20;
 
@@ -27,7 +27,7 @@ pub struct Args {
     speedster: String,
     /// What has just happened
     #[arg(long)]
-    phase: Phase,
+    phase: HookPhase,
 }
 
 pub fn run(args: Args, globals: &Globals) -> ExitCode {
@@ -79,7 +79,7 @@ pub fn forgive(error: &clap::Error) -> Option<ExitCode> {
     let agent = agents::caller(wired, &Payload::new(&input).unwrap_or(Payload::empty()));
     let text = error.to_string();
     let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-    let message = format!("The hook's command is wrong: {}", crate::text::one_line(cause));
+    let message = format!("The hook's command is wrong: {}", crate::base::text::one_line(cause));
     let answer = guarded(wired, || Err(problem(message, "Run `fp setup` to write it again.")));
     Some(send(agents::reply(agent, &answer)))
 }
@@ -100,7 +100,7 @@ fn read_stdin() -> Result<Vec<u8>> {
 }
 
 /// Turns an error or a panic into a warning.
-fn guarded(speedster: &str, work: impl FnOnce() -> Result<Answer>) -> Answer {
+fn guarded(speedster: &str, work: impl FnOnce() -> Result<HookAnswer>) -> HookAnswer {
     // Some agents show stderr to the user, or pass it to the model.
     panic::set_hook(Box::new(|_| ()));
     let result =
@@ -112,7 +112,7 @@ fn guarded(speedster: &str, work: impl FnOnce() -> Result<Answer>) -> Answer {
             ))
         });
     result.unwrap_or_else(|error| {
-        let mut answer = Answer::default();
+        let mut answer = HookAnswer::default();
         hook::report(&error, Path::new("."), speedster, &mut answer);
         answer
     })

@@ -1,4 +1,5 @@
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -7,14 +8,15 @@ use console::{measure_text_width, strip_ansi_codes, style, truncate_str};
 use serde_json::json;
 
 use super::Globals;
-use crate::app::account::{git_heading, mark};
 use crate::app::anchors::AnchorReport;
 use crate::app::log::{LogEntry, LogQuery};
-use crate::engine::{HUMAN, Reader};
-use crate::environment::now_ms;
-use crate::terminal::{self, show};
-use crate::text::{age, count, inert};
-use crate::timeline::{Timelines, groups};
+use crate::app::wording::{git_heading, mark};
+use crate::base::environment::now_ms;
+use crate::base::text::{age, count, inert};
+use crate::engine::Reader;
+use crate::model::{HUMAN, Timelines, groups};
+use crate::terminal;
+use crate::terminal::show;
 
 /// List the anchors of the current timeline, newest first
 ///

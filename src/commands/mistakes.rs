@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::error::{ContextKind, ErrorKind};
 
-use crate::problem::problem;
+use crate::base::problem::problem;
 use crate::terminal;
 
 const BAD_USAGE: u8 = 2;

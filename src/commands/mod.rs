@@ -33,9 +33,12 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result};
 use clap::{ColorChoice, Parser, Subcommand};
 
-use crate::engine::{PathFilter, Project, Reader, Writer};
-use crate::terminal::{self, Output};
-use crate::text::inert;
+use crate::base::text::inert;
+use crate::base::workers::on_workers;
+use crate::engine::{Project, Reader, Writer};
+use crate::model::PathFilter;
+use crate::terminal;
+use crate::terminal::Output;
 
 const AFTER_HELP: &str = "\
 An anchor is a sealed state of your files. Name one by its id, name or title.
@@ -116,7 +119,7 @@ fn note_uncovered(project: &Project, paths: &PathFilter) -> Result<()> {
 
 /// Reading commands seal nothing, so they say when `@` is about to move.
 fn note_interrupted(project: &Project) {
-    for turn in crate::turns::interrupted(project) {
+    for turn in crate::app::turns::interrupted(project) {
         let title = turn.title.map(|title| format!(" \"{}\"", inert(&title))).unwrap_or_default();
         terminal::note(&format!(
             "{}'s turn{title} was interrupted and is not sealed yet. Plain `fp diff` shows it; the next command that writes seals it as `@`.",
@@ -213,9 +216,7 @@ pub fn main() -> ExitCode {
     let result = match cli.command {
         // A hook reports every failure in its own way.
         Some(Command::Hook(_)) => dispatch(cli),
-        _ => {
-            cli.globals.enter_directory().and_then(|()| crate::engine::on_workers(|| dispatch(cli)))
-        }
+        _ => cli.globals.enter_directory().and_then(|()| on_workers(|| dispatch(cli))),
     };
     result.unwrap_or_else(|error| {
         let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);

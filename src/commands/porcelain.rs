@@ -12,12 +12,13 @@ use serde_json::{Value, json};
 use super::Globals;
 use crate::app::anchors::AnchorReport;
 use crate::app::notes::Note;
-use crate::engine::{AnchorId, Change, HUMAN, PathFilter, Reader};
-use crate::environment::now_ms;
-use crate::patch::quoted;
-use crate::problem::problem;
-use crate::terminal::{self, Output};
-use crate::text::local_time;
+use crate::base::environment::now_ms;
+use crate::base::problem::problem;
+use crate::base::text::local_time;
+use crate::engine::Reader;
+use crate::model::{AnchorId, Change, HUMAN, PathFilter, gather, quoted};
+use crate::terminal;
+use crate::terminal::Output;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -254,5 +255,5 @@ fn stages(reader: &Reader) -> Value {
             "ckpts": anchors.iter().map(checkpoint).collect::<Vec<_>>(),
         })
     };
-    json!({"head": head, "stages": crate::timeline::gather(&anchors, |anchor| &anchor.base).into_iter().map(stage).collect::<Vec<_>>()})
+    json!({"head": head, "stages": gather(&anchors, |anchor| &anchor.base).into_iter().map(stage).collect::<Vec<_>>()})
 }

@@ -1,22 +1,24 @@
 //! What `timetravel` and `revert` share: preview, confirmation and report.
 
-use std::io::{self, Write as _};
+use std::io;
+use std::io::Write as _;
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::Globals;
-use super::asking::{self, Answer, MOST_LISTED, Settled};
+use super::asking::{ConfirmFlags, MOST_LISTED, Settled};
+use super::{Globals, asking};
 use crate::app::confirm::Report as _;
-use crate::app::restore::{Request, RestoreReport};
+use crate::app::restore::{RestoreReport, RestoreRequest};
+use crate::base::text::count;
 use crate::engine::Project;
-use crate::terminal::{self, show};
-use crate::text::count;
+use crate::terminal;
+use crate::terminal::show;
 
 #[derive(clap::Args)]
 pub struct Flags {
     #[command(flatten)]
-    pub answer: Answer,
+    pub answer: ConfirmFlags,
     /// Go ahead even while a speedster is mid-turn
     #[arg(long)]
     force: bool,
@@ -26,7 +28,7 @@ pub fn run(
     project: &Project,
     globals: &Globals,
     flags: &Flags,
-    request: &Request,
+    request: &RestoreRequest,
 ) -> Result<ExitCode> {
     if !project.has_store() {
         return Err(project.no_anchors());

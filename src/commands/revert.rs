@@ -3,11 +3,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::restoring::{self, Flags};
-use super::{Globals, completions};
-use crate::app::restore::{Request, Turns};
-use crate::engine::Label;
-use crate::turns;
+use super::restoring::Flags;
+use super::{Globals, completions, restoring};
+use crate::app::restore::{RestoreRequest, RevertScope};
+use crate::app::turns;
+use crate::model::Label;
 
 /// Take back one turn and keep everything since
 ///
@@ -33,8 +33,10 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let project = globals.project()?;
-    let request = Request::Revert {
-        turns: args.anchor.map_or(Turns::Session(args.session.unwrap_or_default()), Turns::Anchor),
+    let request = RestoreRequest::Revert {
+        turns: args
+            .anchor
+            .map_or(RevertScope::Session(args.session.unwrap_or_default()), RevertScope::Anchor),
         paths: globals.filter(&project, &args.paths)?,
         markers: args.markers,
         by: Box::new(turns::claim(&project, Label::human(""))),

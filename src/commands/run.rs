@@ -1,15 +1,19 @@
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::{self, ExitCode, ExitStatus};
+use std::process;
+use std::process::{ExitCode, ExitStatus};
 
 use anyhow::Result;
 
 use super::Globals;
 use crate::app::anchors::AnchorReport;
-use crate::environment::{now_ms, users_command};
-use crate::problem::problem;
-use crate::terminal::{self, show};
-use crate::turns::{self, Event, EventKind};
+use crate::app::turns;
+use crate::base::environment::{now_ms, users_command};
+use crate::base::problem::problem;
+use crate::model::HUMAN;
+use crate::model::turn::{Event, EventKind};
+use crate::terminal;
+use crate::terminal::show;
 
 /// Record any command as a turn
 ///
@@ -37,7 +41,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let words: Vec<_> = args.command.iter().map(|word| word.to_string_lossy()).collect();
     let line = shlex::try_join(words.iter().map(AsRef::as_ref))?;
     let name = Path::new(&args.command[0]).file_stem().unwrap_or_default().to_string_lossy();
-    let speedster = super::anchor::slug(&name).ok().filter(|slug| slug != crate::engine::HUMAN);
+    let speedster = super::anchor::slug(&name).ok().filter(|slug| slug != HUMAN);
     let session = format!("run-{:x}-{}", now_ms(), process::id());
     let start = Event {
         prompt: Some(args.title.map_or(line.clone(), |title| format!("{title}\n\n{line}"))),
@@ -45,8 +49,8 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         can_block: false,
         ..Event::new(EventKind::Start, speedster.as_deref().unwrap_or("run"), Some(session))
     };
-    let heard = super::write(&project, |writer| turns::handle(writer, &start))?;
-    heard.warnings.iter().for_each(|warning| terminal::warn(warning));
+    let outcome = super::write(&project, |writer| turns::handle(writer, &start))?;
+    outcome.warnings.iter().for_each(|warning| terminal::warn(warning));
 
     // Ctrl-C reaches the command too; fp stays to seal what it had done.
     terminal::interrupt::defer();

@@ -1,4 +1,5 @@
-use std::io::{self, Write as _};
+use std::io;
+use std::io::Write as _;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -10,11 +11,11 @@ use serde_json::json;
 use super::{Globals, check};
 use crate::agents::machine::Machine;
 use crate::agents::{AGENTS, Agent};
-use crate::problem::problem;
-use crate::setup::report::{self, AgentReport};
-use crate::setup::{Change, Choices, Outcome, Setup};
+use crate::base::problem::problem;
+use crate::base::text::inert;
+use crate::setup::report::AgentReport;
+use crate::setup::{Choices, ConfigChange, ConfigOutcome, Setup, report};
 use crate::terminal;
-use crate::text::inert;
 
 /// Have every turn of your coding agents sealed, in every project
 ///
@@ -140,7 +141,7 @@ fn remove(
     mut choices: Choices,
     leaving: &Agents,
     staying: &Agents,
-) -> Result<Vec<Change>> {
+) -> Result<Vec<ConfigChange>> {
     if !args.mcp && args.agents.is_empty() {
         return Setup::new(machine, choices).remove_everything();
     }
@@ -181,13 +182,16 @@ fn ask_about_titles(was: bool) -> Result<bool> {
 
 fn user_steps(
     wired: &Agents,
-    changes: &[Change],
+    changes: &[ConfigChange],
     machine: &Machine,
     choices: &Choices,
 ) -> Vec<String> {
     let reports = wired.iter().map(|&agent| report::agent(agent, machine, choices));
     let mut steps: Vec<_> = reports.filter(|r| r.has_entries).flat_map(|r| r.user_steps).collect();
-    if changes.iter().any(|change| change.what == "PATH" && change.outcome == Outcome::Written) {
+    if changes
+        .iter()
+        .any(|change| change.what == "PATH" && change.outcome == ConfigOutcome::Written)
+    {
         steps.push("Open a new terminal to have `fp` on PATH.".to_owned());
     }
     if wired.is_empty() {
@@ -200,12 +204,12 @@ fn user_steps(
 }
 
 fn show(
-    changes: &[Change],
+    changes: &[ConfigChange],
     todo: &[String],
     machine: &Machine,
     globals: &Globals,
 ) -> Result<ExitCode> {
-    let ok = changes.iter().all(|change| change.outcome != Outcome::LeftAlone);
+    let ok = changes.iter().all(|change| change.outcome != ConfigOutcome::LeftAlone);
     let code = if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     if globals.json {
         terminal::print_json(&json!({ "ok": ok, "changes": changes, "todo": todo }))?;
@@ -214,10 +218,10 @@ fn show(
     let width = changes.iter().map(|change| change.what.len()).max().unwrap_or(0);
     for change in changes {
         let outcome = match change.outcome {
-            Outcome::Written => style("written").green(),
-            Outcome::Removed => style("removed").green(),
-            Outcome::Unchanged => style("unchanged").dim(),
-            Outcome::LeftAlone => style("left alone").red(),
+            ConfigOutcome::Written => style("written").green(),
+            ConfigOutcome::Removed => style("removed").green(),
+            ConfigOutcome::Unchanged => style("unchanged").dim(),
+            ConfigOutcome::LeftAlone => style("left alone").red(),
         };
         let reason = change.reason.as_ref().map(|reason| format!(": {}", inert(reason)));
         let (what, path) = (&change.what, machine.short(&change.path));

@@ -1,4 +1,5 @@
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -7,9 +8,10 @@ use console::style;
 
 use super::Globals;
 use crate::app::status::Status;
-use crate::problem;
-use crate::terminal::{self, show};
-use crate::text::{count, inert};
+use crate::base::problem::hint_of;
+use crate::base::text::{count, inert};
+use crate::terminal;
+use crate::terminal::show;
 
 const MOST_LISTED: usize = 50;
 
@@ -27,7 +29,7 @@ pub fn run(_: Args, globals: &Globals) -> Result<ExitCode> {
     describe(&mut io::stdout().lock(), &status)?;
     super::note_interrupted(&project);
     if status.current.is_none() {
-        problem::hint(&project.no_anchors()).into_iter().for_each(terminal::hint);
+        hint_of(&project.no_anchors()).into_iter().for_each(terminal::hint);
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,21 +1,23 @@
-use std::io::{self, Write as _};
+use std::io;
+use std::io::Write as _;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::restoring::{self, Flags};
-use super::{Globals, completions};
-use crate::app::account;
+use super::restoring::Flags;
+use super::{Globals, completions, restoring};
 use crate::app::anchors::AnchorReport;
 use crate::app::chat::Conversation;
-use crate::app::restore::Request;
+use crate::app::restore::RestoreRequest;
+use crate::app::wording;
+use crate::base::environment::now_ms;
+use crate::base::problem::problem;
+use crate::base::text::{age, inert};
 use crate::engine::Project;
-use crate::environment::now_ms;
-use crate::problem::problem;
-use crate::terminal::{self, show};
-use crate::text::{age, inert};
+use crate::terminal;
+use crate::terminal::show;
 
 const MOST_OFFERED: usize = 500;
 
@@ -55,7 +57,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     if args.chat_only {
         return chat_only(&project, &anchor, dry_run, globals);
     }
-    let request = Request::Timetravel { anchor, paths, chat: args.with_chat };
+    let request = RestoreRequest::Timetravel { anchor, paths, chat: args.with_chat };
     restoring::run(&project, globals, &args.flags, &request)
 }
 
@@ -80,7 +82,7 @@ fn chat_only(
     if globals.json {
         terminal::print_json(&json!({ "chat": chat }))?;
     } else {
-        write!(io::stdout(), "{}", show::lines(&account::chat(&chat)))?;
+        write!(io::stdout(), "{}", show::lines(&wording::chat(&chat)))?;
     }
     Ok(ExitCode::SUCCESS)
 }

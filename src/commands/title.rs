@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::Globals;
-use crate::turns::titler;
+use crate::app::titler;
 
 /// Have the model of an anchor's speedster write its title; a hook starts this in the background
 #[derive(clap::Args)]

@@ -1,11 +1,12 @@
-use std::io::{self, IsTerminal as _};
+use std::io;
+use std::io::IsTerminal as _;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 
+use crate::base::problem::problem;
 use crate::engine::Project;
-use crate::problem::problem;
 
 /// Browse the timelines in the terminal
 ///

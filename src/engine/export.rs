@@ -12,17 +12,15 @@ use gix::objs::tree::EntryKind;
 use gix::refs::transaction::PreviousValue;
 use gix::worktree::stack::state::attributes::Source;
 
-use super::anchor::{Anchor, AnchorId};
-use super::coverage::{Judge, Rules};
-use super::git::{self, GitRepo};
-use super::node::{Kind, Node, Uncovered, leaf};
-use super::path::{self, PathFilter};
+use super::git;
+use super::git::GitRepo;
 use super::reader::Reader;
-use super::snapshot::Snapshot;
-use crate::environment::{now_ms, users_variable};
-use crate::mask::masked;
-use crate::problem::problem;
-use crate::text::{inert, short_sha};
+use crate::base::environment::{now_ms, users_variable};
+use crate::base::mask::masked;
+use crate::base::problem::problem;
+use crate::base::text::{inert, short_sha};
+use crate::model::coverage::{Checker, Rules};
+use crate::model::{Anchor, AnchorId, Kind, Node, PathFilter, Snapshot, Uncovered, leaf, path};
 
 /// The user's settings that shape a commit.
 const SETTINGS: [&str; 6] = [
@@ -103,7 +101,7 @@ impl Reader {
         let unwatched =
             self.project.git.as_ref().map(GitRepo::unwatched).transpose()?.unwrap_or_default();
         let today = Rules::load(&self.project)?;
-        let mut today = Judge::new(&today);
+        let mut today = Checker::new(&today);
         let mut stays = |path: &str| -> Result<bool> {
             Ok(files.meta.was_uncovered(path)
                 || path::ancestors(path).chain([path]).any(|path| unwatched.contains(path))
@@ -118,7 +116,7 @@ impl Reader {
             .map(|(folder, text)| Ok((folder, text?)))
             .collect::<Result<HashMap<_, _>>>()?;
         let gits_rules = Rules::load(&self.project)?.only_gits();
-        let mut as_git = Judge::assuming(&gits_rules, gitignores);
+        let mut as_git = Checker::assuming(&gits_rules, gitignores);
 
         // Only while git is still on the base does its index tell of a `git rm --cached`.
         let is_on_base = repo.head_tree_id().is_ok_and(|tree| tree == base_tree);

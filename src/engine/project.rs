@@ -9,10 +9,9 @@ use anyhow::{Context as _, Result};
 use serde::de::DeserializeOwned;
 
 use super::git::{GitHead, GitRepo};
-use super::path::{self, PathFilter};
-use super::store::own_files::OwnFile;
-use super::store::{SideFile, StoreDir};
-use crate::problem::problem;
+use super::store::{FileSpec, StateFile, StoreDir};
+use crate::base::problem::problem;
+use crate::model::{PathFilter, path};
 
 /// Told about long work: what it is, how much is done, and how much there is.
 pub type Progress = Arc<dyn Fn(&'static str, u64, u64) + Send + Sync>;
@@ -23,8 +22,8 @@ pub struct Project {
     root: PathBuf,
     /// The folder in which fp was started, to which typed paths are relative.
     start: PathBuf,
-    pub(super) git: Option<GitRepo>,
-    pub(super) progress: Progress,
+    pub git: Option<GitRepo>,
+    pub progress: Progress,
 }
 
 /// The error for a folder that is the home folder or above it.
@@ -94,7 +93,7 @@ impl Project {
     }
 
     /// gix opens nothing while the process stands in a folder that has been removed.
-    pub(super) fn regain_footing(&self) {
+    pub fn regain_footing(&self) {
         if env::current_dir().is_err() {
             env::set_current_dir(&self.root).ok();
         }
@@ -149,7 +148,7 @@ impl Project {
     }
 
     /// The roots whose `.fp` files apply here: a linked worktree obeys the main one's too.
-    pub(super) fn setting_roots(&self) -> impl Iterator<Item = &Path> {
+    pub fn setting_roots(&self) -> impl Iterator<Item = &Path> {
         self.git.as_ref().and_then(GitRepo::main_work_tree).into_iter().chain([self.root()])
     }
 
@@ -158,7 +157,7 @@ impl Project {
         self.setting_roots().any(|root| root.join(".fp").join("off").symlink_metadata().is_ok())
     }
 
-    pub(super) fn store(&self) -> Result<Option<StoreDir>> {
+    pub fn store(&self) -> Result<Option<StoreDir>> {
         StoreDir::find(&self.root)
     }
 
@@ -173,13 +172,13 @@ impl Project {
     }
 
     /// What a state file holds; the default if there is none, or no store.
-    pub fn load_state<T: DeserializeOwned + Default>(&self, file: &'static OwnFile) -> Result<T> {
-        Ok(self.side_file(file)?.map_or(Ok(None), |file| file.load())?.unwrap_or_default())
+    pub fn load_state<T: DeserializeOwned + Default>(&self, file: &'static FileSpec) -> Result<T> {
+        Ok(self.state_file(file)?.map_or(Ok(None), |file| file.load())?.unwrap_or_default())
     }
 
     /// A small JSON file in the store, if there is a store.
-    pub fn side_file(&self, file: &'static OwnFile) -> Result<Option<SideFile>> {
-        Ok(self.store()?.map(|store| store.side_file(file)))
+    pub fn state_file(&self, file: &'static FileSpec) -> Result<Option<StateFile>> {
+        Ok(self.store()?.map(|store| store.state_file(file)))
     }
 
     /// The error for a command that needs anchors where there are none.

@@ -6,38 +6,36 @@ use std::sync::Mutex;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::anchor::{Anchor, AnchorId, Label, Phase};
-use super::compare::Side as _;
-use super::coverage::Rules;
-use super::disk::Abilities;
-use super::history::{self, History, Origin};
-use super::meta::UsualModes;
-use super::node::{Change, Hash, Node, Uncovered, leaf};
-use super::path::PathFilter;
+use super::fs::disk;
+use super::fs::disk::Abilities;
+use super::history;
+use super::history::{History, Origin};
 use super::project::Project;
-use super::snapshot::Snapshot;
-use super::store::{Objects, OpLog, StoreDir, own_files};
-use super::survey::{EarlyMemo, Keeping, Limits, Memo, Outside, Survey, Walked};
-use super::unsealed::Unsealed;
-use crate::environment::now_ms;
-use crate::timeline::Timelines;
+use super::store::{Objects, OpLog, PrefetchedScanCache, ScanCache, StoreDir, state_files};
+use super::worktree::Keeping;
+use crate::base::environment::now_ms;
+use crate::model::coverage::Rules;
+use crate::model::{
+    Anchor, AnchorId, Change, Comparable as _, Hash, Label, Limits, Node, PathFilter, Phase, Scan,
+    Snapshot, Timelines, Uncovered, UncoveredPath, Unsealed, UsualModes, Walked, leaf, resolve,
+};
 
 pub struct Reader {
-    pub(super) project: Project,
-    pub(super) store: Option<StoreDir>,
-    pub(super) objects: Objects,
-    pub(super) history: History,
-    pub(super) origin: Origin,
+    pub project: Project,
+    pub store: Option<StoreDir>,
+    pub objects: Objects,
+    pub history: History,
+    pub origin: Origin,
     /// Set for a writer, whose surveys store what they read: the file system's time at the lock.
-    pub(super) locked_at_ns: Option<i128>,
+    pub locked_at_ns: Option<i128>,
     /// For a writer's first walk, which nearly always follows.
-    pub(super) early_memo: Mutex<Option<EarlyMemo>>,
+    pub early_memo: Mutex<Option<PrefetchedScanCache>>,
 }
 
 /// How the files stand against the current anchor.
 pub struct Workspace {
     pub unsealed: Vec<Change>,
-    pub cannot_hold: Vec<Outside>,
+    pub cannot_hold: Vec<UncoveredPath>,
     /// Paths that stay ignored after a timetravel, although the ignore files would cover them.
     pub still_ignored: Vec<String>,
     /// Ignored files that a timetravel has replaced, and gives back on the way back.
@@ -54,12 +52,12 @@ impl Project {
     pub fn tip(&self) -> Result<String> {
         let Some(store) = self.store()? else { return Ok("none".to_owned()) };
         store.check_format()?;
-        Ok(format!("{:016x}", super::disk::digest(OpLog::at(&store).token())))
+        Ok(format!("{:016x}", disk::digest(OpLog::at(&store).token())))
     }
 }
 
 impl Reader {
-    pub(super) fn open(project: &Project, store: Option<StoreDir>) -> Result<Self> {
+    pub fn open(project: &Project, store: Option<StoreDir>) -> Result<Self> {
         store.as_ref().map_or(Ok(()), StoreDir::check_format)?;
         let objects = Objects::at(&store.as_ref().map(StoreDir::git_dir).unwrap_or_default());
         let (history, origin) =
@@ -101,10 +99,10 @@ impl Reader {
 
     /// Fails for an anchor that has been forgotten since its id was resolved.
     pub fn index_of(&self, id: AnchorId) -> Result<usize> {
-        self.history.position(id).ok_or_else(|| super::resolve::unknown(&id.to_string()))
+        self.history.position(id).ok_or_else(|| resolve::unknown(&id.to_string()))
     }
 
-    pub(super) fn read_anchor(&self, index: usize) -> Result<Anchor> {
+    pub fn read_anchor(&self, index: usize) -> Result<Anchor> {
         Ok(history::read_commit(&self.objects, self.history.records[index].commit)?.0)
     }
 
@@ -130,7 +128,7 @@ impl Reader {
 
     /// For each anchor and step, whether it is known to be older than `unix_ms`. None is older than
     /// one that was born before it, though a clock that was set back says so.
-    pub(super) fn sealed_before(&self, unix_ms: i64) -> Vec<bool> {
+    pub fn sealed_before(&self, unix_ms: i64) -> Vec<bool> {
         let time_of = |index| self.read_anchor(index).ok().map(|anchor| anchor.unix_ms);
         let times: Vec<_> = (0..self.history.records.len()).into_par_iter().map(time_of).collect();
         let (present, mut follows_newer) = (unix_ms..=now_ms(), false);
@@ -158,14 +156,14 @@ impl Reader {
     }
 
     /// The files of the anchor at `index`; `None` has no files.
-    pub(super) fn snapshot_at(&self, index: Option<usize>) -> Result<Snapshot<'_>> {
+    pub fn snapshot_at(&self, index: Option<usize>) -> Result<Snapshot<'_>> {
         let Some(index) = index else {
             return Ok(Snapshot::empty(&self.objects, UsualModes::default()));
         };
         Snapshot::load(&self.objects, self.read_anchor(index)?.tree)
     }
 
-    pub(super) fn snapshot(&self, id: AnchorId) -> Result<Snapshot<'_>> {
+    pub fn snapshot(&self, id: AnchorId) -> Result<Snapshot<'_>> {
         self.snapshot_at(Some(self.index_of(id)?))
     }
 
@@ -190,52 +188,49 @@ impl Reader {
             Some(id) => {
                 leaf(self.snapshot(id)?.get(path)?).map(|node| self.bytes(node.hash)).transpose()
             }
-            None => leaf(self.survey()?.seen(path).node())
+            None => leaf(self.scan()?.seen(path).node())
                 .map(|node| self.workspace_bytes(path, node))
                 .transpose(),
         }
     }
 
     /// The bytes of a file or link in an anchor.
-    pub(super) fn bytes(&self, hash: Hash) -> Result<Vec<u8>> {
+    pub fn bytes(&self, hash: Hash) -> Result<Vec<u8>> {
         self.objects.read_blob(hash)
     }
 
     /// The bytes of a file or link that a survey found at `path`, which a reader has not stored.
-    pub(super) fn workspace_bytes(&self, path: &str, node: Node) -> Result<Vec<u8>> {
-        match super::disk::read(&self.project.root().join(path), node.kind) {
-            Err(error) if super::disk::is_gone(&error) => Ok(Vec::new()),
+    pub fn workspace_bytes(&self, path: &str, node: Node) -> Result<Vec<u8>> {
+        match disk::read(&self.project.root().join(path), node.kind) {
+            Err(error) if disk::is_gone(&error) => Ok(Vec::new()),
             result => Ok(result?),
         }
     }
 
     pub fn workspace(&self) -> Result<Workspace> {
-        let survey = self.survey()?;
-        let unsealed =
-            Unsealed::between(&self.snapshot_at(self.history.current)?, &survey)?.changes;
-        let ignored = survey
+        let scan = self.scan()?;
+        let unsealed = Unsealed::between(&self.snapshot_at(self.history.current)?, &scan)?.changes;
+        let ignored = scan
             .outside
             .iter()
             .filter(|outside| outside.why == Uncovered::Ignored)
             .map(|outside| &outside.path);
-        let still_ignored = ignored
-            .filter(|path| survey.rules.exceptions.ignored.contains(*path))
-            .cloned()
-            .collect();
+        let still_ignored =
+            ignored.filter(|path| scan.rules.exceptions.ignored.contains(*path)).cloned().collect();
         let cannot_hold =
-            survey.outside.iter().filter(|outside| outside.why.cannot_be_held()).cloned().collect();
+            scan.outside.iter().filter(|outside| outside.why.cannot_be_held()).cloned().collect();
         let mut borrowed: Vec<_> =
             self.borrowed_files()?.into_iter().map(|(path, _)| path).collect();
         borrowed.dedup();
         Ok(Workspace { unsealed, cannot_hold, still_ignored, borrowed })
     }
 
-    pub(super) fn survey(&self) -> Result<Survey> {
+    pub fn scan(&self) -> Result<Scan> {
         self.survey_beside(self.snapshot_at(self.history.current).ok().as_ref())
     }
 
     /// A survey to be compared with `base`, which the caller has loaded already.
-    pub(super) fn survey_beside(&self, base: Option<&Snapshot<'_>>) -> Result<Survey> {
+    pub fn survey_beside(&self, base: Option<&Snapshot<'_>>) -> Result<Scan> {
         let base = base.filter(|_| !self.is_empty());
         let usual = base.map(|base| base.meta.usual);
         let rules = Rules::load(&self.project)?;
@@ -248,19 +243,19 @@ impl Reader {
         }
         let walked = self.walk(rules.with_exceptions(overrides.exceptions), base)?;
         store.map_or(Ok(()), |store| walked.rules.safe_files.keep(self.project.root(), store))?;
-        let memo = store.map(|store| store.side_file(own_files::SURVEY));
-        let keeping = memo.as_ref().map(|memo| Keeping { objects: &self.objects, memo });
+        let cache = store.map(|store| store.state_file(state_files::SCAN_CACHE));
+        let keeping = cache.as_ref().map(|cache| Keeping { objects: &self.objects, cache });
         walked.read(keeping, usual, self.abilities()?, &self.project.progress)
     }
 
     /// `earlier` taken again, with the ignored paths in `forced` as if they were covered, and the files in
     /// `lifted` as if git tracked them. It stores nothing, since they must stay out unless they are replaced.
-    pub(super) fn survey_with(
+    pub fn survey_with(
         &self,
-        earlier: &Survey,
+        earlier: &Scan,
         forced: &BTreeSet<String>,
         lifted: BTreeSet<String>,
-    ) -> Result<Survey> {
+    ) -> Result<Scan> {
         let mut exceptions = earlier.rules.exceptions.clone();
         exceptions.covered.extend(forced.iter().cloned());
         let rules = Rules::load(&self.project)?.with_exceptions(exceptions).lifting(lifted);
@@ -269,13 +264,16 @@ impl Reader {
     }
 
     fn walk(&self, rules: Rules, base: Option<&Snapshot<'_>>) -> Result<Walked> {
-        let memo = || {
-            let early = self.early_memo.lock().unwrap().take().map(EarlyMemo::wait);
-            let load =
-                || self.store.as_ref().map(|it| Memo::load(&it.side_file(own_files::SURVEY)));
+        let cache = || {
+            let early = self.early_memo.lock().unwrap().take().map(PrefetchedScanCache::wait);
+            let load = || {
+                self.store
+                    .as_ref()
+                    .map(|it| ScanCache::load(&it.state_file(state_files::SCAN_CACHE)))
+            };
             early.or_else(load).unwrap_or_default()
         };
-        Walked::take(rules, memo, self.locked_at_ns.unwrap_or(0), Limits::PROJECT, base)
+        Walked::take(rules, cache, self.locked_at_ns.unwrap_or(0), Limits::PROJECT, base)
     }
 
     fn abilities(&self) -> Result<Abilities> {

@@ -4,19 +4,14 @@ use anyhow::{Result, ensure};
 use gix::objs::Kind as ObjectKind;
 use rayon::prelude::*;
 
-use super::anchor::{Anchor, AnchorId, Label, Phase};
-use super::compare::Side as _;
-use super::disk;
-use super::inventory::Inventory;
-use super::meta::Gaps;
-use super::node::{Change, Hash, Node, Uncovered, leaf};
-use super::path::PathFilter;
-use super::snapshot::Snapshot;
-use super::store::Unreadable;
-use super::survey::Survey;
-use super::unsealed::Unsealed;
+use super::fs::disk;
+use super::store::{ObjectStamps, Unreadable};
 use super::writer::Writer;
-use crate::environment::now_ms;
+use crate::base::environment::now_ms;
+use crate::model::{
+    Anchor, AnchorId, Change, Comparable as _, Gaps, Hash, Label, Node, PathFilter, Phase, Scan,
+    Snapshot, Uncovered, Unsealed, leaf,
+};
 
 impl Writer {
     /// Seals the files, unless they are as the current anchor has them. The first anchor is
@@ -24,8 +19,8 @@ impl Writer {
     pub fn seal(&mut self, label: Label) -> Result<Option<Anchor>> {
         // Loaded first, while another core is still reading the survey's memo.
         let base = self.snapshot_at(self.base_for(&label));
-        let survey = self.survey_beside(base.as_ref().ok())?;
-        let tree = self.write_on(base, &survey, &label, &|_| ())?;
+        let scan = self.survey_beside(base.as_ref().ok())?;
+        let tree = self.write_on(base, &scan, &label, &|_| ())?;
         self.seal_tree(tree, label)
     }
 
@@ -68,31 +63,30 @@ impl Writer {
     }
 
     /// What a seal with this label builds on.
-    pub(super) fn base_for(&self, label: &Label) -> Option<usize> {
+    pub fn base_for(&self, label: &Label) -> Option<usize> {
         let turn = label.turn.as_deref().filter(|_| label.phase == Phase::Step);
         turn.and_then(|turn| self.last_step_index(turn)).or(self.history.current)
     }
 
     /// `adjust` may take changes out before they are sealed.
-    pub(super) fn seal_survey(
+    pub fn seal_survey(
         &mut self,
-        survey: &Survey,
+        scan: &Scan,
         label: Label,
         adjust: &dyn Fn(&mut Unsealed),
     ) -> Result<Option<Anchor>> {
-        let tree =
-            self.write_on(self.snapshot_at(self.base_for(&label)), survey, &label, adjust)?;
+        let tree = self.write_on(self.snapshot_at(self.base_for(&label)), scan, &label, adjust)?;
         self.seal_tree(tree, label)
     }
 
     /// Seals without reading any earlier anchor, for when the store is damaged.
-    pub(super) fn seal_afresh(
+    pub fn seal_afresh(
         &mut self,
-        survey: &Survey,
+        scan: &Scan,
         label: Label,
         adjust: &dyn Fn(&mut Unsealed),
     ) -> Result<Option<Anchor>> {
-        let tree = self.write_afresh(survey, adjust)?;
+        let tree = self.write_afresh(scan, adjust)?;
         self.seal_tree(tree, label)
     }
 
@@ -100,35 +94,35 @@ impl Writer {
     fn write_on(
         &self,
         base: Result<Snapshot<'_>>,
-        survey: &Survey,
+        scan: &Scan,
         label: &Label,
         adjust: &dyn Fn(&mut Unsealed),
     ) -> Result<Option<Hash>> {
         if self.is_empty() {
-            return self.write_afresh(survey, adjust);
+            return self.write_afresh(scan, adjust);
         }
-        let is_in_doubt = |inventory: &Inventory| {
-            inventory.is_in_doubt()
-                || label.phase != Phase::Step && inventory.doubts_copy_of(survey, &self.objects)
+        let is_in_doubt = |stamps: &ObjectStamps| {
+            stamps.is_in_doubt()
+                || label.phase != Phase::Step && stamps.doubts_copy_of(scan, &self.objects)
         };
-        if is_in_doubt(&self.inventory.borrow()) {
-            self.write_afresh(survey, adjust)?;
+        if is_in_doubt(&self.stamps.borrow()) {
+            self.write_afresh(scan, adjust)?;
         }
-        match base.and_then(|base| self.write_files(&base, survey, adjust, false)) {
-            Err(error) if error.is::<Unreadable>() => self.write_afresh(survey, adjust),
+        match base.and_then(|base| self.write_files(&base, scan, adjust, false)) {
+            Err(error) if error.is::<Unreadable>() => self.write_afresh(scan, adjust),
             written => written,
         }
     }
 
     /// Builds on nothing, so every file and folder is read back from the store, or stored again.
-    pub(super) fn write_afresh(
+    pub fn write_afresh(
         &self,
-        survey: &Survey,
+        scan: &Scan,
         adjust: &dyn Fn(&mut Unsealed),
     ) -> Result<Option<Hash>> {
-        let nothing = Snapshot::empty(&self.objects, survey.meta().usual);
-        let tree = self.write_files(&nothing, survey, adjust, true)?;
-        self.inventory.take();
+        let nothing = Snapshot::empty(&self.objects, scan.meta().usual);
+        let tree = self.write_files(&nothing, scan, adjust, true)?;
+        self.stamps.take();
         // What was mended may belong to the current anchor, so that no new one follows.
         self.sync_objects()?;
         Ok(tree)
@@ -167,14 +161,14 @@ impl Writer {
     fn write_files(
         &self,
         base: &Snapshot<'_>,
-        survey: &Survey,
+        scan: &Scan,
         adjust: &dyn Fn(&mut Unsealed),
         always: bool,
     ) -> Result<Option<Hash>> {
-        let mut unsealed = Unsealed::between(base, survey)?;
+        let mut unsealed = Unsealed::between(base, scan)?;
         adjust(&mut unsealed);
         let Unsealed { mut changes, quiet, gaps } = unsealed;
-        if let Some(faulty) = survey.outside.iter().find(|it| it.why == Uncovered::Faulty) {
+        if let Some(faulty) = scan.outside.iter().find(|it| it.why == Uncovered::Faulty) {
             self.leave_notice(format!(
                 "Reading {} failed, so it was not sealed. `fp status` names all that fp cannot hold.",
                 faulty.path
@@ -183,14 +177,14 @@ impl Writer {
         if changes.is_empty() && !always {
             return Ok(None);
         }
-        if let Some(path) = survey.rules.excess.iter().find(|path| !base.meta.was_uncovered(path)) {
+        if let Some(path) = scan.rules.excess.iter().find(|path| !base.meta.was_uncovered(path)) {
             self.leave_notice(format!(
                 "With {path}, the project is past its size limit, so anchors leave that out. `fp status` names all that they do; list it in `.fp/ignore`."
             ))?;
         }
         self.store_missing(&changes)?;
         changes.extend(quiet);
-        let (safe, mounts) = (survey.rules.safe_files.texts(), Some(survey.mounts()?));
+        let (safe, mounts) = (scan.rules.safe_files.texts(), Some(scan.mounts()?));
         base.write_with(&changes, Gaps { safe, mounts, ..gaps }).map(Some)
     }
 

@@ -9,20 +9,18 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::anchor::{Anchor, AnchorId};
-use super::coverage::Rules;
-use super::fail_point;
+use super::fs::stat::Stat;
 use super::history::{History, Origin, Record};
-use super::inventory::Inventory;
-use super::node::Hash;
 use super::project::Project;
 use super::reader::Reader;
 use super::restore::Outcome;
-use super::stat::Stat;
-use super::store::{Backend, Objects, StoreDir, own_files};
-use super::survey::{EarlyMemo, Limits, Memo, Walked};
-use crate::environment;
-use crate::problem::problem;
+use super::store::{
+    Backend, ObjectStamps, Objects, PrefetchedScanCache, ScanCache, StoreDir, state_files,
+};
+use crate::base::problem::problem;
+use crate::base::{environment, fail_point};
+use crate::model::coverage::Rules;
+use crate::model::{Anchor, AnchorId, Hash, Limits, Walked};
 
 #[derive(Clone, Copy)]
 pub struct WriteOptions {
@@ -40,12 +38,12 @@ impl Default for WriteOptions {
 
 /// Holds the lock until it is dropped, and can do all that a [`Reader`] can.
 pub struct Writer {
-    pub(super) reader: Reader,
-    pub(super) dir: StoreDir,
+    pub reader: Reader,
+    pub dir: StoreDir,
     lock: File,
     backend: RefCell<Option<Backend>>,
-    pub(super) inventory: RefCell<Inventory>,
-    pub(super) notices: RefCell<Vec<String>>,
+    pub stamps: RefCell<ObjectStamps>,
+    pub notices: RefCell<Vec<String>>,
     /// Whether what this writer added calls for [`Project::gc_if_due`].
     pub upkeep_is_due: bool,
     /// What it took to finish work that a crash had interrupted.
@@ -89,25 +87,26 @@ impl Project {
     }
 
     /// A writer that has not looked for an interrupted restore or bisect.
-    pub(super) fn lock(&self, options: WriteOptions) -> Result<Writer> {
+    pub fn lock(&self, options: WriteOptions) -> Result<Writer> {
         self.regain_footing();
         if self.store()?.is_none() {
             // A project that will be refused is left without a store.
-            Walked::take(Rules::load(self)?, Memo::default, 0, options.limits, None)?;
+            Walked::take(Rules::load(self)?, ScanCache::default, 0, options.limits, None)?;
         }
         let dir = StoreDir::claim(self.root())?;
         dir.check_format()?;
-        let lock = dir.lock_file(own_files::LOCK)?;
+        let lock = dir.lock_file(state_files::LOCK)?;
         wait_for(&lock, options.patience)?;
-        let early_memo = Some(EarlyMemo::load(dir.side_file(own_files::SURVEY))).into();
+        let early_memo =
+            Some(PrefetchedScanCache::load(dir.state_file(state_files::SCAN_CACHE))).into();
         let needs_migration = dir.needs_migration()?;
         if needs_migration {
             dir.state_format()?;
         }
         dir.prepare(self.git.as_ref())?;
         let objects = Objects::at(&dir.git_dir());
-        let inventory = Inventory::load(&dir, &objects);
-        if inventory.is_in_doubt() {
+        let stamps = ObjectStamps::load(&dir, &objects);
+        if stamps.is_in_doubt() {
             objects.mend_indices();
         }
         let reader = Reader { early_memo, ..Reader::open(self, Some(dir.clone()))? };
@@ -116,7 +115,7 @@ impl Project {
             dir,
             lock,
             backend: RefCell::default(),
-            inventory: inventory.into(),
+            stamps: stamps.into(),
             notices: RefCell::default(),
             upkeep_is_due: false,
             settled: None,
@@ -157,7 +156,7 @@ fn wait_for(lock: &File, patience: Option<Duration>) -> Result<()> {
 
 impl Writer {
     /// Asks the file system for its time, which can differ from the system's and be coarser.
-    pub(super) fn read_the_clock(&mut self) -> Result<()> {
+    pub fn read_the_clock(&mut self) -> Result<()> {
         (&self.lock).rewind()?;
         (&self.lock).write_all(b"\n")?;
         self.reader.locked_at_ns = Some(Stat::of(&self.lock.metadata()?).changed_ns);
@@ -172,18 +171,18 @@ impl Writer {
 
     /// Takes `strays` back into the history, and stores again each object that cannot be read and
     /// that the project still has.
-    pub(super) fn mend(&mut self, strays: &[Hash]) -> Result<()> {
+    pub fn mend(&mut self, strays: &[Hash]) -> Result<()> {
         if !strays.is_empty() {
             self.reader.history = History::load_with(&self.dir, &self.objects, strays)?;
             self.publish_recovered()?;
         }
         // A project that cannot be surveyed is no reason to do without upkeep.
-        self.survey().and_then(|survey| self.write_afresh(&survey, &|_| ())).ok();
+        self.scan().and_then(|scan| self.write_afresh(&scan, &|_| ())).ok();
         Ok(())
     }
 
     /// Lets go of every pack, which Windows will not delete while it is mapped.
-    pub(super) fn close_objects(&self) {
+    pub fn close_objects(&self) {
         self.backend.take();
         self.objects.close();
     }
@@ -200,7 +199,7 @@ impl Writer {
     }
 
     /// An id whose shown letters no other anchor has.
-    pub(super) fn new_id(&self) -> Result<AnchorId> {
+    pub fn new_id(&self) -> Result<AnchorId> {
         for attempt in 0_u64.. {
             let mut id = AnchorId([0; 16]);
             match environment::id_seed() {
@@ -224,7 +223,7 @@ impl Writer {
     }
 
     /// Writes a commit. It is no part of the history until [`Self::publish`].
-    pub(super) fn write_commit(&self, anchor: &Anchor, parent: Option<Hash>) -> Result<Hash> {
+    pub fn write_commit(&self, anchor: &Anchor, parent: Option<Hash>) -> Result<Hash> {
         let write = || self.backend()?.write_commit(anchor, parent);
         let commit = write().or_else(|_| self.reset_backend().and_then(|()| write()))?;
         anyhow::ensure!(
@@ -236,7 +235,7 @@ impl Writer {
     }
 
     /// Adds `anchor` as the newest, and returns its index.
-    pub(super) fn append(&mut self, anchor: &mut Anchor, parent: Option<usize>) -> Result<usize> {
+    pub fn append(&mut self, anchor: &mut Anchor, parent: Option<usize>) -> Result<usize> {
         anchor.order = self.history.next_order;
         anchor.tidy();
         let commit =
@@ -248,15 +247,15 @@ impl Writer {
     }
 
     /// Makes the objects that were written or relied on last, and notes their stamps.
-    pub(super) fn sync_objects(&self) -> Result<()> {
-        let mut inventory = self.inventory.borrow_mut();
-        inventory.note(&self.objects, self.objects.sync()?);
-        inventory.save(&self.dir, &self.objects);
+    pub fn sync_objects(&self) -> Result<()> {
+        let mut stamps = self.stamps.borrow_mut();
+        stamps.note(&self.objects, self.objects.sync()?);
+        stamps.save(&self.dir, &self.objects);
         Ok(())
     }
 
     /// Makes the history in memory the store's, once all that it needs is safely on disk.
-    pub(super) fn publish(&mut self) -> Result<()> {
+    pub fn publish(&mut self) -> Result<()> {
         self.sync_objects()?;
         fail_point::pass("synced");
         self.reader.history.publish(&self.dir)?;

@@ -1,13 +1,14 @@
 //! The tool that seals.
 
 use anyhow::Result;
-use rmcp::schemars::{self, JsonSchema};
+use rmcp::schemars;
+use rmcp::schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::tool::{Answer, Call, Effect, Tool};
+use super::tool::{Effect, Tool, ToolContext, ToolResult};
 use crate::app::anchors;
 use crate::app::notes::Remarks;
-use crate::engine::Label;
+use crate::model::Label;
 
 /// Seal the project's files as they are now, with notes for whoever continues the work. Use it
 /// before a risky step and when a piece of work is finished. With nothing changed no anchor is
@@ -37,11 +38,11 @@ impl Tool for Anchor {
     const TITLE: &str = "Seal an anchor";
     const EFFECT: Effect = Effect::Adds;
 
-    fn run(self, call: &mut Call) -> Result<Answer> {
+    fn run(self, call: &mut ToolContext) -> Result<ToolResult> {
         let Self { title, notes, done, todo, blocked, decisions, task } = self;
         let remarks = Remarks { note: notes, done, todo, blocked, decision: decisions, task };
         let label = remarks.put_on(Label { title, ..Label::default() })?;
         let report = call.write(|writer, caller| anchors::seal(writer, caller.sign(label)))?;
-        Ok(Answer::Report(serde_json::to_value(report)?))
+        Ok(ToolResult::Report(serde_json::to_value(report)?))
     }
 }

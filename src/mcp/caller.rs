@@ -5,8 +5,10 @@ use rmcp::RoleServer;
 use rmcp::service::RequestContext;
 
 use crate::agents::AGENTS;
-use crate::engine::{HUMAN, Label, Project};
-use crate::turns::{self, OpenTurn};
+use crate::app::turns;
+use crate::app::turns::OpenTurn;
+use crate::engine::Project;
+use crate::model::{HUMAN, Label};
 
 /// Words in a client's name, for the agents whose slug is not among them.
 const OTHER_NAMES: [(&str, &str); 2] =

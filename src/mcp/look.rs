@@ -3,21 +3,22 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use rmcp::schemars::{self, JsonSchema};
+use rmcp::schemars;
+use rmcp::schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::page;
-use super::tool::{Answer, Call, Effect, Tool};
+use super::tool::{Effect, Tool, ToolContext, ToolResult};
 use crate::app::anchors::ChangeReport;
 use crate::app::diff::FileReport;
 use crate::app::handoff::{HandoffQuery, USUAL_LIMIT};
 use crate::app::log::{LogEntry, LogQuery};
 use crate::app::status;
-use crate::engine::{Comparison, FileChange};
-use crate::environment::now_ms;
-use crate::patch::quoted;
-use crate::text::{age, inert, inert_lines};
+use crate::base::environment::now_ms;
+use crate::base::text::{age, inert, inert_lines};
+use crate::engine::query::{Comparison, FileChange};
+use crate::model::quoted;
 
 const USUAL_ANCHORS: usize = 20;
 const MOST_ANCHORS: usize = 50;
@@ -34,7 +35,7 @@ impl Tool for Status {
     const TITLE: &str = "Show the status";
     const EFFECT: Effect = Effect::Reads;
 
-    fn run(self, call: &mut Call) -> Result<Answer> {
+    fn run(self, call: &mut ToolContext) -> Result<ToolResult> {
         let mut status = status::Status::of(&call.project)?;
         status.open_turns.retain(|turn| Some(turn) != call.caller.turn.as_ref());
         let mut report = serde_json::to_value(&status)?;
@@ -42,7 +43,7 @@ impl Tool for Status {
         if status.current.is_none() {
             report["next"] = "There are no anchors yet. The anchor tool seals the first.".into();
         }
-        Ok(Answer::Report(report))
+        Ok(ToolResult::Report(report))
     }
 }
 
@@ -76,7 +77,7 @@ impl Tool for Log {
     const TITLE: &str = "List anchors";
     const EFFECT: Effect = Effect::Reads;
 
-    fn run(self, call: &mut Call) -> Result<Answer> {
+    fn run(self, call: &mut ToolContext) -> Result<ToolResult> {
         let Self { all, limit, offset, session, speedster, task, grep, steps, paths } = self;
         let reader = call.reader()?;
         let end = offset.saturating_add(limit.unwrap_or(USUAL_ANCHORS).clamp(1, MOST_ANCHORS));
@@ -97,7 +98,7 @@ impl Tool for Log {
             anchors.push(anchor);
         }
         let next = offset + anchors.len();
-        Ok(Answer::Report(json!({
+        Ok(ToolResult::Report(json!({
             "timeline": timelines.current_number(),
             "timelines": timelines.count(),
             "anchors": anchors,
@@ -162,7 +163,7 @@ impl Tool for Diff {
     const TITLE: &str = "Show changes";
     const EFFECT: Effect = Effect::Reads;
 
-    fn run(self, call: &mut Call) -> Result<Answer> {
+    fn run(self, call: &mut ToolContext) -> Result<ToolResult> {
         let reader = call.reader()?;
         let resolve = |typed: Option<String>| typed.map(|typed| reader.resolve(&typed)).transpose();
         let comparison =
@@ -178,7 +179,7 @@ impl Tool for Diff {
             };
         let diff = reader.diff(comparison, &call.project.filter(&self.paths)?)?;
         if diff.files.is_empty() && diff.folders.is_empty() {
-            return Ok(Answer::Text(
+            return Ok(ToolResult::Text(
                 match comparison {
                     Comparison::Unsealed => "No unsealed changes. The anchor `@` is the last turn.",
                     _ => "No changes.",
@@ -195,7 +196,7 @@ impl Tool for Diff {
             .into_iter()
             .map(|folder| Ok(format!("{} {}/ (folder)", folder.status, inert(&folder.path))));
         let lines = diff.files.iter().flat_map(lines_of).chain(folders);
-        page::of_lines(lines, self.offset).map(Answer::Text)
+        page::of_lines(lines, self.offset).map(ToolResult::Text)
     }
 }
 
@@ -234,10 +235,11 @@ impl Tool for Handoff {
     const TITLE: &str = "Take up earlier work";
     const EFFECT: Effect = Effect::Reads;
 
-    fn run(self, call: &mut Call) -> Result<Answer> {
+    fn run(self, call: &mut ToolContext) -> Result<ToolResult> {
         let Self { anchor, task, session, limit, offset } = self;
         let query = HandoffQuery { anchor, task, session, limit: limit.unwrap_or(USUAL_LIMIT) };
         let markdown = query.run(&call.reader()?)?.to_string();
-        page::of_lines(markdown.lines().map(|line| Ok(line.to_owned())), offset).map(Answer::Text)
+        page::of_lines(markdown.lines().map(|line| Ok(line.to_owned())), offset)
+            .map(ToolResult::Text)
     }
 }

@@ -17,7 +17,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt as _};
 
 use self::caller::Client;
-use self::tool::Entry;
+use self::tool::Registration;
 
 const INSTRUCTIONS: &str = "fp keeps checkpoints of this project's files, apart from git. An \
 anchor is a sealed state of the files; name one by its id, its name, `@` (the one the files are \
@@ -26,7 +26,7 @@ handoff to take up someone's work, and anchor to leave notes or to seal before a
 timetravel and revert only when the user asks to go back.";
 
 struct Server {
-    tools: [Entry; 7],
+    tools: [Registration; 7],
 }
 
 impl ServerHandler for Server {
@@ -63,13 +63,13 @@ impl ServerHandler for Server {
 /// Serves on stdin and stdout until the client hangs up. A tool that is at work then finishes.
 pub fn serve() -> Result<()> {
     let tools = [
-        Entry::of::<look::Status>(),
-        Entry::of::<look::Log>(),
-        Entry::of::<look::Diff>(),
-        Entry::of::<anchor::Anchor>(),
-        Entry::of::<look::Handoff>(),
-        Entry::of::<restore::Timetravel>(),
-        Entry::of::<restore::Revert>(),
+        Registration::of::<look::Status>(),
+        Registration::of::<look::Log>(),
+        Registration::of::<look::Diff>(),
+        Registration::of::<anchor::Anchor>(),
+        Registration::of::<look::Handoff>(),
+        Registration::of::<restore::Timetravel>(),
+        Registration::of::<restore::Revert>(),
     ];
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match (Server { tools }).serve(rmcp::transport::stdio()).await {

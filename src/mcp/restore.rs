@@ -4,17 +4,19 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use rmcp::schemars::{self, JsonSchema};
+use rmcp::schemars;
+use rmcp::schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::caller::Caller;
-use super::tool::{Answer, Call, Effect, Tool};
+use super::tool::{Effect, Tool, ToolContext, ToolResult};
 use crate::app::anchors::Counts;
 use crate::app::confirm::{Consent, Overruled, Stale};
-use crate::app::restore::{Request, RestoreReport, Turns};
-use crate::engine::{Label, Writer};
-use crate::problem::problem;
+use crate::app::restore::{RestoreReport, RestoreRequest, RevertScope};
+use crate::base::problem::problem;
+use crate::engine::Writer;
+use crate::model::Label;
 
 /// Put the files back exactly as they were at an anchor. Use it only when the user asks to go
 /// back. Without `token` it changes nothing and returns a plan with a token; call it again with
@@ -37,9 +39,9 @@ impl Tool for Timetravel {
     const TITLE: &str = "Put the files back";
     const EFFECT: Effect = Effect::RewritesFiles;
 
-    fn run(self, call: &mut Call) -> Result<Answer> {
+    fn run(self, call: &mut ToolContext) -> Result<ToolResult> {
         let paths = call.project.filter(&self.paths)?;
-        let request = Request::Timetravel { anchor: self.anchor, paths, chat: false };
+        let request = RestoreRequest::Timetravel { anchor: self.anchor, paths, chat: false };
         plan_or_act(call, &request, self.token)
     }
 }
@@ -68,20 +70,24 @@ impl Tool for Revert {
     const TITLE: &str = "Take back a turn";
     const EFFECT: Effect = Effect::RewritesFiles;
 
-    fn run(self, call: &mut Call) -> Result<Answer> {
+    fn run(self, call: &mut ToolContext) -> Result<ToolResult> {
         let (paths, markers) = (call.project.filter(&self.paths)?, self.markers);
         let turns = match (self.anchor, self.session) {
-            (Some(anchor), None) => Turns::Anchor(anchor),
-            (None, Some(session)) => Turns::Session(session),
+            (Some(anchor), None) => RevertScope::Anchor(anchor),
+            (None, Some(session)) => RevertScope::Session(session),
             _ => bail!("Pass either `anchor` or `session`."),
         };
         let by = Box::new(call.caller.sign(Label::human("")));
-        plan_or_act(call, &Request::Revert { turns, paths, markers, by }, self.token)
+        plan_or_act(call, &RestoreRequest::Revert { turns, paths, markers, by }, self.token)
     }
 }
 
 /// A token is the plan's digest.
-fn plan_or_act(call: &mut Call, request: &Request, token: Option<String>) -> Result<Answer> {
+fn plan_or_act(
+    call: &mut ToolContext,
+    request: &RestoreRequest,
+    token: Option<String>,
+) -> Result<ToolResult> {
     if !call.project.has_store() {
         return Err(call.project.no_anchors());
     }
@@ -107,13 +113,13 @@ fn describe(report: &RestoreReport, next: &str) -> Result<Value> {
     Ok(answer)
 }
 
-fn offer(report: &RestoreReport) -> Result<Answer> {
+fn offer(report: &RestoreReport) -> Result<ToolResult> {
     if report.is_blocked() {
         let next = "Later work changed the same lines, so nothing was changed. Plan again with `markers` to get conflict markers, or with `paths` to leave these files out.";
-        return describe(report, next).map(Answer::Failure);
+        return describe(report, next).map(ToolResult::Failure);
     }
     if report.is_idle() {
-        return describe(report, "No file would change.").map(Answer::Report);
+        return describe(report, "No file would change.").map(ToolResult::Report);
     }
     let next = if report.mid_turn.is_empty() {
         "This is only a plan. If it is what the user asked for, call again with the same arguments and this token."
@@ -122,10 +128,15 @@ fn offer(report: &RestoreReport) -> Result<Answer> {
     };
     let mut answer = describe(report, next)?;
     answer["token"] = json!(report.digest);
-    Ok(Answer::Report(answer))
+    Ok(ToolResult::Report(answer))
 }
 
-fn act(writer: &mut Writer, caller: &Caller, request: &Request, token: String) -> Result<Answer> {
+fn act(
+    writer: &mut Writer,
+    caller: &Caller,
+    request: &RestoreRequest,
+    token: String,
+) -> Result<ToolResult> {
     let hint = "Tell the user, who can wait for it, stop it, or run the fp command with `--force`.";
     let consent = Consent { digest: Some(token), overruled: Overruled::Only(Vec::new(), hint) };
     let report = request.apply_under(writer, &consent)?;
@@ -137,9 +148,9 @@ fn act(writer: &mut Writer, caller: &Caller, request: &Request, token: String) -
     }
     if report.is_complete() {
         let next = "Done. Read the changed files again before relying on them.";
-        describe(&report, next).map(Answer::Report)
+        describe(&report, next).map(ToolResult::Report)
     } else {
         let next = "Not complete: see `conflicts`, and the paths in `leftAlone` that failed.";
-        describe(&report, next).map(Answer::Failure)
+        describe(&report, next).map(ToolResult::Failure)
     }
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
-use rmcp::model::{self, CallToolResult, ContentBlock, JsonObject, ToolAnnotations};
+use rmcp::model;
+use rmcp::model::{CallToolResult, ContentBlock, JsonObject, ToolAnnotations};
 use rmcp::schemars::JsonSchema;
 use rmcp::schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
@@ -11,9 +12,9 @@ use serde_json::{Value, json};
 
 use super::caller::{Caller, Client};
 use super::page;
+use crate::base::problem::{hint_of, problem};
+use crate::base::text::{inert_lines, one_line};
 use crate::engine::{NotAProject, Project, Reader, Writer};
-use crate::problem::{self, problem};
-use crate::text::{inert_lines, one_line};
 
 const PROJECT: &str = "project";
 
@@ -30,10 +31,10 @@ pub trait Tool: DeserializeOwned + JsonSchema {
     const TITLE: &str;
     const EFFECT: Effect;
 
-    fn run(self, call: &mut Call) -> Result<Answer>;
+    fn run(self, call: &mut ToolContext) -> Result<ToolResult>;
 }
 
-pub enum Answer {
+pub enum ToolResult {
     /// One page, which says so if there are more.
     Text(String),
     /// An object, which is cut to fit.
@@ -42,13 +43,13 @@ pub enum Answer {
     Failure(Value),
 }
 
-pub struct Call {
+pub struct ToolContext {
     pub project: Project,
     pub caller: Caller,
     notices: Vec<String>,
 }
 
-impl Call {
+impl ToolContext {
     /// The project's history, which must have an anchor.
     pub fn reader(&self) -> Result<Reader> {
         let reader = self.project.read()?;
@@ -65,12 +66,12 @@ impl Call {
     }
 }
 
-pub struct Entry {
+pub struct Registration {
     pub listing: model::Tool,
     pub call: fn(JsonObject, Client) -> CallToolResult,
 }
 
-impl Entry {
+impl Registration {
     pub fn of<T: Tool>() -> Self {
         let schema = SchemaSettings::draft2020_12().into_generator().into_root_schema_for::<T>();
         let mut schema = schema.to_value();
@@ -115,15 +116,15 @@ fn call<T: Tool>(mut arguments: JsonObject, client: Client) -> CallToolResult {
         let tool: T = parse(arguments.into())?;
         let (project, is_at_home) = find_project(folder)?;
         let caller = Caller::enter(client, &project, is_at_home);
-        let mut call = Call { project, caller, notices: Vec::new() };
+        let mut call = ToolContext { project, caller, notices: Vec::new() };
         let answer = tool.run(&mut call);
         notices = call.notices;
         answer
     };
     let mut result = match answer() {
-        Ok(Answer::Text(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
-        Ok(Answer::Report(report)) => CallToolResult::structured(page::fit(&report)),
-        Ok(Answer::Failure(report)) => CallToolResult::structured_error(page::fit(&report)),
+        Ok(ToolResult::Text(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
+        Ok(ToolResult::Report(report)) => CallToolResult::structured(page::fit(&report)),
+        Ok(ToolResult::Failure(report)) => CallToolResult::structured_error(page::fit(&report)),
         Err(error) => CallToolResult::error(vec![ContentBlock::text(explain(&error))]),
     };
     if !notices.is_empty() {
@@ -159,7 +160,7 @@ fn find_project(folder: Option<PathBuf>) -> Result<(Project, bool)> {
 
 fn explain(error: &anyhow::Error) -> String {
     let message = page::shortened(&inert_lines(&format!("{error:#}")), page::MOST_LINE_CHARS);
-    match problem::hint(error) {
+    match hint_of(error) {
         Some(hint) => format!("{message}\nHint: {}", inert_lines(hint)),
         None => message,
     }

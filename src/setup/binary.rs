@@ -64,6 +64,6 @@ pub fn uninstall(machine: &Machine, files: &mut Files) -> Result<bool> {
 /// The version that the stable copy reports, if it runs.
 pub fn installed_version(machine: &Machine) -> Option<String> {
     let output =
-        crate::environment::users_command(machine.stable_binary()).arg("--version").output();
+        crate::base::environment::users_command(machine.stable_binary()).arg("--version").output();
     Some(output.ok()?.stdout.to_str().ok()?.strip_prefix("fp ")?.trim().to_owned())
 }

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use gix::bstr::ByteSlice as _;
 
-use super::files::{self, Files};
-use super::marked;
+use super::files::Files;
+use super::{files, marked};
 use crate::agents::machine::Machine;
+use crate::engine::git::global_excludes_file;
 
 const PATTERNS: [&str; 2] = [".jj/", ".fp/"];
 
 pub fn file(machine: &Machine) -> PathBuf {
-    crate::engine::global_excludes_file()
-        .unwrap_or_else(|| machine.xdg_config().join("git").join("ignore"))
+    global_excludes_file().unwrap_or_else(|| machine.xdg_config().join("git").join("ignore"))
 }
 
 pub fn are_present(path: &Path) -> bool {

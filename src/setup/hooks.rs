@@ -14,7 +14,7 @@ use crate::agents::config::{HookConfig, JsonHooks};
 
 /// What an agent's config holds today.
 #[derive(Default)]
-pub struct Found {
+pub struct InstalledHooks {
     /// The programs that fp's entries run, once for each entry.
     pub binaries: Vec<String>,
     pub has_steps: bool,
@@ -25,8 +25,11 @@ pub struct Found {
     pub obstacle: Option<&'static str>,
 }
 
-pub fn inspect(config: &HookConfig) -> Result<Found> {
-    let mut found = Found { has_jjckpt: !jjckpt_files(config).is_empty(), ..Found::default() };
+pub fn inspect(config: &HookConfig) -> Result<InstalledHooks> {
+    let mut found = InstalledHooks {
+        has_jjckpt: !jjckpt_files(config).is_empty(),
+        ..InstalledHooks::default()
+    };
     match config {
         HookConfig::Json(hooks) => {
             let settings = Settings::open(&hooks.path)?;

@@ -11,12 +11,10 @@ mod marked;
 mod mcp;
 mod path;
 pub mod report;
-pub mod store_report;
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::slice;
+use std::{fs, slice};
 
 use anyhow::{Context as _, Result};
 use serde::Serialize;
@@ -28,17 +26,17 @@ use crate::agents::{AGENTS, Agent};
 
 /// What became of one file.
 #[derive(Serialize)]
-pub struct Change {
+pub struct ConfigChange {
     pub what: String,
     pub path: PathBuf,
-    pub outcome: Outcome,
+    pub outcome: ConfigOutcome,
     /// Why it was left alone, or what else there is to know.
     pub reason: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Outcome {
+pub enum ConfigOutcome {
     Written,
     Removed,
     Unchanged,
@@ -50,7 +48,7 @@ pub struct Setup<'a> {
     machine: &'a Machine,
     choices: Choices,
     files: Files,
-    changes: Vec<Change>,
+    changes: Vec<ConfigChange>,
 }
 
 const REGISTRY: &str = r"HKEY_CURRENT_USER\Environment";
@@ -61,17 +59,22 @@ impl<'a> Setup<'a> {
         Self { machine, choices, files, changes: Vec::new() }
     }
 
-    fn note(&mut self, what: &str, path: &Path, done: Outcome, result: Result<bool>) {
+    fn note(&mut self, what: &str, path: &Path, done: ConfigOutcome, result: Result<bool>) {
         let (outcome, reason) = match result {
             Ok(true) => (done, None),
-            Ok(false) if done == Outcome::Removed => return,
-            Ok(false) => (Outcome::Unchanged, None),
-            Err(error) => (Outcome::LeftAlone, Some(format!("{error:#}"))),
+            Ok(false) if done == ConfigOutcome::Removed => return,
+            Ok(false) => (ConfigOutcome::Unchanged, None),
+            Err(error) => (ConfigOutcome::LeftAlone, Some(format!("{error:#}"))),
         };
-        if outcome == Outcome::Written {
+        if outcome == ConfigOutcome::Written {
             self.choices.edited.entry(what.to_owned()).or_default().insert(path.to_owned());
         }
-        self.changes.push(Change { what: what.to_owned(), path: path.to_owned(), outcome, reason });
+        self.changes.push(ConfigChange {
+            what: what.to_owned(),
+            path: path.to_owned(),
+            outcome,
+            reason,
+        });
     }
 
     /// Adds to the last note.
@@ -91,7 +94,7 @@ impl<'a> Setup<'a> {
         let failure = || format!("Cannot copy fp to {}", binary.display());
         let displaced = binary::make_way(machine, &mut self.files).with_context(failure)?;
         let copied = binary::install(&running, machine, &mut self.files).with_context(failure)?;
-        self.note("fp", &binary, Outcome::Written, Ok(copied));
+        self.note("fp", &binary, ConfigOutcome::Written, Ok(copied));
         self.remark(
             displaced.map(|name| format!("what was there is now {}", machine.short(&name))),
         );
@@ -102,11 +105,11 @@ impl<'a> Setup<'a> {
                 Ok(false) => machine.binary_folder(),
                 _ => path::file(machine).unwrap_or(REGISTRY.into()),
             };
-            self.note("PATH", &place, Outcome::Written, result);
+            self.note("PATH", &place, ConfigOutcome::Written, result);
         }
         let file = excludes::file(machine);
         let result = excludes::add(&file, &mut self.files);
-        self.note("git excludes", &file, Outcome::Written, result);
+        self.note("git excludes", &file, ConfigOutcome::Written, result);
         Ok(())
     }
 
@@ -115,11 +118,16 @@ impl<'a> Setup<'a> {
         let config = agent.hook_config(self.machine, &wiring);
         self.choices.declined.remove(agent.slug());
         let result = hooks::wire(&config, &mut self.files);
-        self.note(agent.name(), config.path(), Outcome::Written, result);
+        self.note(agent.name(), config.path(), ConfigOutcome::Written, result);
         let mcp = agent.mcp_config(self.machine, &wiring.binary).filter(|_| self.choices.mcp);
         if let Some(config) = mcp {
             let result = mcp::register(&config, &wiring.binary, &mut self.files);
-            self.note(&format!("{} (MCP)", agent.name()), config.path(), Outcome::Written, result);
+            self.note(
+                &format!("{} (MCP)", agent.name()),
+                config.path(),
+                ConfigOutcome::Written,
+                result,
+            );
         }
     }
 
@@ -133,12 +141,12 @@ impl<'a> Setup<'a> {
             if let Some(other) =
                 staying.iter().find(|other| other.hook_config(self.machine, &wiring).path() == path)
             {
-                self.note(agent.name(), path, Outcome::Written, Ok(false));
+                self.note(agent.name(), path, ConfigOutcome::Written, Ok(false));
                 self.remark(Some(format!("{} uses the same file", other.name())));
             } else {
                 config.move_to(path);
                 let result = hooks::unwire(&config, &mut self.files);
-                self.note(agent.name(), path, Outcome::Removed, result);
+                self.note(agent.name(), path, ConfigOutcome::Removed, result);
             }
         }
         self.unregister_mcp(agent);
@@ -154,12 +162,12 @@ impl<'a> Setup<'a> {
         {
             config.move_to(path);
             let result = mcp::unregister(&config, &mut self.files);
-            self.note(&what, path, Outcome::Removed, result);
+            self.note(&what, path, ConfigOutcome::Removed, result);
         }
     }
 
     /// Remembers the choices for the next run.
-    pub fn finish(mut self) -> Result<Vec<Change>> {
+    pub fn finish(mut self) -> Result<Vec<ConfigChange>> {
         let own_folder = self.machine.own_folder();
         self.files.make_folder(&own_folder)?;
         // Saving first keeps the folder from being cleared away as empty.
@@ -172,7 +180,7 @@ impl<'a> Setup<'a> {
     }
 
     /// Takes out all that setup put in.
-    pub fn remove_everything(mut self) -> Result<Vec<Change>> {
+    pub fn remove_everything(mut self) -> Result<Vec<ConfigChange>> {
         let machine = self.machine;
         for agent in AGENTS {
             self.decline(agent, &[]);
@@ -183,24 +191,24 @@ impl<'a> Setup<'a> {
         ] {
             for file in self.places(what, today).iter().filter(|file| marked::is_in(file)) {
                 let result = marked::take_out(file, &mut self.files);
-                self.note(what, file, Outcome::Removed, result);
+                self.note(what, file, ConfigOutcome::Removed, result);
             }
         }
         if self.choices.owns_path_entry {
             self.note(
                 "PATH",
                 REGISTRY.as_ref(),
-                Outcome::Removed,
+                ConfigOutcome::Removed,
                 path::remove_from_registry(machine),
             );
         }
         // A hook that could not be taken out still needs its program.
-        if self.changes.iter().any(|change| change.outcome == Outcome::LeftAlone) {
+        if self.changes.iter().any(|change| change.outcome == ConfigOutcome::LeftAlone) {
             self.choices.declined.clear();
             return self.finish();
         }
         let result = binary::uninstall(machine, &mut self.files);
-        self.note("fp", &machine.stable_binary(), Outcome::Removed, result);
+        self.note("fp", &machine.stable_binary(), ConfigOutcome::Removed, result);
         fs::remove_dir_all(machine.own_folder()).ok();
         self.files.finish();
         Ok(self.changes)

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::hooks::{self, Found};
-use super::{Choices, binary, excludes, mcp, path};
+use super::choices::Choices;
+use super::hooks::InstalledHooks;
+use super::{binary, excludes, hooks, mcp, path};
 use crate::agents::Agent;
 use crate::agents::machine::Machine;
 
@@ -116,7 +117,7 @@ pub fn excludes(machine: &Machine) -> ExcludesReport {
     ExcludesReport { path, present, todo }
 }
 
-fn state(found: &Found, binary: &Path) -> State {
+fn state(found: &InstalledHooks, binary: &Path) -> State {
     let is_stale = |other: &String| Path::new(other) != binary || !binary.is_file();
     if found.has_jjckpt {
         State::Jjckpt
@@ -139,7 +140,7 @@ pub fn agent(agent: &dyn Agent, machine: &Machine, choices: &Choices) -> AgentRe
     let mut user_steps = Vec::new();
     let found = hooks::inspect(&config).unwrap_or_else(|error| {
         user_steps.push(format!("Mend {file}: {error:#}."));
-        Found::default()
+        InstalledHooks::default()
     });
     let state = state(&found, wiring.binary.as_ref());
     let has_entries = !found.binaries.is_empty();

@@ -6,7 +6,8 @@ mod progress;
 pub mod show;
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal as _, Write as _};
+use std::io;
+use std::io::{IsTerminal as _, Write as _};
 
 use anyhow::Result;
 use clap::ColorChoice;
@@ -15,8 +16,8 @@ use serde::Serialize;
 
 pub use self::pager::Output;
 pub use self::progress::progress;
-use crate::problem::{self, problem};
-use crate::text::inert_lines;
+use crate::base::problem::{hint_of, problem};
+use crate::base::text::inert_lines;
 
 /// Applies `--color` and `NO_COLOR` to all styled text.
 pub fn choose_color(choice: ColorChoice) {
@@ -70,7 +71,7 @@ pub fn hint(message: &str) {
 pub fn print_error(error: &anyhow::Error) {
     let message = format!("{error:#}");
     say(format_args!("{} {}", style("Error:").for_stderr().red().bold(), inert_lines(&message)));
-    if let Some(message) = problem::hint(error) {
+    if let Some(message) = hint_of(error) {
         hint(message);
     }
 }

@@ -4,7 +4,7 @@ use std::env;
 use std::io::{self, BufWriter, IsTerminal as _, Write};
 use std::process::{Child, Stdio};
 
-use crate::environment::users_command;
+use crate::base::environment::users_command;
 
 /// Buffered stdout. Dropping it waits for the pager, if there is one.
 pub struct Output {

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use console::{Style, StyledObject, style};
 
-use crate::app::account::{self, Line, Tone};
-pub use crate::app::account::{title, total};
 use crate::app::anchors::{AnchorReport, ChangeReport, Counts};
-use crate::text::one_line;
+use crate::app::wording::{self, Line, Tone};
+pub use crate::app::wording::{title, total};
+use crate::base::text::one_line;
 
 pub fn id<T>(id: T) -> StyledObject<T> {
     style(id).magenta().bold()
@@ -59,7 +59,7 @@ pub fn status_style(status: char) -> Style {
 /// "+2 ~1 -3".
 pub fn short_counts(counts: Counts) -> String {
     let part = |(tone, text)| look(tone).apply_to(text).to_string();
-    account::counts(counts).into_iter().map(part).collect::<Vec<_>>().join(" ")
+    wording::counts(counts).into_iter().map(part).collect::<Vec<_>>().join(" ")
 }
 
 /// One change a line, up to `most`. `words` say added, modified and deleted.
@@ -69,7 +69,7 @@ pub fn changes(
     words: [&str; 3],
     most: usize,
 ) -> io::Result<()> {
-    write!(out, "{}", lines(&account::changes(changes, words, most)))
+    write!(out, "{}", lines(&wording::changes(changes, words, most)))
 }
 
 /// The terminal's width, or no limit in a pipe.

@@ -5,7 +5,7 @@ use std::mem;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::state::{Browser, Cursor, Overlay, Pane};
-use crate::app::browse::deed::{self, Deed, Dialog};
+use crate::app::browse::dialog::{self, BrowserAction, Dialog};
 
 pub const HELP: [(&str, &str); 17] = [
     ("↑ ↓  j k", "move; also PgUp PgDn, and Home End or g G"),
@@ -49,7 +49,7 @@ pub fn press(browser: &mut Browser, key: KeyEvent) {
         }
         (Overlay::Title(_), KeyCode::Esc) => {}
         (Overlay::Title(title), KeyCode::Enter) => {
-            browser.start(move |project| deed::seal(project, &title))
+            browser.start(move |project| dialog::seal(project, &title))
         }
         (Overlay::Title(mut title), _) => {
             edit(&mut title, code);
@@ -107,7 +107,7 @@ fn move_in(browser: &mut Browser, pane: Pane, code: KeyCode) {
         Pane::Patch => {
             chosen.line.at = moved(chosen.line, browser.patch.len(), code).unwrap_or(chosen.line.at)
         }
-        Pane::Files => {
+        Pane::ChangedFiles => {
             if let Some(place) = moved(chosen.file, files, code).filter(|&to| to != chosen.file.at)
             {
                 browser.choose_file(place);
@@ -119,15 +119,15 @@ fn move_in(browser: &mut Browser, pane: Pane, code: KeyCode) {
 
 fn browse(browser: &mut Browser, code: KeyCode) {
     let (selected, path) = (browser.selected(), browser.entry().map(|entry| entry.path.clone()));
-    let deed = selected.and_then(|id| match code {
-        KeyCode::Char('t') => Some(Deed::Timetravel(id)),
-        KeyCode::Char('f') => Some(Deed::RestoreFile(id, path?)),
-        KeyCode::Char('r') => Some(Deed::Revert(id)),
-        KeyCode::Char('X') => Some(Deed::Forget(id)),
+    let action = selected.and_then(|id| match code {
+        KeyCode::Char('t') => Some(BrowserAction::Timetravel(id)),
+        KeyCode::Char('f') => Some(BrowserAction::RestoreFile(id, path?)),
+        KeyCode::Char('r') => Some(BrowserAction::Revert(id)),
+        KeyCode::Char('X') => Some(BrowserAction::Forget(id)),
         _ => None,
     });
-    if let Some(deed) = deed {
-        return browser.start(|project| deed.propose(project));
+    if let Some(action) = action {
+        return browser.start(|project| action.propose(project));
     }
     let chosen = &mut browser.chosen;
     match (code, chosen.pane) {
@@ -158,8 +158,8 @@ fn browse(browser: &mut Browser, code: KeyCode) {
             let place = current.and_then(|id| browser.listing.place_of(id));
             chosen.row.at = place.unwrap_or(chosen.row.at);
         }
-        (KeyCode::Char('['), _) => move_in(browser, Pane::Files, KeyCode::Up),
-        (KeyCode::Char(']'), _) => move_in(browser, Pane::Files, KeyCode::Down),
+        (KeyCode::Char('['), _) => move_in(browser, Pane::ChangedFiles, KeyCode::Up),
+        (KeyCode::Char(']'), _) => move_in(browser, Pane::ChangedFiles, KeyCode::Down),
         (KeyCode::Right | KeyCode::Char('l'), Pane::Patch) => {
             chosen.column = chosen.column.saturating_add(SIDEWAYS)
         }
@@ -168,13 +168,13 @@ fn browse(browser: &mut Browser, code: KeyCode) {
         }
         (KeyCode::Tab, Pane::Patch) => chosen.pane = Pane::Anchors,
         (KeyCode::Tab | KeyCode::Enter | KeyCode::Right | KeyCode::Char('l'), pane) => {
-            chosen.pane = if pane == Pane::Anchors { Pane::Files } else { Pane::Patch }
+            chosen.pane = if pane == Pane::Anchors { Pane::ChangedFiles } else { Pane::Patch }
         }
         (KeyCode::BackTab, Pane::Anchors) => chosen.pane = Pane::Patch,
         (KeyCode::Esc, Pane::Anchors) if chosen.mark.is_some() => chosen.mark = None,
         (KeyCode::Esc, Pane::Anchors) => chosen.scope.search.clear(),
         (KeyCode::BackTab | KeyCode::Esc | KeyCode::Left | KeyCode::Char('h'), pane) => {
-            chosen.pane = if pane == Pane::Patch { Pane::Files } else { Pane::Anchors }
+            chosen.pane = if pane == Pane::Patch { Pane::ChangedFiles } else { Pane::Anchors }
         }
         (_, pane) => move_in(browser, pane, code),
     }

@@ -8,14 +8,15 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Paragraph, Wrap};
 
 use super::state::{Browser, Overlay, Pane};
-use crate::app::account::{self, Tone};
 use crate::app::anchors::Counts;
-use crate::app::browse::deed::Dialog;
-use crate::app::browse::files::PatchLine;
+use crate::app::browse::dialog::Dialog;
+use crate::app::browse::files::ShownLine;
 use crate::app::browse::listing::{Row, RowKind};
-use crate::engine::Comparison;
-use crate::patch::Role;
-use crate::text::{count, inert, one_line};
+use crate::app::wording;
+use crate::app::wording::Tone;
+use crate::base::text::{count, inert, one_line};
+use crate::engine::query::Comparison;
+use crate::model::Role;
 
 const MOST_LANES: usize = 6;
 /// From this width on, a row has room for its speedster.
@@ -46,7 +47,7 @@ fn style(tone: Tone) -> Style {
     }
 }
 
-pub fn paint(line: &account::Line) -> Line<'static> {
+pub fn paint(line: &wording::Line) -> Line<'static> {
     line.0.iter().map(|(tone, text)| Span::styled(text.clone(), style(*tone))).collect()
 }
 
@@ -185,7 +186,7 @@ fn gutter(row: &Row, lanes: usize) -> Span<'static> {
 
 fn count_spans(counts: Counts) -> impl Iterator<Item = Span<'static>> {
     let span = |(tone, text)| Span::styled(format!(" {text}"), style(tone));
-    account::counts(counts).into_iter().map(span)
+    wording::counts(counts).into_iter().map(span)
 }
 
 fn row_line(
@@ -199,7 +200,7 @@ fn row_line(
     let (mut line, mut end) = (Line::default(), Line::default());
     match (&row.anchor, row.kind) {
         (Some(anchor), RowKind::Anchor) => {
-            let drawn = row.graph.draw(account::mark(anchor));
+            let drawn = row.graph.draw(wording::mark(anchor));
             let cell = |c: char| match c {
                 '@' => "@".green().bold(),
                 c => c.to_string().into(),
@@ -249,7 +250,7 @@ fn details(browser: &Browser) -> Vec<Line<'static>> {
     let mut lines = vec![
         Line::from(vec![
             format!(" {} ", anchor.id).magenta().bold(),
-            account::title(&anchor).bold(),
+            wording::title(&anchor).bold(),
         ]),
         Line::from(vec![
             format!(" {}", inert(&anchor.speedster)).cyan(),
@@ -274,7 +275,7 @@ fn draw_files(frame: &mut Frame, browser: &mut Browser, area: Rect) {
         Some(Comparison::Since(from)) => format!("From {from} to the workspace"),
         Some(Comparison::Between(from, to)) => format!("From {from} to {to}"),
     };
-    let (files, has_focus) = (browser.files().cloned(), browser.chosen.pane == Pane::Files);
+    let (files, has_focus) = (browser.files().cloned(), browser.chosen.pane == Pane::ChangedFiles);
     let entries = files.as_ref().map_or(&[][..], |files| &files.entries);
     let corner = match entries.len() {
         0 => String::new(),
@@ -321,7 +322,7 @@ fn draw_patch(frame: &mut Frame, browser: &mut Browser, area: Rect) {
     cursor.height = area.height.into();
     cursor.at = cursor.at.min(patch.len().saturating_sub(cursor.height));
     let shown = || patch.iter().skip(cursor.at).take(cursor.height);
-    let number = |line: &PatchLine| line.numbers.1.or(line.numbers.0);
+    let number = |line: &ShownLine| line.numbers.1.or(line.numbers.0);
     let digits = shown().filter_map(number).max().unwrap_or(0).to_string().len().max(2);
     let (mut margin, mut text) = (Vec::new(), Vec::new());
     for line in shown() {

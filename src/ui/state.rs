@@ -2,18 +2,23 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::thread;
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::loader::{self, Loader};
+use super::loader;
+use super::loader::Loader;
 use crate::app::anchors::Counts;
-use crate::app::browse::deed::Dialog;
-use crate::app::browse::files::{Entry, Files, PatchLine};
-use crate::app::browse::listing::{History, Listing, Scope};
-use crate::engine::{AnchorId, Comparison, Project};
-use crate::turns::{self, OpenTurn};
+use crate::app::browse::dialog::Dialog;
+use crate::app::browse::files::{ChangedFiles, FileRow, ShownLine};
+use crate::app::browse::listing::{Listing, LoadedHistory, RowFilter};
+use crate::app::turns;
+use crate::app::turns::OpenTurn;
+use crate::engine::Project;
+use crate::engine::query::Comparison;
+use crate::model::AnchorId;
 
 const STORE_POLL: Duration = Duration::from_millis(300);
 /// Edits do not move the tip, so a comparison with the workspace is made again this often.
@@ -25,7 +30,7 @@ const FEWEST_COUNTED: usize = 60;
 pub enum Pane {
     #[default]
     Anchors,
-    Files,
+    ChangedFiles,
     Patch,
 }
 
@@ -57,8 +62,8 @@ impl Cursor {
 
 /// What the person has chosen.
 #[derive(Default)]
-pub struct Choices {
-    pub scope: Scope,
+pub struct ViewState {
+    pub scope: RowFilter,
     pub pane: Pane,
     pub overlay: Overlay,
     pub overlay_scroll: u16,
@@ -81,11 +86,11 @@ type CountsOf = Vec<(AnchorId, Option<Counts>)>;
 /// The numbers in the keys tell one loading of the history, or of the files, from the next.
 #[derive(Default)]
 struct Loaders {
-    history: Loader<String, Result<History>>,
-    listing: Loader<(u64, Scope), Listing>,
+    history: Loader<String, Result<LoadedHistory>>,
+    listing: Loader<(u64, RowFilter), Listing>,
     counts: Loader<(u64, Vec<AnchorId>), CountsOf>,
-    files: Loader<(u64, u64, Comparison), Result<Files>>,
-    patch: Loader<(u64, usize), Result<Vec<PatchLine>>>,
+    files: Loader<(u64, u64, Comparison), Result<ChangedFiles>>,
+    patch: Loader<(u64, usize), Result<Vec<ShownLine>>>,
     histories: u64,
     listed_history: u64,
     rescans: u64,
@@ -94,17 +99,17 @@ struct Loaders {
 
 pub struct Browser {
     pub project: Project,
-    pub chosen: Choices,
+    pub chosen: ViewState,
     pub listing: Listing,
     pub counts: HashMap<AnchorId, Option<Counts>>,
     pub open_turns: Vec<OpenTurn>,
-    pub patch: Vec<PatchLine>,
+    pub patch: Vec<ShownLine>,
     /// Why there are no files or no patch to show.
     pub trouble: Option<anyhow::Error>,
-    files: Option<Arc<Files>>,
-    history: Arc<History>,
+    files: Option<Arc<ChangedFiles>>,
+    history: Arc<LoadedHistory>,
     tip: String,
-    deed: Option<JoinHandle<Dialog>>,
+    action: Option<JoinHandle<Dialog>>,
     loaders: Loaders,
     store_seen: Instant,
     workspace_seen: Instant,
@@ -112,11 +117,11 @@ pub struct Browser {
 
 impl Browser {
     pub fn open(project: Project) -> Result<Self> {
-        let (tip, history) = (project.tip()?, Arc::new(History::load(&project)?));
-        let listing = Listing::new(history.clone(), Scope::default());
+        let (tip, history) = (project.tip()?, Arc::new(LoadedHistory::load(&project)?));
+        let listing = Listing::new(history.clone(), RowFilter::default());
         let at = history.reader.current().and_then(|id| listing.place_of(id)).unwrap_or(0);
         Ok(Self {
-            chosen: Choices { row: Cursor { at, ..Cursor::default() }, ..Choices::default() },
+            chosen: ViewState { row: Cursor { at, ..Cursor::default() }, ..ViewState::default() },
             open_turns: turns::open_turns(&project),
             project,
             listing,
@@ -126,7 +131,7 @@ impl Browser {
             files: None,
             history,
             tip,
-            deed: None,
+            action: None,
             loaders: Loaders::default(),
             store_seen: Instant::now(),
             workspace_seen: Instant::now(),
@@ -152,22 +157,22 @@ impl Browser {
     }
 
     /// `None` while they load.
-    pub fn files(&self) -> Option<&Arc<Files>> {
+    pub fn files(&self) -> Option<&Arc<ChangedFiles>> {
         self.files.as_ref().filter(|files| Some(files.comparison()) == self.comparison())
     }
 
-    pub fn entry(&self) -> Option<&Entry> {
+    pub fn entry(&self) -> Option<&FileRow> {
         self.files()?.entries.get(self.chosen.file.at)
     }
 
     /// Runs something that takes the lock, and then shows its dialog.
-    pub fn start(&mut self, deed: impl FnOnce(&Project) -> Dialog + Send + 'static) {
+    pub fn start(&mut self, action: impl FnOnce(&Project) -> Dialog + Send + 'static) {
         let project = self.project.clone();
-        self.deed = Some(thread::spawn(move || deed(&project)));
+        self.action = Some(thread::spawn(move || action(&project)));
     }
 
     pub fn is_writing(&self) -> bool {
-        self.deed.is_some()
+        self.action.is_some()
     }
 
     /// Leaving waits for a write to finish.
@@ -183,7 +188,7 @@ impl Browser {
 
     /// Takes in what has been loaded, and starts on what is missing. Never waits.
     pub fn catch_up(&mut self) {
-        let answer = loader::finished(&mut self.deed);
+        let answer = loader::finished(&mut self.action);
         if answer.is_some() || self.store_seen.elapsed() > STORE_POLL {
             self.store_seen = Instant::now();
             // If the store cannot be read, loading the history will say why.
@@ -202,7 +207,7 @@ impl Browser {
 
     fn load_rows(&mut self) {
         let project = self.project.clone();
-        match self.loaders.history.poll(self.tip.clone(), move || History::load(&project)) {
+        match self.loaders.history.poll(self.tip.clone(), move || LoadedHistory::load(&project)) {
             Some(Ok(history)) => {
                 self.history = Arc::new(history);
                 self.loaders.histories += 1;
@@ -260,7 +265,8 @@ impl Browser {
         }
         let history = self.listing.history.clone();
         let key = (self.loaders.listed_history, self.loaders.rescans, comparison);
-        match self.loaders.files.poll(key, move || Files::load(&history.reader, comparison)) {
+        match self.loaders.files.poll(key, move || ChangedFiles::load(&history.reader, comparison))
+        {
             Some(Ok(files)) => {
                 let path = self.entry().map(|entry| &entry.path).or(self.chosen.path.as_ref());
                 let place = path.and_then(|path| files.place_of(path));

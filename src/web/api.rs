@@ -7,33 +7,35 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::app::account;
-use crate::app::browse::deed::{self, Deed, Dialog, Plan};
-use crate::app::browse::files::Files;
-use crate::app::browse::listing::{History, Listing, Scope};
-use crate::engine::{Comparison, Project, Reader};
-use crate::problem::problem;
-use crate::text::inert;
-use crate::turns::{self, OpenTurn};
+use crate::app::browse::dialog;
+use crate::app::browse::dialog::{BrowserAction, ConfirmedAction, Dialog};
+use crate::app::browse::files::ChangedFiles;
+use crate::app::browse::listing::{Listing, LoadedHistory, RowFilter};
+use crate::app::turns::OpenTurn;
+use crate::app::{turns, wording};
+use crate::base::problem::problem;
+use crate::base::text::inert;
+use crate::engine::query::Comparison;
+use crate::engine::{Project, Reader};
 
 const MOST_ROWS: usize = 200;
 const WORKSPACE: &str = "workspace";
 
 #[derive(Deserialize)]
 #[serde(tag = "call", rename_all = "lowercase")]
-pub enum Call {
+pub enum ApiRequest {
     State,
     Rows {
-        scope: Scope,
+        scope: RowFilter,
         start: usize,
         most: usize,
     },
     /// The place of an anchor among the rows.
     Place {
-        scope: Scope,
+        scope: RowFilter,
         id: String,
     },
-    Files {
+    ChangedFiles {
         pair: Pair,
     },
     Patch {
@@ -73,11 +75,11 @@ impl Pair {
 /// Keeps the last answer of each kind, since the page asks for it piece by piece.
 pub struct Api {
     project: Project,
-    history: Mutex<Option<(String, Arc<History>)>>,
+    history: Mutex<Option<(String, Arc<LoadedHistory>)>>,
     listing: Mutex<Option<Arc<Listing>>>,
-    files: Mutex<Option<Arc<Files>>>,
+    files: Mutex<Option<Arc<ChangedFiles>>>,
     /// The plan of the latest preview, and the ticket that confirms it.
-    offer: Mutex<(u64, Option<Plan>)>,
+    offer: Mutex<(u64, Option<ConfirmedAction>)>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -90,15 +92,15 @@ impl Api {
         Self { project, history, listing, files, offer }
     }
 
-    fn history(&self) -> Result<(String, Arc<History>)> {
+    fn history(&self) -> Result<(String, Arc<LoadedHistory>)> {
         let (mut kept, tip) = (lock(&self.history), self.project.tip()?);
         match &*kept {
             Some(known) if known.0 == tip => Ok(known.clone()),
-            _ => Ok(kept.insert((tip, Arc::new(History::load(&self.project)?))).clone()),
+            _ => Ok(kept.insert((tip, Arc::new(LoadedHistory::load(&self.project)?))).clone()),
         }
     }
 
-    fn listing(&self, history: Arc<History>, scope: Scope) -> Arc<Listing> {
+    fn listing(&self, history: Arc<LoadedHistory>, scope: RowFilter) -> Arc<Listing> {
         let mut kept = lock(&self.listing);
         match &*kept {
             Some(known) if Arc::ptr_eq(&known.history, &history) && known.scope == scope => {
@@ -108,8 +110,8 @@ impl Api {
         }
     }
 
-    fn load_files(&self, reader: &Reader, comparison: Comparison) -> Result<Arc<Files>> {
-        let files = Arc::new(Files::load(reader, comparison)?);
+    fn load_files(&self, reader: &Reader, comparison: Comparison) -> Result<Arc<ChangedFiles>> {
+        let files = Arc::new(ChangedFiles::load(reader, comparison)?);
         Ok(lock(&self.files).insert(files).clone())
     }
 
@@ -119,50 +121,50 @@ impl Api {
         json!({"lines": dialog.lines, "questions": dialog.questions, "ticket": offer.0})
     }
 
-    pub fn answer(&self, call: Call) -> Result<Value> {
+    pub fn answer(&self, call: ApiRequest) -> Result<Value> {
         let (tip, history) = self.history()?;
         let reader = &history.reader;
         Ok(match call {
-            Call::State => json!({
+            ApiRequest::State => json!({
                 "tip": tip,
                 "project": inert(&self.project.root().file_name().unwrap_or_default().to_string_lossy()),
                 "heading": history.heading(),
                 "current": reader.current().map(|id| id.to_string()),
                 "midTurn": turns::open_turns(&self.project).iter().map(OpenTurn::describe).collect::<Vec<_>>(),
             }),
-            Call::Rows { scope, start, most } => {
+            ApiRequest::Rows { scope, start, most } => {
                 let listing = self.listing(history.clone(), scope);
                 let rows = listing.rows(start, most.min(MOST_ROWS));
                 let with_counts = |(offset, row)| {
                     let mut row = json!(row);
                     let id = listing.id_at(start + offset);
                     let counts = id.and_then(|id| history.counts(id)).unwrap_or_default();
-                    row["counts"] = json!(account::counts(counts));
+                    row["counts"] = json!(wording::counts(counts));
                     row
                 };
                 let rows: Vec<_> = rows.into_par_iter().enumerate().map(with_counts).collect();
                 json!({"total": listing.total(), "rows": rows})
             }
-            Call::Place { scope, id } => {
+            ApiRequest::Place { scope, id } => {
                 let id = reader.resolve(&id).ok();
                 let place = id.and_then(|id| self.listing(history.clone(), scope).place_of(id));
                 json!({"exists": id.is_some(), "place": place})
             }
-            Call::Files { pair } => {
+            ApiRequest::ChangedFiles { pair } => {
                 json!(self.load_files(reader, pair.comparison(reader)?)?.entries)
             }
-            Call::Patch { pair, path } => {
+            ApiRequest::Patch { pair, path } => {
                 let comparison = pair.comparison(reader)?;
                 let kept = lock(&self.files).clone().filter(|kept| kept.comparison() == comparison);
                 let files = kept.map_or_else(|| self.load_files(reader, comparison), Ok)?;
                 let gone = || problem("That file does not differ.", "Choose another.");
                 json!(files.patch(reader, files.place_of(&path).ok_or_else(gone)?)?)
             }
-            Call::Anchor { title } => json!(deed::seal(&self.project, &title)),
-            Call::Preview { id } => {
-                self.offer(Deed::Timetravel(reader.resolve(&id)?).propose(&self.project))
+            ApiRequest::Anchor { title } => json!(dialog::seal(&self.project, &title)),
+            ApiRequest::Preview { id } => {
+                self.offer(BrowserAction::Timetravel(reader.resolve(&id)?).propose(&self.project))
             }
-            Call::Confirm { ticket } => {
+            ApiRequest::Confirm { ticket } => {
                 let plan = match &mut *lock(&self.offer) {
                     (latest, plan) if *latest == ticket => plan.take(),
                     _ => None,

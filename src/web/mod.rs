@@ -10,8 +10,8 @@ use anyhow::{Context as _, Result, anyhow};
 use tiny_http::{Header, Method, Request, Response};
 
 use self::api::Api;
+use crate::base::problem::{hint_of, problem};
 use crate::engine::Project;
-use crate::problem::{self, problem};
 
 const MOST_BODY_BYTES: u64 = 1 << 20;
 const SCRIPT: &str = "text/javascript";
@@ -103,7 +103,7 @@ impl Server {
                 match call.map_err(Into::into).and_then(|call| self.api.answer(call)) {
                     Ok(answer) => reply(200, "application/json", &answer.to_string()),
                     Err(error) => {
-                        let hint = problem::hint(&error).unwrap_or_default();
+                        let hint = hint_of(&error).unwrap_or_default();
                         reply(400, "text/plain", format!("{error:#} {hint}").trim_end())
                     }
                 }

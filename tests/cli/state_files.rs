@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use flashpoint::engine::own_files::{self, FileKind, OwnFile};
+use flashpoint::engine::store::state_files::{self, FileKind, FileSpec};
 
 use crate::harness::{FP, Sandbox};
 use crate::turns::claude;
@@ -32,7 +32,7 @@ fn scene() -> Sandbox {
 }
 
 /// Brings about a state in which `file` exists.
-fn provoke(s: &Sandbox, file: &OwnFile) {
+fn provoke(s: &Sandbox, file: &FileSpec) {
     let kill_at = |point, args: &[&str]| {
         assert_eq!(s.fp_paused_at(point, args, |fp| fp.kill().unwrap()).code, -1);
     };
@@ -70,7 +70,7 @@ fn damage_to_any_of_them_loses_nothing_and_leaks_nothing() {
     ];
     let scene = scene();
     for (file, damage) in
-        own_files::ALL.iter().flat_map(|file| damages.map(|damage| (file, damage)))
+        state_files::ALL.iter().flat_map(|file| damages.map(|damage| (file, damage)))
     {
         let (s, name) = (scene.copy(), file.name);
         provoke(&s, file);
@@ -118,7 +118,7 @@ fn the_table_has_every_file_that_is_written() {
     for entry in fs::read_dir(s.path(".jj/repo/fp")).unwrap() {
         let name = entry.unwrap().file_name();
         assert!(
-            name == "format-2" || own_files::ALL.iter().any(|file| name == file.name),
+            name == "format-2" || state_files::ALL.iter().any(|file| name == file.name),
             "{name:?}"
         );
     }
@@ -126,11 +126,11 @@ fn the_table_has_every_file_that_is_written() {
 
 #[test]
 fn the_manual_lists_them_from_the_table() {
-    let row = |file: &&OwnFile| {
+    let row = |file: &&FileSpec| {
         let kind = format!("{:?}", file.kind).to_lowercase();
         format!("| `{}` | {kind} | {} | {} |\n", file.name, file.holds, file.if_damaged)
     };
-    let rows: String = own_files::ALL.iter().map(row).collect();
+    let rows: String = state_files::ALL.iter().map(row).collect();
     let table = format!("| file | kind | holds | if it is damaged |\n|---|---|---|---|\n{rows}\n");
     let manual = include_str!("../../docs/store.md");
     assert!(manual.contains(&table), "docs/store.md should have this table:\n\n{table}");

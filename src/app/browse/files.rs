@@ -4,22 +4,23 @@ use anyhow::Result;
 use bytesize::ByteSize;
 use serde::Serialize;
 
-use crate::engine::{Comparison, Diff, PathFilter, Reader};
-use crate::patch::{self, Role};
-use crate::text::{inert, inert_lines};
+use crate::base::text::{inert, inert_lines};
+use crate::engine::Reader;
+use crate::engine::query::{Comparison, Diff};
+use crate::model::{PathFilter, Role, patch};
 
 const MOST_LINES: usize = 50_000;
 const MOST_LINE_BYTES: usize = 4_000;
 const TAB: &str = "    ";
 
-pub struct Files {
+pub struct ChangedFiles {
     diff: Diff,
     /// The files, and after them the folders.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<FileRow>,
 }
 
 #[derive(Serialize)]
-pub struct Entry {
+pub struct FileRow {
     /// `A`, `M`, `D` or `R`.
     pub status: char,
     pub path: String,
@@ -28,21 +29,21 @@ pub struct Entry {
 }
 
 #[derive(Serialize)]
-pub struct PatchLine {
+pub struct ShownLine {
     pub role: Role,
     /// Safe to show.
     pub text: String,
     pub numbers: (Option<usize>, Option<usize>),
 }
 
-fn remark(text: &str) -> PatchLine {
-    PatchLine { role: Role::Header, text: inert(text).into_owned(), numbers: (None, None) }
+fn remark(text: &str) -> ShownLine {
+    ShownLine { role: Role::Header, text: inert(text).into_owned(), numbers: (None, None) }
 }
 
-impl Files {
+impl ChangedFiles {
     pub fn load(reader: &Reader, comparison: Comparison) -> Result<Self> {
         let diff = reader.diff(comparison, &PathFilter::default())?;
-        let entry = |status, path: &str, end| Entry {
+        let entry = |status, path: &str, end| FileRow {
             status,
             path: path.to_owned(),
             label: format!("{}{end}", inert(path)),
@@ -61,7 +62,7 @@ impl Files {
     }
 
     /// The changed lines of the entry at `place`, after remarks on what lines cannot show.
-    pub fn patch(&self, reader: &Reader, place: usize) -> Result<Vec<PatchLine>> {
+    pub fn patch(&self, reader: &Reader, place: usize) -> Result<Vec<ShownLine>> {
         let Some(file) = self.diff.files.get(place) else {
             return Ok(vec![remark("An empty folder, or a folder whose permissions changed.")]);
         };
@@ -87,13 +88,13 @@ impl Files {
         }
         // Where only one side has them, carriage returns are the change.
         let hides_returns = old.contains(&b'\r') == new.contains(&b'\r') || file.status() != 'M';
-        let shown = |line: &patch::Line<'_>| {
+        let shown = |line: &patch::PatchLine<'_>| {
             let bytes = line.text.strip_suffix(b"\r").filter(|_| hides_returns);
             let bytes = bytes.unwrap_or(&line.text);
             let text = String::from_utf8_lossy(&bytes[..bytes.len().min(MOST_LINE_BYTES)]);
             let end = if bytes.len() > MOST_LINE_BYTES { "…" } else { "" };
             let text = inert_lines(&text).replace('\t', TAB) + end;
-            PatchLine { role: line.role, text, numbers: line.numbers }
+            ShownLine { role: line.role, text, numbers: line.numbers }
         };
         let hunks = patch::hunks(&old, &new);
         lines.extend(hunks.iter().take(MOST_LINES).map(shown));

@@ -7,16 +7,17 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::app::account::{self, Line};
 use crate::app::anchors::{AnchorReport, ChangeReport, Counts};
 use crate::app::log::{LogQuery, OwnedStep};
-use crate::engine::{AnchorId, Label, PathFilter, Project, Reader};
-use crate::environment::now_ms;
-use crate::text::{age, count, inert, local_time};
-use crate::timeline::{Branch, GraphRow, Timelines};
+use crate::app::wording;
+use crate::app::wording::Line;
+use crate::base::environment::now_ms;
+use crate::base::text::{age, count, inert, local_time};
+use crate::engine::{Project, Reader};
+use crate::model::{AnchorId, Branch, GraphRow, Label, PathFilter, Timelines};
 
 /// The history as it stood at one [`Project::tip`].
-pub struct History {
+pub struct LoadedHistory {
     pub reader: Reader,
     pub timelines: Timelines,
     /// By the index of the anchor under which they show, newest first.
@@ -24,7 +25,7 @@ pub struct History {
     labels: OnceLock<Vec<(usize, Label)>>,
 }
 
-impl History {
+impl LoadedHistory {
     pub fn load(project: &Project) -> Result<Self> {
         let reader = project.read()?;
         let timelines = reader.timelines();
@@ -68,7 +69,7 @@ impl History {
 
 /// Which rows are wanted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-pub struct Scope {
+pub struct RowFilter {
     /// The graph of every timeline, not just the current one.
     pub all: bool,
     /// Looked for on every timeline.
@@ -108,15 +109,15 @@ pub struct Row {
 }
 
 pub struct Listing {
-    pub history: Arc<History>,
-    pub scope: Scope,
+    pub history: Arc<LoadedHistory>,
+    pub scope: RowFilter,
     /// How many anchors are listed.
     pub anchors: usize,
     items: Vec<Item>,
 }
 
 impl Listing {
-    pub fn new(history: Arc<History>, scope: Scope) -> Self {
+    pub fn new(history: Arc<LoadedHistory>, scope: RowFilter) -> Self {
         let (timelines, search) = (&history.timelines, scope.search.trim());
         let graph = match (search, scope.all) {
             ("", true) => timelines.graph(&timelines.all().collect::<Vec<_>>()),
@@ -188,7 +189,7 @@ impl Listing {
 
     /// Up to `most` rows, from the place `start` on.
     pub fn rows(&self, start: usize, most: usize) -> Vec<Row> {
-        let History { reader, timelines, steps, .. } = &*self.history;
+        let LoadedHistory { reader, timelines, steps, .. } = &*self.history;
         let subject_of = reader.project().git_subjects();
         let mut git_above = self.items.iter().take(start).rev().find_map(|item| match item {
             Item::Anchor(row) => Some(reader.anchor_at(row.index).git),
@@ -215,9 +216,9 @@ impl Listing {
                 Item::Anchor(graph) => {
                     row.steps = steps.get(&index).map_or(0, Vec::len);
                     if git_above.replace(git.clone()) != Some(git) {
-                        row.git = account::git_heading(&anchor, &subject_of);
+                        row.git = wording::git_heading(&anchor, &subject_of);
                     }
-                    (RowKind::Anchor, account::title(&anchor), graph.clone())
+                    (RowKind::Anchor, wording::title(&anchor), graph.clone())
                 }
                 Item::Step { number, is_loose, lanes, .. } => {
                     // A turn that sealed no anchor has no row to carry its title.

@@ -1,13 +1,14 @@
 //! A handoff as Markdown. What matters most comes first, in case the reader stops early.
 
-use std::fmt::{self, Display, Formatter};
+use std::fmt;
+use std::fmt::{Display, Formatter};
 
-use super::{Handoff, Turn};
+use super::{Handoff, TurnReport};
 use crate::app::anchors::ChangeReport;
 use crate::app::notes::NoteKind;
-use crate::engine::Kind;
-use crate::environment::now_ms;
-use crate::text::{age, count, inert, inert_lines, one_line, short_sha};
+use crate::base::environment::now_ms;
+use crate::base::text::{age, count, inert, inert_lines, one_line, short_sha};
+use crate::model::Kind;
 
 const MOST_FILES: usize = 20;
 const SECTIONS: [(NoteKind, &str); 5] = [
@@ -71,7 +72,11 @@ fn title(name: Option<&String>, title: &str) -> String {
     name.map_or_else(|| words(title), |name| format!("[{}] {}", words(name), words(title)))
 }
 
-fn write_turn(f: &mut Formatter<'_>, turn: &Turn, earlier: Option<&Turn>) -> fmt::Result {
+fn write_turn(
+    f: &mut Formatter<'_>,
+    turn: &TurnReport,
+    earlier: Option<&TurnReport>,
+) -> fmt::Result {
     let id = turn.id.as_ref().map(|id| format!("`{id}` ")).unwrap_or_default();
     writeln!(f, "\n### {id}{}\n", title(turn.name.as_ref(), &turn.title))?;
     write!(f, "By {}, {}", words(&turn.speedster), age(turn.unix_ms, now_ms()))?;

@@ -1,7 +1,8 @@
 //! One hook call, from what the agent said to what fp answers. Nothing here fails: trouble is
 //! recorded, and becomes a warning.
 
-mod places;
+pub mod failure_log;
+pub mod routing;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -9,59 +10,64 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use self::places::{Place, Role};
+use self::failure_log::FailureLog;
+use self::routing::{Arrival, Recipient};
+use super::{titler, turns};
 use crate::agents::machine::Machine;
-use crate::agents::protocol::{Answer, Call};
-use crate::engine::{BisectRunning, Limits, NotAProject, Project, TooBig, WriteOptions};
-use crate::problem;
-use crate::text::inert_lines;
-use crate::turns::failure::FailureLog;
-use crate::turns::{self, Event, EventKind, titler};
+use crate::agents::protocol::{HookAnswer, HookCall};
+use crate::base::problem::hint_of;
+use crate::base::text::inert_lines;
+use crate::engine::restore::BisectRunning;
+use crate::engine::{NotAProject, Project, WriteOptions};
+use crate::model::turn::{Event, EventKind};
+use crate::model::{Limits, TooBig};
 
 /// Less than the agent's own timeout, so that the user hears why.
 const PATIENCE: Duration = Duration::from_secs(25);
 
 /// `trouble` is what went wrong in reading the call, if it had to be guessed.
-pub fn answer(call: Call, trouble: Option<&anyhow::Error>) -> Answer {
-    let Call { event, folders, works_in } = call;
-    let mut answer = Answer::default();
-    let mut places: Vec<Place> = Vec::new();
+pub fn answer(call: HookCall, trouble: Option<&anyhow::Error>) -> HookAnswer {
+    let HookCall { event, folders, works_in } = call;
+    let mut answer = HookAnswer::default();
+    let mut recipients: Vec<Recipient> = Vec::new();
     for folder in &folders {
-        match places::project_of(folder) {
-            Ok(found) => places.extend(places::of(&event, found, works_in.as_deref())),
+        match routing::project_of(folder) {
+            Ok(found) => recipients.extend(routing::of(&event, found, works_in.as_deref())),
             Err(error) if error.is::<NotAProject>() => refuse_home(folder, &event, &mut answer),
             Err(error) => report(&error, folder, &event.speedster, &mut answer),
         }
     }
     // In a workspace with several roots, a turn that has left one may start in it too.
-    let is_left = |place: &Place| matches!(place.role, Role::Left);
-    places.sort_by_key(is_left);
+    let is_left = |recipient: &Recipient| matches!(recipient.arrival, Arrival::Left);
+    recipients.sort_by_key(is_left);
     let mut roots = HashSet::new();
-    places.retain(|place| !place.project.is_off() && roots.insert(place.project.root().to_owned()));
+    recipients.retain(|recipient| {
+        !recipient.project.is_off() && roots.insert(recipient.project.root().to_owned())
+    });
 
     let leave = Event { kind: EventKind::Leave, ..event.clone() };
-    for place in places.extract_if(.., |place| is_left(place)) {
-        visit(&place.project, &leave, trouble, &mut answer);
+    for recipient in recipients.extract_if(.., |recipient| is_left(recipient)) {
+        visit(&recipient.project, &leave, trouble, &mut answer);
     }
 
-    for (index, Place { project, role }) in places.iter().enumerate() {
+    for (index, Recipient { project, arrival }) in recipients.iter().enumerate() {
         let mut prompt = event.prompt.clone();
-        if let Role::Arriving(start) = role {
+        if let Arrival::Arriving(start) = arrival {
             prompt = prompt.or_else(|| start.prompt.clone());
             if event.kind == EventKind::Step {
                 // What is unsealed there is the person's.
-                visit(project, start, trouble, &mut Answer::default());
+                visit(project, start, trouble, &mut HookAnswer::default());
             }
         }
         visit(project, &Event { prompt, ..event.clone() }, trouble, &mut answer);
         if answer.block.is_some() {
             // A prompt that is refused in one root runs in none. The others still note the clash,
             // so that sending it again is enough.
-            for place in &places[index + 1..] {
-                visit(&place.project, &event, trouble, &mut Answer::default());
+            for recipient in &recipients[index + 1..] {
+                visit(&recipient.project, &event, trouble, &mut HookAnswer::default());
             }
-            for place in &places {
-                visit(&place.project, &leave, trouble, &mut Answer::default());
+            for recipient in &recipients {
+                visit(&recipient.project, &leave, trouble, &mut HookAnswer::default());
             }
             break;
         }
@@ -69,7 +75,12 @@ pub fn answer(call: Call, trouble: Option<&anyhow::Error>) -> Answer {
     answer
 }
 
-fn visit(project: &Project, event: &Event, trouble: Option<&anyhow::Error>, answer: &mut Answer) {
+fn visit(
+    project: &Project,
+    event: &Event,
+    trouble: Option<&anyhow::Error>,
+    answer: &mut HookAnswer,
+) {
     let log = FailureLog::of(project.root());
     let is_idle_exit = event.kind == EventKind::Leave && turns::turn_of(project, event).is_none();
     if is_idle_exit || log.still_refuses(|| fingerprint(project)) {
@@ -93,27 +104,27 @@ fn visit(project: &Project, event: &Event, trouble: Option<&anyhow::Error>, answ
     }
 }
 
-fn seal(project: &Project, event: &Event, answer: &mut Answer) -> Result<()> {
+fn seal(project: &Project, event: &Event, answer: &mut HookAnswer) -> Result<()> {
     let limits = if project.is_git() { Limits::PROJECT } else { Limits::UNASKED };
     let mut writer = project.write(WriteOptions { limits, patience: Some(PATIENCE) })?;
     if let Some(outcome) = writer.settled.take() {
         answer.warn(&format!("fp: {}", super::settled_notice(&outcome)));
     }
-    let heard = turns::handle(&mut writer, event)?;
+    let outcome = turns::handle(&mut writer, event)?;
     // Not every agent shows what a hook says after a tool.
-    let is_heard = matches!(event.kind, EventKind::Start | EventKind::End);
-    let notices = if is_heard { writer.take_notices() } else { Vec::new() };
+    let is_shown = matches!(event.kind, EventKind::Start | EventKind::End);
+    let notices = if is_shown { writer.take_notices() } else { Vec::new() };
     super::release(writer);
-    heard.warnings.iter().for_each(|warning| answer.warn(&format!("fp: {warning}")));
+    outcome.warnings.iter().for_each(|warning| answer.warn(&format!("fp: {warning}")));
     notices.iter().for_each(|notice| answer.warn(&format!("fp: {}", inert_lines(notice))));
-    answer.block = heard.block.map(|reason| format!("fp: {reason}"));
+    answer.block = outcome.block.map(|reason| format!("fp: {reason}"));
     answer.context =
-        [answer.context.take(), heard.context].into_iter().flatten().reduce(|a, b| a + "\n" + &b);
-    heard.finished.map_or(Ok(()), |anchor| titler::start(project, anchor))
+        [answer.context.take(), outcome.context].into_iter().flatten().reduce(|a, b| a + "\n" + &b);
+    outcome.finished.map_or(Ok(()), |anchor| titler::start(project, anchor))
 }
 
 /// Sending the prompt again does not help: the next stop would replace the turn's work.
-fn refuse_during_bisect(event: &Event, answer: &mut Answer) {
+fn refuse_during_bisect(event: &Event, answer: &mut HookAnswer) {
     const CAUSE: &str =
         "fp: `fp bisect` is running in this folder, and keeps replacing the files with older ones.";
     if event.can_block && !event.is_guessed && !event.from_subagent {
@@ -136,12 +147,12 @@ fn fingerprint(project: &Project) -> String {
 }
 
 fn explain(error: &anyhow::Error) -> String {
-    let hint = problem::hint(error).unwrap_or("`fp check` says more.");
+    let hint = hint_of(error).unwrap_or("`fp check` says more.");
     inert_lines(&format!("{}\n{hint}", format!("{error:#}").trim_end())).into_owned()
 }
 
 /// Records a failure that came before any project was reached, and warns of it once.
-pub fn report(error: &anyhow::Error, folder: &Path, speedster: &str, answer: &mut Answer) {
+pub fn report(error: &anyhow::Error, folder: &Path, speedster: &str, answer: &mut HookAnswer) {
     let project = Project::discover(folder).ok();
     if project.as_ref().is_some_and(Project::is_off) {
         return;
@@ -153,7 +164,7 @@ pub fn report(error: &anyhow::Error, folder: &Path, speedster: &str, answer: &mu
     }
 }
 
-fn refuse_home(folder: &Path, event: &Event, answer: &mut Answer) {
+fn refuse_home(folder: &Path, event: &Event, answer: &mut HookAnswer) {
     const MESSAGE: &str = "No anchors are sealed in the home folder or above it. Start the agent in a project's folder.";
     // Remembering that it was said must not be what creates a folder in the home folder.
     let can_remember = Machine::current().is_ok_and(|machine| machine.own_folder().is_dir());

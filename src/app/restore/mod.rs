@@ -11,14 +11,16 @@ use serde_json::{Value, json};
 pub use self::report::RestoreReport;
 use super::anchors::AnchorReport;
 use super::chat::Conversation;
-use super::confirm::{self, Consent, Deed, Notify};
-use crate::engine::{
-    Change, Goal, Label, Node, PathFilter, Pending, Plan, Project, Reader, Revert, Target, Writer,
-};
-use crate::turns;
+use super::confirm::{Consent, Destructive, Notify};
+use super::{confirm, turns};
+use crate::engine::query::{AnchorRef, Pending, Revert};
+use crate::engine::restore::Goal;
+use crate::engine::{Project, Reader, Writer};
+use crate::model::restore::Plan;
+use crate::model::{Change, Label, Node, PathFilter};
 
 /// Anchors and sessions are as they were typed.
-pub enum Request {
+pub enum RestoreRequest {
     Timetravel {
         anchor: String,
         paths: PathFilter,
@@ -26,7 +28,7 @@ pub enum Request {
         chat: bool,
     },
     Revert {
-        turns: Turns,
+        turns: RevertScope,
         paths: PathFilter,
         markers: bool,
         /// Who seals the result; the title is filled in.
@@ -34,19 +36,19 @@ pub enum Request {
     },
 }
 
-pub enum Turns {
+pub enum RevertScope {
     Anchor(String),
     Session(String),
 }
 
-impl Request {
+impl RestoreRequest {
     /// With the pending anchor that it is about, if any; for its files, a step stands in.
     fn goal(&self, reader: &Reader, pending: &[Pending]) -> Result<(Goal, Option<Pending>)> {
         match self {
             Self::Timetravel { anchor, paths, .. } => {
                 let (id, target) = match reader.resolve_after(pending, anchor)? {
-                    Target::Sealed(id) => (id, None),
-                    Target::Pending(at) => {
+                    AnchorRef::Sealed(id) => (id, None),
+                    AnchorRef::Pending(at) => {
                         (pending[at].step.unwrap_or(pending[at].base), Some(pending[at].clone()))
                     }
                 };
@@ -55,10 +57,10 @@ impl Request {
             }
             Self::Revert { turns, paths, markers, by } => {
                 let revert = match turns {
-                    Turns::Anchor(typed) => {
+                    RevertScope::Anchor(typed) => {
                         reader.revert_of(pending, reader.resolve_after(pending, typed)?)?
                     }
-                    Turns::Session(typed) => reader.revert_of_session(pending, typed)?,
+                    RevertScope::Session(typed) => reader.revert_of_session(pending, typed)?,
                 };
                 let sides: Vec<_> =
                     revert.changes().map(|turn| reader.sides(turn)).collect::<Result<_>>()?;
@@ -124,7 +126,7 @@ impl Request {
         Ok(self.foresee(writer, &turns::pending(writer)?)?.0)
     }
 
-    /// As [`Deed::preview`], but it takes the lock only if there is a turn to reckon with.
+    /// As [`Destructive::preview`], but it takes the lock only if there is a turn to reckon with.
     pub fn dry_run(&self, project: &Project, notify: Notify) -> Result<RestoreReport> {
         if turns::has_stale(project) || !turns::in_the_way(project).is_empty() {
             return self.preview(project, notify);
@@ -176,7 +178,7 @@ impl Request {
     }
 }
 
-impl Deed for Request {
+impl Destructive for RestoreRequest {
     type Report = RestoreReport;
     const CHANGED: &str = "The files changed meanwhile, so nothing was done yet.";
 

@@ -3,13 +3,18 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::app::account::{self, Line};
 use crate::app::anchors::{AnchorReport, ChangeReport};
 use crate::app::chat::ChatReport;
 use crate::app::confirm::{Question, Report};
-use crate::engine::{AnchorId, GitHead, Goal, LeftAlone, Outcome, Phase, Plan, Reader};
-use crate::text::{inert, short_sha};
-use crate::turns::{self, OpenTurn};
+use crate::app::turns::OpenTurn;
+use crate::app::wording::Line;
+use crate::app::{turns, wording};
+use crate::base::text::{inert, short_sha};
+use crate::engine::Reader;
+use crate::engine::git::GitHead;
+use crate::engine::restore::{Goal, Outcome};
+use crate::model::restore::{LeftAlone, Plan};
+use crate::model::{AnchorId, Phase};
 
 const STEP_WARNING: &str = "Going to a step makes it an anchor. If its turn was sealed, that begins a new timeline; `fp log --all` shows both.";
 const LOCK_FILES: [&str; 6] = [
@@ -169,8 +174,8 @@ impl Report for RestoreReport {
     }
 
     fn lines(&self, listed: usize) -> Vec<Line> {
-        let mut lines = account::restore(self, listed);
-        lines.extend(self.chat.iter().flat_map(account::chat));
+        let mut lines = wording::restore(self, listed);
+        lines.extend(self.chat.iter().flat_map(wording::chat));
         lines
     }
 

@@ -1,14 +1,12 @@
 //! The guarded restore: the only code that writes to a user's project.
 //!
-//! Plan the [`wish`] against the disk ([`plan`]); seal what is unsealed; read back every byte that will be
+//! Plan the [`wanted`] against the disk ([`plan`]); seal what is unsealed; read back every byte that will be
 //! replaced and stage what replaces it ([`stage`]); record the intent; swap the files in and
 //! verify them ([`swap`]). If that is cut short, the next writer finishes it from the intent.
 
-mod loans;
-mod plan;
+mod bisect;
 mod stage;
 mod swap;
-mod wish;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
@@ -16,20 +14,16 @@ use std::fs;
 use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-pub use self::loans::Home;
-pub use self::plan::{LeftAlone, Plan, Planned};
+pub use self::bisect::{BisectRunning, Bisection};
 use self::stage::Staging;
-pub use self::wish::{Wish, gitignores};
-use super::anchor::{Anchor, AnchorId, Label};
-use super::coverage::{Exceptions, Loan, Rules};
-use super::fail_point;
-use super::node::{Change, leaf};
-use super::path::PathFilter;
+use super::query::Revert;
 use super::reader::Reader;
-use super::revert::Revert;
-use super::store::{Damaged, own_files};
-use super::unsealed::Unsealed;
+use super::store::{Damaged, state_files};
 use super::writer::Writer;
+use crate::base::fail_point;
+use crate::model::coverage::{Exceptions, Loan, Rules};
+use crate::model::restore::{Plan, Planned};
+use crate::model::{Anchor, AnchorId, Change, Label, PathFilter, Unsealed, leaf};
 
 #[derive(Clone, Debug)]
 pub enum Goal {
@@ -83,7 +77,9 @@ impl Reader {
 
     /// Whether a restore is under way, or was cut short and waits for the next writer.
     pub fn is_mid_restore(&self) -> Result<bool> {
-        self.store.as_ref().map_or(Ok(false), |store| store.side_file(own_files::INTENT).exists())
+        self.store
+            .as_ref()
+            .map_or(Ok(false), |store| store.state_file(state_files::INTENT).exists())
     }
 }
 
@@ -106,7 +102,7 @@ impl Writer {
     }
 
     /// Unsealed changes are saved under `safety`, which may be a step's label.
-    pub(super) fn restore_planned(
+    pub fn restore_planned(
         &mut self,
         goal: &Goal,
         planned: Planned,
@@ -130,7 +126,7 @@ impl Writer {
         let origin = self.current();
         fail_point::pass("saved");
 
-        let Planned { plan, exceptions, merged, terms, .. } = planned;
+        let Planned { plan, exceptions, merged, loan_changes, .. } = planned;
         let (mut arrive_at, mut seal_as) = (None, None);
         match goal {
             Goal::Travel(id) => {
@@ -154,8 +150,8 @@ impl Writer {
         self.sync_objects()?;
         let since = self.history.next_order;
         self.edit_overrides(|overrides| {
-            overrides.end_loans(|path, _| terms.voided.contains(path));
-            for (path, loan) in terms.borrowed {
+            overrides.end_loans(|path, _| loan_changes.voided.contains(path));
+            for (path, loan) in loan_changes.borrowed {
                 overrides.lend(path, Loan { since, ..loan });
             }
             Ok(())
@@ -166,7 +162,7 @@ impl Writer {
             opened: staging.read_only_folders(&changes),
             changes,
             exceptions,
-            settled: terms
+            settled: loan_changes
                 .settled
                 .into_iter()
                 .filter(|(path, _)| !unstaged.contains(path))
@@ -174,7 +170,7 @@ impl Writer {
             arrive_at,
             seal_as,
         };
-        self.dir.side_file(own_files::INTENT).save(&intent)?;
+        self.dir.state_file(state_files::INTENT).save(&intent)?;
         fail_point::pass("intended");
 
         let mut outcome = self.carry_out(intent).context("The files were changed, but that could not be recorded; the next command that writes does it")?;
@@ -191,8 +187,9 @@ impl Writer {
             .changes
             .iter()
             .filter_map(|change| Some((change.path.as_str(), leaf(change.before)?)));
-        let at_risk: Vec<_> =
-            replaced.filter(|(path, _)| !planned.terms.held_already.contains(*path)).collect();
+        let at_risk: Vec<_> = replaced
+            .filter(|(path, _)| !planned.loan_changes.held_already.contains(*path))
+            .collect();
         let must_hold: HashSet<_> = at_risk.iter().map(|&(path, _)| path).collect();
         let adjust = |unsealed: &mut Unsealed| {
             unsealed.treat_as_ignored(&planned.forced, &must_hold);
@@ -207,9 +204,9 @@ impl Writer {
             }
             Ok(())
         };
-        let mut safety = self.seal_survey(&planned.survey, label.clone(), &adjust)?;
+        let mut safety = self.seal_survey(&planned.scan, label.clone(), &adjust)?;
         if holds_all(self).is_err() {
-            safety = self.seal_afresh(&planned.survey, label.clone(), &adjust)?.or(safety);
+            safety = self.seal_afresh(&planned.scan, label.clone(), &adjust)?.or(safety);
             holds_all(self)?;
         }
         Ok(safety)
@@ -218,7 +215,7 @@ impl Writer {
     fn staging(&self) -> Result<Staging<'_>> {
         Ok(Staging {
             root: self.project.root(),
-            folder: self.dir.own(own_files::STAGING),
+            folder: self.dir.own(state_files::STAGING),
             objects: &self.objects,
             abilities: self.dir.abilities()?,
             progress: &self.project.progress,
@@ -253,15 +250,15 @@ impl Writer {
 
     /// A file that came out of the project and could not go back may be the only copy of a save.
     fn end_intent(&mut self) -> Result<()> {
-        let (staging, aside) = (self.staging()?, self.dir.own(own_files::SET_ASIDE));
+        let (staging, aside) = (self.staging()?, self.dir.own(state_files::SET_ASIDE));
         if staging.set_aside(&aside)? {
             self.leave_notice(format!(
                 "A restore that went wrong left files that no anchor holds. They are in {}",
                 aside.display()
             ))?;
         }
-        self.dir.side_file(own_files::INTENT).remove()?;
-        let trash = self.dir.own(own_files::TRASH);
+        self.dir.state_file(state_files::INTENT).remove()?;
+        let trash = self.dir.own(state_files::TRASH);
         let is_deferred = staging.spent().is_dir()
             && fs::create_dir_all(&trash).is_ok()
             && fs::rename(staging.spent(), trash.join(uuid::Uuid::new_v4().to_string())).is_ok();
@@ -271,8 +268,8 @@ impl Writer {
     }
 
     /// Finishes a restore that was cut short. A path that has been edited since stays as it is.
-    pub(super) fn settle_restore(&mut self) -> Result<()> {
-        let intent: Intent = match self.dir.side_file(own_files::INTENT).load() {
+    pub fn settle_restore(&mut self) -> Result<()> {
+        let intent: Intent = match self.dir.state_file(state_files::INTENT).load() {
             Err(error) if error.is::<Damaged>() => return self.give_up_restore(),
             Err(error) => return Err(error),
             Ok(None) => return Ok(()),
@@ -291,7 +288,7 @@ impl Writer {
     fn give_up_restore(&mut self) -> Result<()> {
         let advice =
             self.current().map(|id| format!("`fp timetravel {id}` goes back to before it."));
-        self.tell_of_damage(own_files::INTENT, &advice.unwrap_or_default())?;
+        self.tell_of_damage(state_files::INTENT, &advice.unwrap_or_default())?;
         self.keep_ignoring_what_was_left_out(self.overrides()?)?;
         self.seal(Label::human("Found after an interrupted timetravel"))?;
         self.end_intent()

@@ -10,12 +10,13 @@ use anyhow::{Context as _, Result, ensure};
 use gix::objs::Kind as ObjectKind;
 use rayon::prelude::*;
 
-use super::LeftAlone;
-use crate::engine::disk::{self, Abilities};
-use crate::engine::node::{Change, Hash, Kind, Node, leaf};
+use crate::base::fail_point;
+use crate::engine::fs::disk;
+use crate::engine::fs::disk::Abilities;
 use crate::engine::project::Progress;
 use crate::engine::store::Objects;
-use crate::engine::{fail_point, path};
+use crate::model::restore::LeftAlone;
+use crate::model::{Change, Hash, Kind, Node, leaf, path};
 
 pub const CHANGED: &str = "it changed while fp was working, and was kept";
 /// Its owner can list, enter and change a folder with these bits.

@@ -5,18 +5,19 @@
 //! store's copy once more, and swapped back if an editor got there in between.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::fs;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::{fs, io};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use rayon::prelude::*;
 
 use super::stage::{CHANGED, OPEN, Staging, is_folder, slot_name};
-use super::{LeftAlone, Plan};
-use crate::engine::node::{Change, Kind, Node, folder, leaf};
-use crate::engine::{disk, fail_point, path};
+use crate::base::fail_point;
+use crate::engine::fs::disk;
+use crate::model::restore::{LeftAlone, Plan};
+use crate::model::{Change, Kind, Node, folder, leaf, path};
 
 fn exists(place: &Path) -> io::Result<bool> {
     Ok(disk::look(place)?.is_some())

@@ -1,18 +1,21 @@
 //! The store's folder: where it goes, how it is recognised, and how it is shielded from git.
 
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+use std::{fs, io};
 
 use anyhow::{Context as _, Result};
 
-use super::own_files::{self, OwnFile};
-use super::{SideFile, jj};
-use crate::engine::disk::{self, Abilities};
+use super::state_files::FileSpec;
+use super::state_io::StateFile;
+use super::{jj, state_files};
+use crate::base::fail_point;
+use crate::base::problem::problem;
+use crate::engine::fs::disk;
+use crate::engine::fs::disk::Abilities;
 use crate::engine::git::GitRepo;
-use crate::engine::node::Kind;
-use crate::problem::problem;
+use crate::model::Kind;
 
 /// Git takes a folder with such a `.git` for a nested repository, which `git clean -fdx` and
 /// `git stash -a` spare. And as git cannot ship that name, it marks a store that was made here.
@@ -126,7 +129,7 @@ impl StoreDir {
 
     /// The other proof that it was made here, for when someone has deleted every `.git`.
     fn knows_its_birth(&self) -> Result<bool> {
-        let file = self.side_file(own_files::BIRTH);
+        let file = self.state_file(state_files::BIRTH);
         Ok(kind_of(&file.path())? == Some(Kind::File)
             && !file.is_damaged()?
             && file
@@ -140,7 +143,7 @@ impl StoreDir {
     pub fn note_birth(&self) -> Result<()> {
         match self.birth()? {
             Some(birth) if !self.knows_its_birth()? => {
-                self.side_file(own_files::BIRTH).save(&birth)
+                self.state_file(state_files::BIRTH).save(&birth)
             }
             _ => Ok(()),
         }
@@ -166,16 +169,16 @@ impl StoreDir {
         self.repo().join("fp")
     }
 
-    pub fn own(&self, file: &OwnFile) -> PathBuf {
+    pub fn own(&self, file: &FileSpec) -> PathBuf {
         self.own_folder().join(file.name)
     }
 
-    pub fn side_file(&self, file: &'static OwnFile) -> SideFile {
-        SideFile { dir: self.clone(), file }
+    pub fn state_file(&self, file: &'static FileSpec) -> StateFile {
+        StateFile { dir: self.clone(), file }
     }
 
     /// A file to lock. The system releases the lock when its holder dies.
-    pub fn lock_file(&self, file: &OwnFile) -> Result<File> {
+    pub fn lock_file(&self, file: &FileSpec) -> Result<File> {
         let path = self.own(file);
         let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
         file.with_context(|| format!("Cannot write to the store in {}", self.0.display()))
@@ -211,7 +214,7 @@ impl StoreDir {
 
     /// Lets jj-lib make a repository aside and moves its parts in, `store` last.
     fn create(&self) -> Result<()> {
-        let scratch = self.own(own_files::NEW);
+        let scratch = self.own(state_files::NEW);
         disk::discard(&scratch)?;
         fs::create_dir(&scratch)?;
         jj::create(&scratch)?;
@@ -224,7 +227,7 @@ impl StoreDir {
         }
         parts.sort_by_key(|part| part.ends_with("store"));
         for part in parts {
-            crate::engine::fail_point::pass("create");
+            fail_point::pass("create");
             // An earlier attempt may have got this far, but whatever is at `store` is history.
             if !part.ends_with("store") {
                 disk::discard(&self.0.join(&part))?;

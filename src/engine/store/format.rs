@@ -6,10 +6,12 @@ use anyhow::{Context as _, Result};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::StoreDir;
-use super::own_files::{self, FileKind, OwnFile};
-use crate::engine::{disk, fail_point};
-use crate::problem::problem;
+use super::dir::StoreDir;
+use super::state_files;
+use super::state_files::{FileKind, FileSpec};
+use crate::base::fail_point;
+use crate::base::problem::problem;
+use crate::engine::fs::disk;
 
 /// Raised when an older fp could misread the store.
 const FORMAT: u32 = 2;
@@ -20,7 +22,7 @@ const OBSOLETE: [&str; 3] = ["lingering", "trail", "size-notice"];
 
 impl StoreDir {
     fn stated_format(&self) -> Result<Option<u32>> {
-        let bytes = self.side_file(own_files::FORMAT).bytes()?;
+        let bytes = self.state_file(state_files::FORMAT).bytes()?;
         Ok(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
     }
 
@@ -58,15 +60,15 @@ impl StoreDir {
 
     /// From here on, an older fp keeps out.
     pub fn state_format(&self) -> Result<()> {
-        self.side_file(own_files::FORMAT).write(FORMAT.to_string().as_bytes())
+        self.state_file(state_files::FORMAT).write(FORMAT.to_string().as_bytes())
     }
 
     /// The JSON in a state file that has no checksum because it is of format 1.
-    pub(super) fn as_format_1(&self, file: &OwnFile, bytes: &[u8]) -> Result<Option<Vec<u8>>> {
+    pub fn as_format_1(&self, file: &FileSpec, bytes: &[u8]) -> Result<Option<Vec<u8>>> {
         if !self.needs_migration()? {
             return Ok(None);
         }
-        if file == own_files::QUIET_TURNS {
+        if file == state_files::QUIET_TURNS {
             let lines = bytes.split(|&byte| byte == b'\n');
             let turns = lines.filter_map(|line| serde_json::from_slice(line).ok());
             return Ok(Some(serde_json::to_vec(&turns.collect::<Vec<Value>>())?));
@@ -84,7 +86,7 @@ impl StoreDir {
 
     /// Gives each state file its checksum, and marks the migration as done. Can be run again.
     pub fn finish_migration(&self) -> Result<()> {
-        for file in Self::checksummed_state().map(|file| self.side_file(file)) {
+        for file in Self::checksummed_state().map(|file| self.state_file(file)) {
             if !file.is_damaged()?
                 && let Some(json) = file.json()?
             {
@@ -98,16 +100,16 @@ impl StoreDir {
         Ok(disk::replace(&self.own_folder().join(format!("{MARK}{FORMAT}")), b"", true)?)
     }
 
-    fn checksummed_state() -> impl Iterator<Item = &'static OwnFile> {
-        own_files::ALL.iter().copied().filter(|file| {
-            matches!(file.kind, FileKind::State | FileKind::Session) && *file != own_files::FORMAT
+    fn checksummed_state() -> impl Iterator<Item = &'static FileSpec> {
+        state_files::ALL.iter().copied().filter(|file| {
+            matches!(file.kind, FileKind::State | FileKind::Session) && *file != state_files::FORMAT
         })
     }
 
-    pub fn damaged_state(&self) -> Result<Vec<&'static OwnFile>> {
-        let mut damaged = Vec::from_iter(self.is_format_damaged()?.then_some(own_files::FORMAT));
+    pub fn damaged_state(&self) -> Result<Vec<&'static FileSpec>> {
+        let mut damaged = Vec::from_iter(self.is_format_damaged()?.then_some(state_files::FORMAT));
         for file in Self::checksummed_state() {
-            damaged.extend(self.side_file(file).is_damaged()?.then_some(file));
+            damaged.extend(self.state_file(file).is_damaged()?.then_some(file));
         }
         Ok(damaged)
     }

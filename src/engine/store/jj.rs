@@ -10,14 +10,14 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
 use jj_lib::annotate::FileAnnotator;
-use jj_lib::backend::{self, ChangeId, CommitId, MillisSinceEpoch, Signature, Timestamp, TreeId};
+use jj_lib::backend::{ChangeId, CommitId, MillisSinceEpoch, Signature, Timestamp, TreeId};
 use jj_lib::config::StackedConfig;
 use jj_lib::content_hash::blake2b_hash;
 use jj_lib::git_backend::GitBackend;
 use jj_lib::merge::Merge;
 use jj_lib::object_id::ObjectId as _;
 use jj_lib::op_heads_store::OpHeadsStore as _;
-use jj_lib::op_store::{self, OpStore as _, OperationId, RefTarget, RootOperationData, View};
+use jj_lib::op_store::{OpStore as _, OperationId, RefTarget, RootOperationData, View};
 use jj_lib::repo::{ReadonlyRepo, Repo as _, RepoLoader};
 use jj_lib::repo_path::RepoPathBuf;
 use jj_lib::revset::RevsetExpression;
@@ -28,13 +28,14 @@ use jj_lib::simple_op_store::SimpleOpStore;
 use jj_lib::store::Store;
 use jj_lib::tree_merge::MergeOptions;
 use jj_lib::workspace::Workspace;
+use jj_lib::{backend, op_store};
 use pollster::FutureExt as _;
 
-use super::StoreDir;
-use crate::engine::anchor::Anchor;
-use crate::engine::node::Hash;
-use crate::engine::{disk, fail_point};
-use crate::problem::problem;
+use super::dir::StoreDir;
+use crate::base::fail_point;
+use crate::base::problem::problem;
+use crate::engine::fs::disk;
+use crate::model::{Anchor, Hash};
 
 /// Tells fp's commits from any that a stray jj command derived from them.
 pub const COMMITTER: &str = "flashpoint";

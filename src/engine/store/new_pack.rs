@@ -4,9 +4,9 @@
 //! which takes as long as all the rest, so the index is written here from the hashes at hand.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::{self, BufWriter, Seek as _, Write as _};
+use std::io::{BufWriter, Seek as _, Write as _};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::Result;
 use gix::objs::Kind;
@@ -16,8 +16,9 @@ use gix_pack::data::{Version, header};
 use sha1::{Digest as _, Sha1};
 use tempfile::NamedTempFile;
 
-use crate::engine::node::Hash;
-use crate::engine::{disk, fail_point};
+use crate::base::fail_point;
+use crate::engine::fs::disk;
+use crate::model::Hash;
 
 const INDEX_HEADER: &[u8] = b"\xfftOc\0\0\0\x02";
 /// In an index, this bit makes an offset a place in the table of large ones.
@@ -44,10 +45,10 @@ pub struct NewPack {
     folder: PathBuf,
     file: BufWriter<NamedTempFile>,
     length: u64,
-    places: BTreeMap<Hash, Place>,
+    places: BTreeMap<Hash, IndexEntry>,
 }
 
-struct Place {
+struct IndexEntry {
     offset: u64,
     crc32: u32,
 }
@@ -80,7 +81,7 @@ impl NewPack {
             crc32.update(part);
             self.length += part.len() as u64;
         }
-        self.places.insert(hash, Place { offset, crc32: crc32.finalize() });
+        self.places.insert(hash, IndexEntry { offset, crc32: crc32.finalize() });
         Ok(())
     }
 
@@ -112,11 +113,11 @@ impl NewPack {
 }
 
 /// Version 2 of git's pack index, as `gitformat-pack` describes it.
-fn index_of(places: &BTreeMap<Hash, Place>, pack_checksum: Hash) -> Vec<u8> {
+fn index_of(places: &BTreeMap<Hash, IndexEntry>, pack_checksum: Hash) -> Vec<u8> {
     let hashes: Vec<_> = places.keys().map(|hash| hash.0).collect();
     let count_up_to = |byte: u8| hashes.partition_point(|hash| hash[0] <= byte) as u32;
     let mut large = Vec::new();
-    let short_offset = |place: &Place| {
+    let short_offset = |place: &IndexEntry| {
         u32::try_from(place.offset).ok().filter(|&offset| offset < LARGE).unwrap_or_else(|| {
             large.push(place.offset.to_be_bytes());
             LARGE | (large.len() - 1) as u32
@@ -141,7 +142,7 @@ mod tests {
     fn gix_reads_offsets_past_2_gib_from_the_index() {
         let offsets = [12, 5 << 30, u64::from(LARGE) - 1, u64::from(LARGE)];
         let hash = |offset: u64| Hash::of_blob(&offset.to_be_bytes());
-        let places = offsets.map(|offset| (hash(offset), Place { offset, crc32: 0 })).into();
+        let places = offsets.map(|offset| (hash(offset), IndexEntry { offset, crc32: 0 })).into();
         let bytes = index_of(&places, Hash::empty_tree());
         let index = gix_pack::index::File::from_data(bytes, "".into(), Hash::KIND).unwrap();
         let found = |offset| index.pack_offset_at_index(index.lookup(hash(offset).git()).unwrap());

@@ -17,9 +17,9 @@ use rayon::prelude::*;
 
 use super::new_pack::{Encoded, NewPack};
 use super::pack::{Decoder, Pack};
-use crate::engine::disk;
-use crate::engine::node::Hash;
-use crate::problem::problem;
+use crate::base::problem::problem;
+use crate::engine::fs::disk;
+use crate::model::Hash;
 
 /// Should upkeep never get to run, objects stay loose from here on. Stock jj opens eight times as many.
 const MOST_PACKS: usize = 4000;
@@ -84,11 +84,11 @@ impl Objects {
         self.loose.path()
     }
 
-    pub(super) fn pack_folder(&self) -> PathBuf {
+    pub fn pack_folder(&self) -> PathBuf {
         self.folder().join("pack")
     }
 
-    pub(super) fn loose_path(&self, hash: Hash) -> PathBuf {
+    pub fn loose_path(&self, hash: Hash) -> PathBuf {
         self.loose.object_path(&hash.git())
     }
 

@@ -15,8 +15,8 @@ use gix_pack::data::decode::{entry, header};
 use gix_pack::{data, index};
 
 use super::new_pack::Encoded;
-use crate::engine::disk;
-use crate::engine::node::Hash;
+use crate::engine::fs::disk;
+use crate::model::Hash;
 
 /// Far above any object of fp's. A damaged entry can claim any size.
 const MOST_OBJECT_BYTES: usize = 1 << 30;

@@ -2,25 +2,28 @@
 //! until it has been read back from its new pack.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{fs, io};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use gix_pack::data::entry::Header;
 use rayon::prelude::*;
 
+use super::dir::StoreDir;
 use super::new_pack::{Encoded, NewPack};
+use super::objects::{Objects, Unreadable};
 use super::pack::{Decoder, Pack};
-use super::{Objects, StoreDir, Unreadable, own_files};
-use crate::engine::node::Hash;
-use crate::engine::{disk, fail_point};
-use crate::environment::GIT_ISOLATION;
+use super::state_files;
+use crate::base::environment::GIT_ISOLATION;
+use crate::base::fail_point;
+use crate::engine::fs::disk;
+use crate::model::Hash;
 
 /// How far pruning goes where there is damage.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Resolve {
+pub enum PruneMode {
     /// A pack with a damaged object that is wanted stays whole.
     Spare,
     /// Unwanted bytes must go, so such an object is moved out of its pack as it is.
@@ -68,7 +71,7 @@ impl<'a> Repacker<'a> {
         if wanted.is_empty() {
             return Ok(());
         }
-        let (scratch, packs) = (self.dir.own(own_files::PACKING), self.objects.pack_folder());
+        let (scratch, packs) = (self.dir.own(state_files::PACKING), self.objects.pack_folder());
         disk::discard(&scratch)?;
         fs::create_dir(&scratch)?;
         let packed = self.run_git(wanted, &scratch).and_then(|()| {
@@ -187,14 +190,14 @@ impl<'a> Repacker<'a> {
     pub fn prune(
         &mut self,
         is_wanted: impl Fn(Hash) -> bool,
-        resolve: Resolve,
+        resolve: PruneMode,
     ) -> Result<Vec<PathBuf>> {
         let (folder, packs) = (self.objects.folder(), self.objects.pack_folder());
         let mut left = Vec::new();
         for hash in self.objects.loose_hashes()?.into_iter().filter(|hash| !is_wanted(*hash)) {
             fail_point::pass("prune");
             match self.objects.loose_path(hash) {
-                path if resolve == Resolve::Spare && !is_legible(&path) => left.push(path),
+                path if resolve == PruneMode::Spare && !is_legible(&path) => left.push(path),
                 path => disk::discard(&path)?,
             }
         }
@@ -203,7 +206,7 @@ impl<'a> Repacker<'a> {
             if self.made.contains(&pack.stem) {
                 continue;
             }
-            if resolve != Resolve::Clear && !self.vacate(&pack, &is_wanted, resolve)? {
+            if resolve != PruneMode::Clear && !self.vacate(&pack, &is_wanted, resolve)? {
                 left.push(pack.path());
                 continue;
             }
@@ -229,7 +232,7 @@ impl<'a> Repacker<'a> {
         &self,
         pack: &Pack,
         is_wanted: impl Fn(Hash) -> bool,
-        resolve: Resolve,
+        resolve: PruneMode,
     ) -> Result<bool> {
         if !pack.has_sound_index() {
             return Ok(false);
@@ -242,7 +245,7 @@ impl<'a> Repacker<'a> {
         }
         let mut decoder = Decoder::default();
         let is_damaged = |(hash, _): &(Hash, _)| !pack.has_intact(*hash, &mut decoder);
-        let must_go = resolve == Resolve::Purge && !unwanted.is_empty();
+        let must_go = resolve == PruneMode::Purge && !unwanted.is_empty();
         if !must_go || !pack.is_open() || !stuck.iter().all(is_damaged) {
             return Ok(false);
         }

@@ -1,0 +1,240 @@
+//! Carrying out what the state machine decides.
+
+use std::fs;
+
+use anyhow::Result;
+
+use super::{OpenTurn, facts, load_to_change, quiet, restore_notice, save};
+use crate::engine::Writer;
+use crate::engine::query::Pending;
+use crate::model::turn::{Event, Turn, TurnEffect, Turns};
+use crate::model::{Anchor, AnchorId, Label, Phase};
+use crate::{agents, setup};
+
+/// The trailers by which an anchor finds its place in the agent's conversation.
+pub const TRANSCRIPT: &str = "Transcript";
+pub const AGENT_TURN: &str = "Agent-Turn";
+
+const NOT_COVERED: &str = "This project's first anchor took longer than the agent would wait, so there is no anchor from before that turn.";
+
+/// What an event led to.
+#[derive(Default)]
+pub struct EventOutcome {
+    /// Why the prompt must not run.
+    pub block: Option<String>,
+    /// For the user.
+    pub warnings: Vec<String>,
+    /// For the model.
+    pub context: Option<String>,
+    /// The anchor of a turn that has ended.
+    pub finished: Option<AnchorId>,
+}
+
+pub fn handle(writer: &mut Writer, event: &Event) -> Result<EventOutcome> {
+    advance(writer, |turns| turns.on(event, &facts()))
+}
+
+/// Seals the turns that ended without their post.
+pub fn close_stale(writer: &mut Writer) -> Result<()> {
+    advance_quietly(writer, |turns| turns.close_stale(&facts()))
+}
+
+/// Seals every turn but the one that launched this process, since the files are about to change.
+pub fn close_others(writer: &mut Writer) -> Result<()> {
+    advance_quietly(writer, others_closed)
+}
+
+fn others_closed(turns: &mut Turns) -> Vec<TurnEffect> {
+    let facts = facts();
+    turns.close(|turn| !facts.is_inside(turn))
+}
+
+/// The anchors that [`close_others`] would seal, newest first. Seals nothing.
+pub fn pending(writer: &Writer) -> Result<Vec<Pending>> {
+    let mut pending: Vec<Pending> = Vec::new();
+    for effect in others_closed(&mut load_to_change(writer.project())?) {
+        let TurnEffect::Close(turn) = effect else { continue };
+        let next = match (ends_at_last_step(&turn), writer.last_step(&turn.key)) {
+            (false, _) => writer.pending_files(label(&turn), pending.first())?,
+            // Once another anchor is sealed, a step lies behind it.
+            (true, Some(step)) if pending.is_empty() => writer.pending_step(label(&turn), step)?,
+            (true, _) => None,
+        };
+        pending.splice(..0, next);
+    }
+    Ok(pending)
+}
+
+/// Whether steps tell the work of a turn that got no post from the person's later edits.
+fn ends_at_last_step(turn: &Turn) -> bool {
+    turn.has_steps || agents::find(&turn.speedster).is_some_and(setup::has_steps_wired)
+}
+
+/// Before an anchor with `next` as its label: seals what other turns had written by their last
+/// steps, so that it stays theirs.
+pub fn seal_steps_so_far(writer: &mut Writer, next: &Label) -> Result<()> {
+    seal_steps_of(writer, &load_to_change(writer.project())?, next)
+}
+
+fn seal_steps_of(writer: &mut Writer, turns: &Turns, next: &Label) -> Result<()> {
+    let others: Vec<_> = turns
+        .all()
+        .iter()
+        .filter(|turn| turn.is_open() && Some(&turn.key) != next.turn.as_ref())
+        .collect();
+    // Once both have taken steps, each one's steps hold the other's work too.
+    if others.is_empty() || next.turn.as_ref().is_some_and(|own| writer.last_step(own).is_some()) {
+        return Ok(());
+    }
+    others.into_iter().try_for_each(|turn| writer.seal_as_of_last_step(label(turn)).map(drop))
+}
+
+fn advance_quietly(
+    writer: &mut Writer,
+    decide: impl FnOnce(&mut Turns) -> Vec<TurnEffect>,
+) -> Result<()> {
+    let before = load_to_change(writer.project())?;
+    let mut turns = before.clone();
+    let effects = decide(&mut turns);
+    if turns == before {
+        return Ok(());
+    }
+    let done =
+        Sealer { writer, turns: &mut turns, outcome: EventOutcome::default() }.carry_out(effects);
+    save(writer, &turns).and(done.map(drop))
+}
+
+fn advance(
+    writer: &mut Writer,
+    decide: impl FnOnce(&mut Turns) -> Vec<TurnEffect>,
+) -> Result<EventOutcome> {
+    let before = load_to_change(writer.project())?;
+    let mut turns = before.clone();
+    let effects = decide(&mut turns);
+    let mut outcome = EventOutcome::default();
+    if writer.is_empty() {
+        // A first anchor can outlast the agent's patience. If this process is killed, the next
+        // hook finds the prompt, and the flag still set.
+        turns.is_sealing_first = true;
+        save(writer, &turns)?;
+    }
+    if before.is_sealing_first
+        && (writer.is_empty() || writer.anchor_at(0).label.phase != Phase::Pre)
+    {
+        outcome.warnings.push(NOT_COVERED.to_owned());
+    }
+    let done = Sealer { writer, turns: &mut turns, outcome }.carry_out(effects);
+    let is_saved = turns == before && !turns.is_sealing_first;
+    turns.is_sealing_first = false;
+    if is_saved { done } else { save(writer, &turns).and(done) }
+}
+
+struct Sealer<'a> {
+    writer: &'a mut Writer,
+    turns: &'a mut Turns,
+    outcome: EventOutcome,
+}
+
+fn label(turn: &Turn) -> Label {
+    let transcript = turn.transcript.as_ref().map(|path| path.to_string_lossy().into_owned());
+    let extra = [(TRANSCRIPT, transcript), (AGENT_TURN, turn.turn_id.clone())];
+    Label {
+        title: turn.title(),
+        speedster: turn.speedster.clone(),
+        session: turn.session.clone(),
+        phase: Phase::Post,
+        turn: Some(turn.key.clone()),
+        prompt: turn.prompt.clone(),
+        extra: extra.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect(),
+        ..Label::default()
+    }
+}
+
+impl Sealer<'_> {
+    fn carry_out(mut self, effects: Vec<TurnEffect>) -> Result<EventOutcome> {
+        for effect in effects {
+            match effect {
+                TurnEffect::Begin(turn) => {
+                    let transcript = turn.transcript.as_ref().and_then(|path| fs::metadata(path).ok());
+                    self.update(&turn, |turn| turn.transcript_start = transcript.map_or(0, |file| file.len()));
+                }
+                TurnEffect::Safepoint(turn) => self.safepoint(&turn)?,
+                // A step needs an anchor to stand on.
+                TurnEffect::Step(turn) if !self.writer.is_empty() => {
+                    let step = self.writer.seal_step(label(&turn))?;
+                    self.update(&turn, |turn| turn.is_recorded |= step.is_some());
+                }
+                TurnEffect::Step(turn) | TurnEffect::SealSoFar(turn) => {
+                    let anchor = self.writer.seal(label(&turn))?;
+                    self.update(&turn, |turn| turn.is_recorded |= anchor.is_some());
+                }
+                TurnEffect::Finish(turn) => {
+                    seal_steps_of(self.writer, self.turns, &label(&turn))?;
+                    let anchor = self.writer.seal(label(&turn))?;
+                    self.outcome.finished = anchor.as_ref().map(|anchor| anchor.id);
+                    self.conclude(&turn, anchor)?;
+                }
+                TurnEffect::Close(turn) => {
+                    let anchor = match ends_at_last_step(&turn) {
+                        true => self.writer.seal_as_of_last_step(label(&turn))?,
+                        false => self.writer.seal(label(&turn))?,
+                    };
+                    self.conclude(&turn, anchor)?;
+                }
+                TurnEffect::Resume(last) => self.outcome.context = restore_notice::restored_since(self.writer, &last),
+                TurnEffect::Block(other) => self.outcome.block = Some(format!(
+                    "{} in this folder, and two agents would overwrite each other's work. Wait for it, or give this one a worktree of its own (`git worktree add`). To go ahead anyway, send the prompt again.",
+                    OpenTurn::of(&other).describe()
+                )),
+                TurnEffect::Warn(other) => self.outcome.warnings.push(format!(
+                    "{} in this folder too, so anchors may mix the changes of both. A worktree of its own (`git worktree add`) keeps them apart.",
+                    OpenTurn::of(&other).describe()
+                )),
+            }
+        }
+        Ok(self.outcome)
+    }
+
+    /// Changes the remembered state of `turn`, unless a newer one has taken its place.
+    fn update(&mut self, turn: &Turn, change: impl FnOnce(&mut Turn)) {
+        self.turns.all_mut().iter_mut().find(|kept| kept.key == turn.key).map(change);
+    }
+
+    fn safepoint(&mut self, next: &Turn) -> Result<()> {
+        let parent = self.writer.current();
+        let session = format!("human-{}", next.session);
+        let label = Label { session, phase: Phase::Pre, ..Label::human("Human safepoint") };
+        let (Some(anchor), Some(parent)) = (self.writer.seal(label)?, parent) else {
+            return Ok(());
+        };
+        // Asking git only now spares the usual case, in which nothing has changed.
+        let (was, is) = (self.writer.anchor(parent)?.git, anchor.git);
+        let name = |branch: Option<String>, commit: Option<String>| {
+            branch.or(commit.map(|commit| crate::base::text::short_sha(&commit).to_owned()))
+        };
+        if was.branch != is.branch
+            && let (Some(was), Some(is)) =
+                (name(was.branch, was.commit), name(is.branch, is.commit))
+        {
+            self.writer.relabel(anchor.id, |label| label.title = format!("git: {was} → {is}"))?;
+        }
+        Ok(())
+    }
+
+    /// Remembers where a turn left the files, and its prompt if no anchor or step holds that.
+    fn conclude(&mut self, turn: &Turn, anchor: Option<Anchor>) -> Result<()> {
+        let current = self.writer.current();
+        self.update(turn, |turn| {
+            turn.is_recorded = true;
+            // After a restore, the files are not where the model believes it left them.
+            if turn.restored.is_empty() {
+                turn.left_at = current;
+            }
+        });
+        if anchor.is_some() {
+            // A clock that was once far ahead must not date every later turn.
+            self.turns.last_moment = 0;
+        }
+        if anchor.is_none() && !turn.is_recorded { quiet::add(self.writer, turn) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,8 @@
+//! What every layer needs, and that knows nothing of anchors.
+
+pub mod environment;
+pub mod fail_point;
+pub mod mask;
+pub mod problem;
+pub mod text;
+pub mod workers;

@@ -1,0 +1,124 @@
+//! Reading and writing the files of [`super::own_files`]. "Could not read" is never "is not there".
+
+use std::path::PathBuf;
+use std::{fmt, fs};
+
+use anyhow::{Context as _, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::dir::StoreDir;
+use super::state_files::{FileKind, FileSpec};
+use crate::base::problem::problem;
+use crate::engine::fs::disk;
+
+/// Caches are written in this program's own layout, so each version keeps its own.
+const CACHE_TAG: &str = concat!("fp ", env!("CARGO_PKG_VERSION"), " cache 2\n");
+
+/// The error for a state file that was read, and is not what fp wrote.
+#[derive(Debug)]
+pub struct Damaged(PathBuf);
+
+impl fmt::Display for Damaged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} is damaged", self.0.display())
+    }
+}
+
+pub struct StateFile {
+    pub dir: StoreDir,
+    pub file: &'static FileSpec,
+}
+
+/// The line that stands before a state file's JSON.
+fn header(json: &[u8]) -> String {
+    format!("crc32 {:08x}\n", crc32fast::hash(json))
+}
+
+impl StateFile {
+    pub fn path(&self) -> PathBuf {
+        self.dir.own(self.file)
+    }
+
+    pub fn exists(&self) -> Result<bool> {
+        Ok(disk::look(&self.path()).with_context(|| self.cannot("read"))?.is_some())
+    }
+
+    pub fn bytes(&self) -> Result<Option<Vec<u8>>> {
+        disk::unless_gone(fs::read(self.path())).with_context(|| self.cannot("read"))
+    }
+
+    /// A state file's JSON, if there is such a file. Fails with [`Damaged`].
+    pub fn json(&self) -> Result<Option<Vec<u8>>> {
+        let Some(mut bytes) = self.bytes()? else { return Ok(None) };
+        match bytes.split_at_checked(header(b"").len()) {
+            Some((line, json)) if line == header(json).as_bytes() => {
+                Ok(Some(bytes.split_off(line.len())))
+            }
+            _ => match self.dir.as_format_1(self.file, &bytes)? {
+                None => Err(self.damaged()),
+                json => Ok(json),
+            },
+        }
+    }
+
+    pub fn is_damaged(&self) -> Result<bool> {
+        match self.json() {
+            Err(error) if error.is::<Damaged>() => Ok(true),
+            read => read.map(|_| false),
+        }
+    }
+
+    /// A writer has dealt with damage by the time that it loads.
+    pub fn load<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        let parse = |json: Vec<u8>| serde_json::from_slice(&json).map_err(|_| self.damaged());
+        self.json()?.map(parse).transpose()
+    }
+
+    pub fn save(&self, value: &impl Serialize) -> Result<()> {
+        self.save_json(&serde_json::to_vec(value)?)
+    }
+
+    pub fn save_json(&self, json: &[u8]) -> Result<()> {
+        self.write(&[header(json).as_bytes(), json].concat())
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        if self.exists()? {
+            disk::discard(&self.path()).with_context(|| self.cannot("remove"))?;
+            if self.file.kind == FileKind::State {
+                disk::sync(&self.dir.own_folder()).with_context(|| self.cannot("remove"))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn load_cache<T: DeserializeOwned>(&self) -> Option<T> {
+        let bytes = self.bytes().ok()??;
+        let (body, checksum) = bytes.split_last_chunk()?;
+        let value = body.strip_prefix(CACHE_TAG.as_bytes())?;
+        (crc32fast::hash(body).to_le_bytes() == *checksum)
+            .then(|| postcard::from_bytes(value).ok())?
+    }
+
+    pub fn save_cache(&self, value: &impl Serialize) -> Result<()> {
+        debug_assert_eq!(self.file.kind, FileKind::Cache);
+        let mut bytes = postcard::to_extend(value, CACHE_TAG.as_bytes().to_vec())?;
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        self.write(&bytes)
+    }
+
+    pub fn write(&self, bytes: &[u8]) -> Result<()> {
+        disk::replace(&self.path(), bytes, self.file.kind == FileKind::State)
+            .with_context(|| self.cannot("write"))
+    }
+
+    fn cannot(&self, verb: &str) -> String {
+        format!("Cannot {verb} {}", self.path().display())
+    }
+
+    fn damaged(&self) -> anyhow::Error {
+        problem("fp cannot rely on it.", "Run `fp anchor`, which deals with that.")
+            .context(Damaged(self.path()))
+    }
+}

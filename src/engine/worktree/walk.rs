@@ -1,0 +1,377 @@
+//! The walk: `lstat`s everything that is covered, on all cores. A folder is listed again only if
+//! its own stamp says that names have come or gone, or the file system cannot be trusted to say.
+
+use std::fs::DirEntry;
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::{fs, io};
+
+use anyhow::{Result, bail};
+use gix::bstr::ByteSlice as _;
+use rayon::prelude::*;
+
+use super::mapped_files::Watch;
+use crate::engine::fs::stat::{OpenFolder, Stat};
+use crate::engine::fs::{disk, stat};
+use crate::engine::store::ScanCache;
+use crate::model::coverage::{MARKERS, Presence, Rules, Ruling, Scope, Verdict};
+use crate::model::{
+    Entry, Item, Kind, Limits, ScannedFile, ScannedFolder, Snapshot, Uncovered, Walked, coverage,
+    limits, path,
+};
+
+/// A listing is cut short after this many times the file limit, which bounds its memory.
+const LISTING_SLACK: u64 = 2;
+
+struct Walk<'a> {
+    rules: &'a Rules,
+    limits: Limits,
+    /// The file system's time when the walk began.
+    now_ns: i128,
+    /// The project's device, if its folders' stamps can be relied on.
+    trusted_device: Option<u64>,
+    files: AtomicU64,
+    bytes: AtomicU64,
+    has_learned: AtomicBool,
+    watch: Watch,
+}
+
+impl Walked {
+    /// Walks the project. Writes nothing. Past the limits, it leaves out the bulk of what is new
+    /// since `base`, and without one it is refused.
+    pub fn take(
+        mut rules: Rules,
+        cache: impl Fn() -> ScanCache,
+        now_ns: i128,
+        limits: Limits,
+        base: Option<&Snapshot<'_>>,
+    ) -> Result<Self> {
+        loop {
+            let (walked, weight) = Self::up_to(limits, rules, cache(), now_ns)?;
+            if limits.allow(weight) {
+                return Ok(walked);
+            }
+            let excess = base.map(|base| limits::excess(&walked.root, weight, limits, base));
+            match excess.transpose()?.filter(|excess| !excess.is_empty()) {
+                Some(excess) => rules = walked.rules.leaving_out(excess),
+                None => return Err(limits::refusal(&walked.root, limits, weight.0 > limits.files)),
+            }
+        }
+    }
+
+    /// Also gives the files and bytes that it found. Past the limits, the walk is incomplete.
+    fn up_to(
+        limits: Limits,
+        rules: Rules,
+        cache: ScanCache,
+        now_ns: i128,
+    ) -> Result<(Self, (u64, u64))> {
+        let ScanCache(mut root) = cache;
+        let device = rules.root.metadata().ok().map(|root| Stat::of(&root).device);
+        let walk = Walk {
+            rules: &rules,
+            limits,
+            now_ns,
+            trusted_device: device.filter(|_| stat::stamps_folders(&rules.root)),
+            files: 0.into(),
+            bytes: 0.into(),
+            has_learned: false.into(),
+            watch: Watch::new(&rules.root, now_ns),
+        };
+        // A server's own threads have too little stack for a walk.
+        if rayon::scope(|_| walk.folder("", rules.outermost(), Verdict::Covered, &mut root))?
+            .is_some()
+        {
+            bail!("Cannot read {}", rules.root.display());
+        }
+        let weight = (walk.files.into_inner(), walk.bytes.into_inner());
+        let is_news = walk.has_learned.into_inner() || root.tree.is_none();
+        Ok((Self { watch: walk.watch, rules, root, is_news }, weight))
+    }
+}
+
+fn failure(error: &io::Error) -> Item {
+    if disk::is_gone(error) { Item::Gone } else { Item::Out(Uncovered::of_error(error)) }
+}
+
+struct Listed {
+    /// With bytes that are not UTF-8 spelled out.
+    name: String,
+    is_utf8: bool,
+    entry: DirEntry,
+}
+
+/// Where the names in a folder come from.
+enum Names {
+    Remembered(OpenFolder),
+    Listed(Vec<Listed>),
+}
+
+impl Names {
+    fn holds(&self, folder: &ScannedFolder, name: &str) -> bool {
+        match self {
+            Self::Remembered(_) => folder.entry(name).is_some(),
+            Self::Listed(listing) => {
+                listing.binary_search_by(|listed| listed.name.as_str().cmp(name)).is_ok()
+            }
+        }
+    }
+}
+
+impl Walk<'_> {
+    fn is_past_limits(&self) -> bool {
+        !self.limits.allow((self.files.load(Relaxed), self.bytes.load(Relaxed)))
+    }
+
+    fn names(&self, place: &Path, folder: &mut ScannedFolder) -> io::Result<Names> {
+        if folder.stamp.is_some() && folder.stamp == folder.listed_at {
+            return OpenFolder::open(place).map(Names::Remembered);
+        }
+        let mut listing = Vec::new();
+        for entry in fs::read_dir(place)? {
+            let entry = entry?;
+            let name = entry.file_name().into_string();
+            let is_utf8 = name.is_ok();
+            let name =
+                name.unwrap_or_else(|name| name.as_encoded_bytes().escape_bytes().to_string());
+            listing.push(Listed { name, is_utf8, entry });
+            if listing.len() as u64 > self.limits.files * LISTING_SLACK {
+                self.files.fetch_add(listing.len() as u64, Relaxed);
+                break;
+            }
+        }
+        listing.sort_unstable_by(|a, b| a.name.cmp(&b.name).then(b.is_utf8.cmp(&a.is_utf8)));
+        listing.dedup_by(|a, b| a.name == b.name);
+        // A name that is not UTF-8 cannot be looked up again from its spelled-out form.
+        let is_utf8 = listing.iter().all(|listed| listed.is_utf8);
+        folder.listed_at = folder.stamp.filter(|stamp| is_utf8 && stat::still_has(place, *stamp));
+        Ok(Names::Listed(listing))
+    }
+
+    fn gitignore(
+        &self,
+        place: &Path,
+        names: &Names,
+        folder: &mut ScannedFolder,
+    ) -> Result<Vec<u8>> {
+        let stat = match names {
+            Names::Remembered(open) => open.stat(".gitignore").ok(),
+            Names::Listed(_) => {
+                place.join(".gitignore").symlink_metadata().ok().map(|file| Stat::of(&file))
+            }
+        };
+        match &folder.gitignore {
+            Some((stamp, text)) if stat.is_some_and(|stat| stat.stamp == *stamp) => {
+                Ok(text.clone())
+            }
+            _ => {
+                let text = coverage::read_gitignore(place)?;
+                let stamp = stat
+                    .and_then(|stat| stat.settled_stamp(self.now_ns))
+                    .filter(|_| !text.is_empty());
+                folder.gitignore = stamp.map(|stamp| (stamp, text.clone()));
+                Ok(text)
+            }
+        }
+    }
+
+    /// Brings `folder` up to date, or returns what stands in its place.
+    fn folder(
+        &self,
+        path: &str,
+        outer: &Scope,
+        verdict: Verdict,
+        folder: &mut ScannedFolder,
+    ) -> Result<Option<Item>> {
+        let place = self.rules.root.join(path);
+        let marked_verdict =
+            || self.rules.rule(outer, path, true, Presence::Marked).map(|ruling| ruling.verdict);
+        // A cache folder may be huge, so one that is new to the memo is tested before it is listed.
+        let may_be_marked = !path.is_empty() && verdict == Verdict::Covered;
+        if may_be_marked
+            && folder.entries.is_empty()
+            && coverage::is_marked(&place)
+            && let Verdict::Out(why) = marked_verdict()?
+        {
+            return Ok(Some(Item::Out(why)));
+        }
+        let names = match self.names(&place, folder) {
+            Ok(names) => names,
+            Err(error) => return Ok(Some(failure(&error))),
+        };
+        let is_marked = may_be_marked && MARKERS.iter().any(|marker| names.holds(folder, marker));
+        let verdict = if is_marked { marked_verdict()? } else { verdict };
+        if let Verdict::Out(why) = verdict {
+            return Ok(Some(Item::Out(why)));
+        }
+        let gitignore = if names.holds(folder, ".gitignore") {
+            self.gitignore(&place, &names, folder)?
+        } else {
+            Vec::new()
+        };
+        let scope = match self
+            .rules
+            .enter(outer, path, verdict, gitignore, |name| names.holds(folder, name))?
+        {
+            Ok(scope) => scope,
+            Err(why) => return Ok(Some(Item::Out(why))),
+        };
+        self.update_entries(path, &scope, names, folder)?;
+
+        let descend = |entry: &mut Entry| -> Result<bool> {
+            let Item::Folder(inner) = &mut entry.item else { return Ok(false) };
+            if self.is_past_limits() {
+                return Ok(false);
+            }
+            let had_files = !inner.entries.is_empty();
+            match self.folder(
+                &path::join(path, &entry.name),
+                &scope,
+                entry.ruling.verdict,
+                inner,
+            )? {
+                None => Ok(inner.tree.is_none()),
+                Some(item) => {
+                    entry.item = item;
+                    Ok(had_files)
+                }
+            }
+        };
+        let subfolders: Vec<_> = folder
+            .entries
+            .iter_mut()
+            .filter(|entry| matches!(entry.item, Item::Folder(_)))
+            .collect();
+        if !subfolders.is_empty()
+            && subfolders
+                .into_par_iter()
+                .with_max_len(1)
+                .map(descend)
+                .try_reduce(|| false, |a, b| Ok(a || b))?
+        {
+            folder.tree = None;
+        }
+        Ok(None)
+    }
+
+    fn update_entries(
+        &self,
+        path: &str,
+        scope: &Scope,
+        names: Names,
+        folder: &mut ScannedFolder,
+    ) -> Result<()> {
+        let (same_scope, same_index) =
+            (folder.scope == scope.digest, folder.index == scope.index_digest);
+        (folder.scope, folder.index) = (scope.digest, scope.index_digest);
+        let ruling = |name: &str, is_folder: bool, known: Option<Ruling>| match known
+            .filter(|known| same_scope && (same_index || !known.asked_git))
+        {
+            Some(known) => Ok(known),
+            None => {
+                self.has_learned.store(true, Relaxed);
+                self.rules.rule(scope, &path::join(path, name), is_folder, Presence::Plain)
+            }
+        };
+        let mut changed = false;
+        match names {
+            Names::Remembered(open) => {
+                for entry in &mut folder.entries {
+                    entry.ruling = ruling(&entry.name, entry.is_folder, Some(entry.ruling))?;
+                    changed |= self.update(entry, |name| open.stat(name));
+                }
+            }
+            Names::Listed(listing) => {
+                self.has_learned.fetch_or(folder.listed_at.is_some(), Relaxed);
+                let known =
+                    std::mem::replace(&mut folder.entries, Vec::with_capacity(listing.len()));
+                let mut known = known.into_iter().peekable();
+                for Listed { name, is_utf8, entry: found } in listing {
+                    while known.next_if(|old| old.name.as_str() < name.as_str()).is_some() {
+                        changed = true;
+                    }
+                    let is_folder = found.file_type().is_ok_and(|kind| kind.is_dir());
+                    let old = known.next_if(|old| old.name == name);
+                    let ruling = ruling(
+                        &name,
+                        is_folder,
+                        old.as_ref().filter(|old| old.is_folder == is_folder).map(|old| old.ruling),
+                    )?;
+                    let mut entry = Entry {
+                        name: name.into(),
+                        is_folder,
+                        ruling,
+                        item: old.map_or(Item::Gone, |old| old.item),
+                    };
+                    changed |= self.update(&mut entry, |_| match is_utf8 {
+                        true => found.metadata().map(|metadata| Stat::of(&metadata)),
+                        false => Err(io::ErrorKind::InvalidData.into()),
+                    });
+                    folder.entries.push(entry);
+                }
+                changed |= known.next().is_some();
+            }
+        }
+        if changed {
+            folder.tree = None;
+        }
+        let sizes = folder.entries.iter().filter_map(|entry| {
+            if let Item::File(file) = &entry.item { Some(file.size) } else { None }
+        });
+        let (files, bytes) =
+            sizes.fold((0, 0), |(files, bytes), size| (files + 1, bytes + u64::from(size)));
+        self.files.fetch_add(files, Relaxed);
+        self.bytes.fetch_add(bytes, Relaxed);
+        Ok(())
+    }
+
+    /// Looks at an entry that has been ruled on, and says whether its folder's tree may differ.
+    fn update(&self, entry: &mut Entry, stat: impl FnOnce(&str) -> io::Result<Stat>) -> bool {
+        let was = entry.node();
+        let old = std::mem::replace(&mut entry.item, Item::Gone);
+        entry.item = match entry.ruling.verdict {
+            Verdict::Out(why) => Item::Out(why),
+            _ => match stat(&entry.name) {
+                Ok(stat) => self.item(stat, entry.is_folder, old),
+                Err(error) => failure(&error),
+            },
+        };
+        entry.node() != was || matches!(entry.item, Item::File(ScannedFile { hash: None, .. }))
+    }
+
+    fn item(&self, stat: Stat, is_folder: bool, old: Item) -> Item {
+        let Stat { kind, mode, size, .. } = stat;
+        match (kind, old) {
+            (None, _) => Item::Out(Uncovered::Special),
+            // It was swapped after the ruling, which may not fit what is there now.
+            (Some(kind), _) if (kind == Kind::Folder) != is_folder => Item::Gone,
+            (Some(Kind::Folder), old) => {
+                let mut folder =
+                    if let Item::Folder(folder) = old { folder } else { Box::default() };
+                let is_known = folder.listed_at == Some(stat.stamp);
+                let stamp =
+                    if is_known { folder.listed_at } else { stat.settled_stamp(self.now_ns) };
+                (folder.mode, folder.stamp) =
+                    (mode, stamp.filter(|_| self.trusted_device == Some(stat.device)));
+                Item::Folder(folder)
+            }
+            _ if size > disk::MAX_FILE_BYTES => Item::Out(Uncovered::TooLarge),
+            (Some(kind), old) => {
+                let file = match old {
+                    Item::File(file) if file.stamp == Some(stat.stamp) => file,
+                    _ => ScannedFile {
+                        kind,
+                        mode,
+                        size: size as u32,
+                        stamp: stat.settled_stamp(self.now_ns),
+                        hash: None,
+                        is_watched: false,
+                    },
+                };
+                self.watch.count(&file, &stat);
+                Item::File(file)
+            }
+        }
+    }
+}

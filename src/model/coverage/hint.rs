@@ -1,0 +1,69 @@
+//! What to tell someone who asked for a path that is not covered.
+
+use anyhow::Result;
+
+use super::checker::Checker;
+use super::patterns;
+use super::rules::{Rules, is_secret_by_name};
+use crate::base::text::inert;
+use crate::engine::Project;
+use crate::model::node::Uncovered;
+use crate::model::path;
+
+/// The one line, and the file for it, that brings `path` in; `None` where no line can.
+fn how_to_cover(path: &str, why: Uncovered) -> Option<String> {
+    let add = |path: &str, file: &str| {
+        let literal = patterns::literal(path);
+        // `!.env` is the line that people know, and it does no more than `!/.env` in most projects.
+        let line = if path == ".env" { path } else { &literal };
+        format!("To cover it, add the line `!{}` to `.fp/{file}`.", inert(line))
+    };
+    // A folder in the safe zone is not entered, so it is the folder that needs the line.
+    let secret = (path::ancestors(path).find(|above| is_secret_by_name(above, true)))
+        .or_else(|| is_secret_by_name(path, false).then_some(path));
+    match (why, secret) {
+        (Uncovered::Safe, Some(secret)) => Some(add(secret, "safe")),
+        (Uncovered::Safe, None) => {
+            Some("To cover it, remove the line that names it from `.fp/safe`.".to_owned())
+        }
+        // Inside an ignored folder, `.fp/ignore` would only hand it over to the safe zone.
+        (Uncovered::Ignored, Some(secret)) => Some(add(secret, "safe")),
+        (Uncovered::Ignored, None) => Some(add(path, "ignore")),
+        _ => None,
+    }
+}
+
+impl Project {
+    /// [`how_to_cover`], if today's rules leave `path` out.
+    pub fn how_to_cover(&self, path: &str) -> Result<Option<String>> {
+        let is_folder = self.root().join(path).symlink_metadata().is_ok_and(|found| found.is_dir());
+        let why = Checker::new(&Rules::load(self)?).exclusion(path, is_folder)?;
+        Ok(why.and_then(|why| how_to_cover(path, why)))
+    }
+
+    /// The same as a message of its own.
+    pub fn why_uncovered(&self, path: &str) -> Result<Option<String>> {
+        Ok(self.how_to_cover(path)?.map(|how| format!("fp does not cover {}. {how}", inert(path))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_hint_names_one_line_in_one_file() {
+        for (path, why, wanted) in [
+            (".env", Uncovered::Safe, "`!.env` to `.fp/safe`"),
+            ("a b/x.pem~", Uncovered::Safe, r"`!/a\ b/x.pem~` to `.fp/safe`"),
+            ("conf.local/a", Uncovered::Safe, "`!/conf.local` to `.fp/safe`"),
+            ("dist/.env", Uncovered::Ignored, "`!/dist/.env` to `.fp/safe`"),
+            ("dist/a.js", Uncovered::Ignored, "`!/dist/a.js` to `.fp/ignore`"),
+            ("mine", Uncovered::Safe, "remove the line"),
+        ] {
+            let hint = how_to_cover(path, why).unwrap();
+            assert!(hint.contains(wanted), "{hint}");
+        }
+        assert_eq!(how_to_cover("a", Uncovered::TooLarge), None);
+    }
+}

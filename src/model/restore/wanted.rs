@@ -1,0 +1,124 @@
+//! What a goal asks of the files, before any guard has had its say.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use anyhow::Result;
+
+use super::loans::Nodes;
+use crate::base::problem::problem;
+use crate::engine::Reader;
+use crate::engine::restore::Goal;
+use crate::model::anchor::AnchorId;
+use crate::model::compare::{Difference, Seen, differences};
+use crate::model::node::{Hash, Kind, Node, folder};
+use crate::model::path;
+use crate::model::path::PathFilter;
+use crate::model::scan::Scan;
+use crate::model::tree_meta::TreeMeta;
+
+#[derive(Default)]
+pub struct Wanted {
+    /// `held` is what each path should become.
+    pub differences: Vec<Difference>,
+    /// The meta file of the state to go back to.
+    pub meta: TreeMeta,
+    /// That state's `.gitignore` files, by folder, where they are not as on disk.
+    pub gitignores: Vec<(String, Option<Node>)>,
+    /// Bytes that a merge made, which are not in the store yet.
+    pub merged: HashMap<Hash, Vec<u8>>,
+    pub conflicts: Vec<String>,
+}
+
+impl Wanted {
+    /// With `pinned` on top of what the goal asks, and the folders that this needs.
+    pub fn with(mut self, pinned: &Nodes, scan: &Scan) -> Self {
+        if pinned.is_empty() {
+            return self;
+        }
+        let mut nodes: BTreeMap<_, _> =
+            self.differences.into_iter().map(|found| (found.path, found.held)).collect();
+        nodes.extend(pinned.clone());
+        let usual =
+            Node { kind: Kind::Folder, hash: Hash::empty_tree(), mode: self.meta.usual.folder };
+        for above in pinned
+            .iter()
+            .filter(|(_, node)| node.is_some())
+            .flat_map(|(path, _)| path::ancestors(path))
+        {
+            let seen = scan.seen(above);
+            if nodes.get(above).map_or(seen == Seen::Absent, Option::is_none) {
+                nodes.insert(above.to_owned(), folder(seen.node()).or(Some(usual)));
+            }
+        }
+        let difference = |(path, held): (String, Option<Node>)| Difference {
+            seen: scan.seen(&path),
+            path,
+            held,
+        };
+        self.differences = nodes.into_iter().map(difference).collect();
+        self
+    }
+}
+
+pub fn gitignores<'a>(
+    nodes: impl Iterator<Item = (&'a String, Option<Node>)>,
+) -> Vec<(String, Option<Node>)> {
+    let parts = nodes.map(|(path, node)| (path::split(path), node));
+    parts
+        .filter(|((_, name), _)| *name == ".gitignore")
+        .map(|((folder, _), node)| (folder.to_owned(), node))
+        .collect()
+}
+
+impl Reader {
+    pub fn wanted(&self, goal: &Goal, scan: &Scan) -> Result<Wanted> {
+        match goal {
+            Goal::Travel(id) => self.wish_for(*id, &PathFilter::default(), scan),
+            Goal::Paths(id, filter) => self.wish_for(*id, filter, scan),
+            Goal::Revert(revert) => self.wish_to_revert(revert, scan),
+        }
+    }
+
+    fn wish_for(&self, id: AnchorId, filter: &PathFilter, scan: &Scan) -> Result<Wanted> {
+        let target = self.snapshot(id)?;
+        let mut found = differences(&target, scan, &PathFilter::default())?;
+        for path in filter.named() {
+            if target.get(path)?.is_none() && scan.seen(path) == Seen::Absent {
+                let paths = self.project.as_arguments(&PathFilter::new([path.clone()]));
+                let hint = format!("Run `fp log {paths}` to find the anchors that had it.");
+                return Err(problem(format!("Neither {id} nor the project has {path}"), hint));
+            }
+        }
+        let gitignores = gitignores(found.iter().map(|found| (&found.path, found.held)));
+        if !filter.is_everything() {
+            let nodes =
+                found.iter().filter(|found| found.held.is_some() && filter.matches(&found.path));
+            let needed: HashSet<_> =
+                nodes.flat_map(|found| path::ancestors(&found.path)).map(str::to_owned).collect();
+            found.retain(|found| {
+                filter.matches(&found.path)
+                    || needed.contains(&found.path) && folder(found.seen.node()).is_none()
+            });
+        }
+        Ok(Wanted { differences: found, meta: target.meta, gitignores, ..Wanted::default() })
+    }
+
+    /// The bytes of these `.gitignore` files, by folder.
+    pub fn texts(
+        &self,
+        gitignores: &[(String, Option<Node>)],
+        wanted: &Wanted,
+    ) -> HashMap<String, Vec<u8>> {
+        let text = |node: Node| {
+            wanted.merged.get(&node.hash).cloned().or_else(|| self.bytes(node.hash).ok())
+        };
+        let read = |(folder, node): &(String, Option<Node>)| {
+            // A damaged one will not be restored, so the file on disk stays in force.
+            Some((
+                folder.clone(),
+                node.filter(|node| node.kind == Kind::File).map_or(Some(Vec::new()), text)?,
+            ))
+        };
+        gitignores.iter().filter_map(read).collect()
+    }
+}

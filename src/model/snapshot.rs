@@ -1,0 +1,189 @@
+//! The files of an anchor: its tree, with the modes and empty folders from its meta file.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context as _, Result};
+
+use super::compare::{Comparable, Seen};
+use super::node::{Change, Hash, Kind, Node, folder, leaf};
+use super::path::PathFilter;
+use super::tree::{edit_tree, read_tree};
+use super::tree_meta::{Gaps, META_PATH, TreeMeta, UsualModes};
+use super::{compare, path};
+use crate::engine::store::Objects;
+
+type Listing = Arc<Vec<(String, Node)>>;
+
+pub struct Snapshot<'a> {
+    objects: &'a Objects,
+    pub tree: Hash,
+    pub meta: TreeMeta,
+    /// The folders that [`Self::get`] has passed through.
+    listings: Mutex<HashMap<String, Listing>>,
+}
+
+fn file_edits(changes: &[Change]) -> Vec<(&str, Option<Node>)> {
+    let of_files =
+        changes.iter().filter(|change| leaf(change.before).or(leaf(change.after)).is_some());
+    of_files.map(|change| (change.path.as_str(), leaf(change.after))).collect()
+}
+
+impl<'a> Snapshot<'a> {
+    fn new(objects: &'a Objects, tree: Hash, meta: TreeMeta) -> Self {
+        Self { objects, tree, meta, listings: Mutex::default() }
+    }
+
+    pub fn empty(objects: &'a Objects, usual: UsualModes) -> Self {
+        Self::new(objects, Hash::empty_tree(), TreeMeta { usual, ..TreeMeta::default() })
+    }
+
+    /// With the usual modes and no empty folder, for when its meta file cannot be read.
+    pub fn without_meta(objects: &'a Objects, tree: Hash) -> Self {
+        Self::new(objects, tree, TreeMeta::default())
+    }
+
+    pub fn load(objects: &'a Objects, tree: Hash) -> Result<Self> {
+        let mut hash = tree;
+        for wanted in META_PATH.split('/') {
+            let entry = read_tree(objects, hash)?.into_iter().find(|(name, ..)| name == wanted);
+            hash = entry.context("The anchor has no record of its modes")?.3;
+        }
+        Ok(Self::new(objects, tree, serde_json::from_slice(&objects.read_blob(hash)?)?))
+    }
+
+    /// What the folder at `path`, whose tree is `tree`, holds; sorted by name.
+    fn children(&self, path: &str, tree: Hash) -> Result<Vec<(String, Node)>> {
+        let empty = self
+            .meta
+            .empty_in(path)
+            .map(|name| (name.to_owned(), Kind::Folder, false, Hash::empty_tree()));
+        let node = |(name, kind, executable, hash): (String, Kind, bool, Hash)| {
+            let unusual = (!self.meta.modes.is_empty())
+                .then(|| self.meta.modes.get(&path::join(path, &name)));
+            let mode = unusual.flatten().copied().unwrap_or(self.meta.usual.of(kind, executable));
+            (name, Node { kind, hash, mode })
+        };
+        let entries = read_tree(self.objects, tree)?.into_iter().chain(empty);
+        let mut children: Vec<_> = entries.filter(|(name, ..)| name != ".fp").map(node).collect();
+        children.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(children)
+    }
+
+    pub fn get(&self, path: &str) -> Result<Option<Node>> {
+        let (parent, name) = path::split(path);
+        let known = self.listings.lock().unwrap().get(parent).cloned();
+        let listing = match known {
+            Some(listing) => listing,
+            None => {
+                let tree = if parent.is_empty() {
+                    Some(self.tree)
+                } else {
+                    folder(self.get(parent)?).map(|node| node.hash)
+                };
+                let listing =
+                    Arc::new(tree.map_or(Ok(Vec::new()), |tree| self.children(parent, tree))?);
+                self.listings.lock().unwrap().insert(parent.to_owned(), listing.clone());
+                listing
+            }
+        };
+        Ok(listing
+            .binary_search_by(|(found, _)| found.as_str().cmp(name))
+            .ok()
+            .map(|index| listing[index].1))
+    }
+
+    /// Whether it holds `path` as a covered one, and not as a version that was saved or is outdated.
+    pub fn covers(&self, path: &str) -> Result<bool> {
+        Ok(!self.meta.was_uncovered(path) && self.get(path)?.is_some())
+    }
+
+    /// What changed on the way to `later`. A path that only stopped being covered was not deleted.
+    pub fn changes_to(&self, later: &Self, filter: &PathFilter) -> Result<Vec<Change>> {
+        let differences = compare::differences(self, later, filter)?.into_iter();
+        let changes = differences.map(|found| Change {
+            path: found.path,
+            before: found.held,
+            after: found.seen.node(),
+        });
+        Ok(changes
+            .filter(|change| change.after.is_some() || !later.meta.was_uncovered(&change.path))
+            .collect())
+    }
+
+    /// Stores this snapshot with `changes` made, and returns its tree. Their blobs must be in the
+    /// store already.
+    pub fn write_with(&self, changes: &[Change], gaps: Gaps) -> Result<Hash> {
+        let touched: BTreeSet<&str> =
+            changes.iter().flat_map(|change| path::ancestors(&change.path)).collect();
+        let meta = TreeMeta { gaps, ..self.meta_with(changes, &touched)? };
+        let hash = self.objects.put_blob(&serde_json::to_vec_pretty(&meta)?)?;
+        let mut edits = file_edits(changes);
+        edits.push((META_PATH, Some(Node { kind: Kind::File, hash, mode: 0o644 })));
+        self.objects.batch(touched.len(), |put| edit_tree(self.objects, put, self.tree, edits))
+    }
+
+    /// The same, with the meta file left as it is.
+    pub fn write_files_only(&self, changes: &[Change]) -> Result<Hash> {
+        self.objects.batch(0, |put| edit_tree(self.objects, put, self.tree, file_edits(changes)))
+    }
+
+    fn meta_with(&self, changes: &[Change], touched: &BTreeSet<&str>) -> Result<TreeMeta> {
+        let mut meta = self.meta.clone();
+        let after: HashMap<&str, Option<Node>> =
+            changes.iter().map(|change| (change.path.as_str(), change.after)).collect();
+        let mut folders = touched.clone();
+        for change in changes {
+            meta.modes.remove(&change.path);
+            meta.empty.remove(&change.path);
+            if let Some(node) = change.after.filter(|node| !meta.usual.is_usual(*node)) {
+                meta.modes.insert(change.path.clone(), node.mode);
+            }
+            folders.extend(folder(change.after).map(|_| change.path.as_str()));
+        }
+        let added = changes.iter().filter(|change| leaf(change.after).is_some());
+        let mut with_files: BTreeSet<&str> =
+            added.flat_map(|change| path::ancestors(&change.path)).collect();
+        // Children sort after their folder, so they are settled first.
+        for &path in folders.iter().rev() {
+            if after.get(path).is_some_and(|node| folder(*node).is_none()) {
+                continue;
+            }
+            if !with_files.contains(path) {
+                let before = folder(self.get(path)?)
+                    .map_or(Ok(Vec::new()), |node| self.children(path, node.hash))?;
+                let keeps_files = |(name, node): &(String, Node)| {
+                    let child = path::join(path, name);
+                    let untouched =
+                        !after.contains_key(child.as_str()) && !folders.contains(child.as_str());
+                    untouched && (!node.is_folder() || node.hash != Hash::empty_tree())
+                };
+                if !before.iter().any(keeps_files) {
+                    meta.empty.insert(path.to_owned());
+                    continue;
+                }
+            }
+            meta.empty.remove(path);
+            with_files.extend(path::ancestors(path));
+        }
+        Ok(meta)
+    }
+}
+
+impl Comparable for Snapshot<'_> {
+    fn meta(&self) -> &TreeMeta {
+        &self.meta
+    }
+
+    fn root(&self) -> Hash {
+        self.tree
+    }
+
+    fn list(&self, path: &str, tree: Hash) -> Result<Vec<(String, Seen)>> {
+        Ok(self
+            .children(path, tree)?
+            .into_iter()
+            .map(|(name, node)| (name, Seen::Covered(node)))
+            .collect())
+    }
+}

@@ -1,0 +1,476 @@
+//! The state machine. It knows no agent and touches no file: events go in, actions come out.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::prompt;
+use crate::model::anchor::AnchorId;
+
+/// How long a turn holds the folder without a sign of life.
+const EXPIRY_MS: i64 = 30 * 60_000;
+/// Every hook reads the whole state, so only the latest sessions are remembered.
+const MOST_REMEMBERED: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum EventKind {
+    /// A prompt was sent.
+    Start,
+    /// A tool ran.
+    Step,
+    /// The turn ended just now.
+    End,
+    /// The turn is over, but may have been for a while.
+    Leave,
+}
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub kind: EventKind,
+    pub speedster: String,
+    pub session: String,
+    /// The agent's own name for the turn.
+    pub turn_id: Option<String>,
+    pub prompt: Option<String>,
+    pub transcript: Option<PathBuf>,
+    /// A process that lives as long as the session.
+    pub pid: Option<u32>,
+    pub from_subagent: bool,
+    /// The agent was sent back to work after it had ended this turn.
+    pub is_continued: bool,
+    /// Whether the sender can be told to wait.
+    pub can_block: bool,
+    /// The payload was unreadable, so only the kind and the speedster are known.
+    pub is_guessed: bool,
+}
+
+impl Event {
+    pub fn new(kind: EventKind, speedster: &str, session: Option<String>) -> Self {
+        Self {
+            kind,
+            speedster: speedster.to_owned(),
+            session: session.filter(|id| !id.is_empty()).unwrap_or_else(|| speedster.to_owned()),
+            turn_id: None,
+            prompt: None,
+            transcript: None,
+            pid: None,
+            from_subagent: false,
+            is_continued: false,
+            can_block: true,
+            is_guessed: false,
+        }
+    }
+
+    /// The start of its turn, for a project that did not hear the real one.
+    pub fn as_start(&self) -> Self {
+        Self { kind: EventKind::Start, can_block: false, ..self.clone() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+enum Stage {
+    #[default]
+    Running,
+    /// Ended, and yet steps came: they are still to be sealed, but it holds the folder no more.
+    Trailing,
+    /// Closed without its post, which may still come.
+    Lapsed,
+    Ended,
+}
+
+/// The latest turn of one session.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turn {
+    /// Ties the turn's steps to its anchor.
+    pub key: String,
+    pub speedster: String,
+    pub session: String,
+    pub turn_id: Option<String>,
+    previous_turn_id: Option<String>,
+    pub prompt: Option<String>,
+    pub transcript: Option<PathBuf>,
+    /// The transcript's length when the turn began.
+    pub transcript_start: u64,
+    pub pid: Option<u32>,
+    pub started_ms: i64,
+    active_ms: i64,
+    stage: Stage,
+    pub has_steps: bool,
+    /// Whether the session reports its prompts, so that an end alone is no new turn.
+    reports_prompts: bool,
+    /// Whether the history has its prompt yet.
+    pub is_recorded: bool,
+    /// The anchor that the files were on when the session last saw them.
+    pub left_at: Option<AnchorId>,
+    /// The paths that were restored since.
+    pub restored: BTreeSet<String>,
+}
+
+impl Turn {
+    pub fn title(&self) -> String {
+        prompt::title(self.prompt.as_deref().unwrap_or_default())
+    }
+
+    pub fn is_open(&self) -> bool {
+        matches!(self.stage, Stage::Running | Stage::Trailing)
+    }
+
+    pub fn restore_everything(&mut self) {
+        // The empty path is the root.
+        self.restored = BTreeSet::from([String::new()]);
+    }
+
+    /// The event by which it carries on in another work tree.
+    pub fn start_elsewhere(&self) -> Event {
+        Event {
+            turn_id: self.turn_id.clone(),
+            prompt: self.prompt.clone(),
+            transcript: self.transcript.clone(),
+            pid: self.pid,
+            can_block: false,
+            ..Event::new(EventKind::Start, &self.speedster, Some(self.session.clone()))
+        }
+    }
+
+    pub fn is_of(&self, event: &Event) -> bool {
+        self.speedster == event.speedster && self.session == event.session
+    }
+
+    pub fn has_id_of(&self, event: &Event) -> bool {
+        self.turn_id.is_some() && self.turn_id == event.turn_id
+    }
+
+    /// Whether `event` only says again that this turn has ended.
+    pub fn is_repeated_by(&self, event: &Event) -> bool {
+        // For a session that reports nothing but ends, and no ids, each end is a new turn.
+        let is_same = match event.turn_id {
+            Some(_) => self.has_id_of(event),
+            None => self.reports_prompts || self.has_steps,
+        };
+        let is_plain_end =
+            event.kind == EventKind::End && !event.is_continued && !event.from_subagent;
+        self.stage == Stage::Ended && is_plain_end && is_same
+    }
+
+    /// Whether `event` is of the turn before this one.
+    pub fn follows(&self, event: &Event) -> bool {
+        self.previous_turn_id.is_some() && self.previous_turn_id == event.turn_id
+    }
+}
+
+/// When the turn with this key began, on a clock that does not run backwards between two anchors.
+pub fn moment_of(key: &str) -> Option<i64> {
+    i64::from_str_radix(key.split_once('-')?.0, 16).ok()
+}
+
+/// What the machine cannot know by itself.
+pub struct Facts {
+    pub now_ms: i64,
+    /// The session ids in the environment of this process, or the slug of an agent that gives none.
+    pub launched_by: Vec<String>,
+    /// Whether a turn's agent has visibly stopped.
+    pub has_left: fn(&Turn) -> bool,
+    pub has_exited: fn(u32) -> bool,
+}
+
+impl Facts {
+    fn is_live(&self, turn: &Turn) -> bool {
+        turn.stage == Stage::Running
+            && self.now_ms - turn.active_ms < EXPIRY_MS
+            // A command in the agent's sandbox may be unable to see the agent's process.
+            && (self.is_inside(turn) || !turn.pid.is_some_and(self.has_exited))
+            && !(self.has_left)(turn)
+    }
+
+    /// Whether this process is part of `turn`.
+    pub fn is_inside(&self, turn: &Turn) -> bool {
+        let is_named = |name: &String| *name == turn.session || *name == turn.speedster;
+        turn.is_open() && self.launched_by.iter().any(is_named)
+    }
+}
+
+/// To be carried out in order.
+#[derive(Debug, PartialEq)]
+pub enum TurnEffect {
+    /// Note where the new turn begins in its transcript.
+    Begin(Turn),
+    /// Seal what is known to be the work of a turn that got no post.
+    Close(Turn),
+    /// Seal the files as the person's, before this turn.
+    Safepoint(Turn),
+    /// Seal the files as the work so far of a turn that goes on.
+    SealSoFar(Turn),
+    Step(Turn),
+    /// Seal the files as this finished turn.
+    Finish(Turn),
+    /// The session starts a turn; this was its last one.
+    Resume(Turn),
+    /// Refuse the prompt, because of this other turn.
+    Block(Turn),
+    Warn(Turn),
+}
+
+/// A session that was told about another.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Clash {
+    sessions: BTreeSet<String>,
+    /// The prompt that was refused, so that a second report of it is not taken for a resend.
+    refused_turn_id: Option<String>,
+    /// The key of the turn that was in its way. Only a resend during that turn settles the clash.
+    unsettled_by: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turns {
+    /// From the least to the most recently active.
+    turns: Vec<Turn>,
+    clashes: Vec<Clash>,
+    /// Set while a hook seals the first anchor.
+    pub is_sealing_first: bool,
+    /// The moment of the newest turn since the last anchor. Nothing else orders the turns that
+    /// seal none.
+    pub last_moment: i64,
+}
+
+impl Turns {
+    pub fn all(&self) -> &[Turn] {
+        &self.turns
+    }
+
+    pub fn all_mut(&mut self) -> &mut [Turn] {
+        &mut self.turns
+    }
+
+    /// The turns that hold the folder.
+    pub fn live(&self, facts: &Facts) -> Vec<Turn> {
+        self.turns.iter().filter(|turn| facts.is_live(turn)).cloned().collect()
+    }
+
+    /// Closes the turns that are over without a post.
+    pub fn close_stale(&mut self, facts: &Facts) -> Vec<TurnEffect> {
+        self.follow_clock(facts);
+        self.close(|turn| !facts.is_live(turn))
+    }
+
+    /// After the clock was set back, a turn's time to expire counts from now.
+    fn follow_clock(&mut self, facts: &Facts) {
+        for turn in self.turns.iter_mut().filter(|turn| turn.is_open()) {
+            turn.active_ms = turn.active_ms.min(facts.now_ms);
+        }
+    }
+
+    pub fn close(&mut self, is_over: impl Fn(&Turn) -> bool) -> Vec<TurnEffect> {
+        let over = self.turns.iter_mut().filter(|turn| turn.is_open() && is_over(turn));
+        over.map(|turn| {
+            turn.stage = if turn.stage == Stage::Trailing { Stage::Ended } else { Stage::Lapsed };
+            TurnEffect::Close(turn.clone())
+        })
+        .collect()
+    }
+
+    pub fn on(&mut self, event: &Event, facts: &Facts) -> Vec<TurnEffect> {
+        self.follow_clock(facts);
+        if event.is_guessed {
+            return self.on_guess(event, facts);
+        }
+        if let Some(host) = self.host(event, facts) {
+            return match event.kind {
+                EventKind::Start | EventKind::Leave => Vec::new(),
+                EventKind::Step | EventKind::End => vec![self.step(host, facts)],
+            };
+        }
+        let own = self.turns.iter().position(|turn| turn.is_of(event));
+        let is_outdated = own.is_some_and(|own| self.turns[own].follows(event));
+        match event.kind {
+            EventKind::Leave => self.close(|turn| turn.is_of(event)),
+            EventKind::Start if event.from_subagent => Vec::new(),
+            EventKind::Start => self.start(own, event, facts),
+            _ if is_outdated && !event.from_subagent => Vec::new(),
+            // What has changed since the first end is the person's.
+            _ if own.is_some_and(|own| self.turns[own].is_repeated_by(event)) => Vec::new(),
+            EventKind::Step | EventKind::End => self.carry_on(own, event, facts),
+        }
+    }
+
+    /// The event is most likely from the speedster's latest session.
+    fn on_guess(&mut self, event: &Event, facts: &Facts) -> Vec<TurnEffect> {
+        let open =
+            self.turns.iter().rfind(|turn| turn.is_open() && turn.speedster == event.speedster);
+        let session = open.map(|turn| turn.session.clone());
+        let is_known = session.is_some() && event.kind != EventKind::Start;
+        let event = Event { can_block: false, ..Event::new(event.kind, &event.speedster, session) };
+        let effects = self.on(&event, facts);
+        // The post may name another session, and nothing would end a turn that was opened here.
+        for turn in self.turns.iter_mut().filter(|turn| !is_known && turn.is_of(&event)) {
+            turn.stage = if turn.has_steps { Stage::Trailing } else { Stage::Ended };
+            turn.reports_prompts = false;
+        }
+        effects
+    }
+
+    /// Starts to remember a session that has no turn under way.
+    pub fn remember(&mut self, event: &Event, facts: &Facts) -> &mut Turn {
+        let index = self.open(event, facts);
+        self.turns[index].stage = Stage::Ended;
+        &mut self.turns[index]
+    }
+
+    /// The turn that launched the sender of `event`.
+    fn host(&self, event: &Event, facts: &Facts) -> Option<usize> {
+        let knows_session = self.turns.iter().any(|turn| turn.is_of(event));
+        // Some subagents have a session of their own, and nothing but steps to show for it.
+        let is_delegated = event.from_subagent || !knows_session && event.kind == EventKind::Step;
+        self.turns.iter().rposition(|turn| {
+            let may_be_parent =
+                turn.is_of(event) || !knows_session && turn.speedster == event.speedster;
+            is_delegated && may_be_parent && turn.stage == Stage::Running
+                || turn.session != event.session && facts.is_inside(turn) && facts.is_live(turn)
+        })
+    }
+
+    fn start(&mut self, own: Option<usize>, event: &Event, facts: &Facts) -> Vec<TurnEffect> {
+        let prompt = event.prompt.as_deref().map(prompt::keep);
+        if let Some(own) = own.filter(|&own| self.turns[own].stage == Stage::Running) {
+            let turn = &self.turns[own];
+            let is_repeat = event.turn_id.is_none() && turn.prompt == prompt && !turn.has_steps;
+            if turn.has_id_of(event) || is_repeat && facts.is_live(turn) {
+                let turn = self.touch(own, facts);
+                turn.prompt = match (turn.prompt.take(), prompt) {
+                    (Some(old), Some(new)) if !old.ends_with(&new) => {
+                        Some(prompt::keep(&format!("{old}\n\n{new}")))
+                    }
+                    (old, new) => old.or(new),
+                };
+                return Vec::new();
+            }
+        }
+
+        let mut effects = self.close(|turn| turn.is_of(event) || !facts.is_live(turn));
+        let others: Vec<Turn> = self.turns.iter().filter(|turn| turn.is_open()).cloned().collect();
+        let objections: Vec<_> = others.iter().filter_map(|turn| self.clash(turn, event)).collect();
+        let is_blocked = objections.iter().any(|effect| matches!(effect, TurnEffect::Block(_)));
+        effects.extend(objections);
+        if is_blocked {
+            return effects;
+        }
+        let last = own.map(|own| self.turns[own].clone());
+        let new = self.open(event, facts);
+        effects.push(TurnEffect::Begin(self.turns[new].clone()));
+        effects.push(match others.last() {
+            Some(other) => TurnEffect::SealSoFar(other.clone()),
+            None => TurnEffect::Safepoint(self.turns[new].clone()),
+        });
+        effects.extend(last.map(TurnEffect::Resume));
+        effects
+    }
+
+    /// What to tell a session that starts a turn while `other` is live, until the pair has settled it.
+    fn clash(&mut self, other: &Turn, event: &Event) -> Option<TurnEffect> {
+        let sessions = BTreeSet::from([other.session.clone(), event.session.clone()]);
+        self.clashes.retain(|clash| {
+            clash.sessions != sessions
+                || clash.unsettled_by.as_ref().is_none_or(|key| *key == other.key)
+        });
+        if let Some(clash) = self.clashes.iter_mut().find(|clash| clash.sessions == sessions) {
+            let is_repeat = event.turn_id.is_some() && clash.refused_turn_id == event.turn_id;
+            clash.unsettled_by.take_if(|_| !is_repeat);
+            return is_repeat.then(|| TurnEffect::Block(other.clone()));
+        }
+        let blocks = event.can_block && other.speedster != event.speedster;
+        let refused_turn_id = event.turn_id.clone().filter(|_| blocks);
+        self.clashes.push(Clash {
+            sessions,
+            refused_turn_id,
+            unsettled_by: blocks.then(|| other.key.clone()),
+        });
+        self.clashes.drain(..self.clashes.len().saturating_sub(MOST_REMEMBERED));
+        Some(if blocks {
+            TurnEffect::Block(other.clone())
+        } else {
+            TurnEffect::Warn(other.clone())
+        })
+    }
+
+    /// A step or an end, with or without a start before it.
+    fn carry_on(&mut self, own: Option<usize>, event: &Event, facts: &Facts) -> Vec<TurnEffect> {
+        let own = own.filter(|&own| {
+            let turn = &self.turns[own];
+            let is_same = turn.has_id_of(event)
+                || event.from_subagent
+                || event.is_continued && event.turn_id.is_none();
+            match turn.stage {
+                Stage::Running | Stage::Trailing => true,
+                Stage::Lapsed => is_same || event.turn_id.is_none(),
+                Stage::Ended => is_same,
+            }
+        });
+        let mut effects = Vec::new();
+        let own = own.unwrap_or_else(|| {
+            effects = self.close(|turn| !facts.is_live(turn));
+            let new = self.open(event, facts);
+            effects.push(TurnEffect::Begin(self.turns[new].clone()));
+            new
+        });
+        if event.kind == EventKind::Step {
+            effects.push(self.step(own, facts));
+        } else {
+            let turn = self.touch(own, facts);
+            turn.stage = Stage::Ended;
+            turn.transcript = event.transcript.clone().or(turn.transcript.take());
+            effects.push(TurnEffect::Finish(turn.clone()));
+        }
+        effects
+    }
+
+    fn step(&mut self, index: usize, facts: &Facts) -> TurnEffect {
+        let turn = self.touch(index, facts);
+        turn.has_steps = true;
+        turn.stage = match turn.stage {
+            Stage::Running | Stage::Lapsed => Stage::Running,
+            Stage::Trailing | Stage::Ended => Stage::Trailing,
+        };
+        TurnEffect::Step(turn.clone())
+    }
+
+    fn touch(&mut self, index: usize, facts: &Facts) -> &mut Turn {
+        self.turns[index..].rotate_left(1);
+        let turn = self.turns.last_mut().expect("index is in range");
+        turn.active_ms = facts.now_ms;
+        turn
+    }
+
+    /// Replaces the session's last turn with a new one, and returns its index.
+    fn open(&mut self, event: &Event, facts: &Facts) -> usize {
+        let last = self.turns.extract_if(.., |turn| turn.is_of(event)).next();
+        let closed = self.turns.iter().position(|turn| !turn.is_open());
+        if let Some(oldest) = closed.filter(|_| self.turns.len() >= MOST_REMEMBERED) {
+            self.turns.remove(oldest);
+        }
+        // The clock can show one time twice, so each key also depends on the session's last.
+        let last_key = last.as_ref().map(|last| &last.key);
+        let identity =
+            format!("{:?}", (&event.speedster, &event.session, &event.turn_id, last_key));
+        self.last_moment = facts.now_ms.max(self.last_moment + 1);
+        self.turns.push(Turn {
+            key: format!("{:x}-{:08x}", self.last_moment, crc32fast::hash(identity.as_bytes())),
+            speedster: event.speedster.clone(),
+            session: event.session.clone(),
+            turn_id: event.turn_id.clone(),
+            reports_prompts: event.kind == EventKind::Start
+                || last.as_ref().is_some_and(|last| last.reports_prompts),
+            previous_turn_id: last
+                .and_then(|last| last.turn_id)
+                .filter(|id| Some(id) != event.turn_id.as_ref()),
+            prompt: event.prompt.as_deref().map(prompt::keep),
+            transcript: event.transcript.clone(),
+            pid: event.pid,
+            started_ms: facts.now_ms,
+            active_ms: facts.now_ms,
+            ..Turn::default()
+        });
+        self.turns.len() - 1
+    }
+}
