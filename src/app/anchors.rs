@@ -1,15 +1,17 @@
 //! An anchor as every view reports it, and sealing one by hand.
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use serde::Serialize;
 
 use super::notes::Note;
+use super::writing::{Notify, write};
 use super::{notes, turns};
 use crate::base::problem::problem;
 use crate::base::text::one_line;
-use crate::engine::query::Pending;
-use crate::engine::{Reader, Writer};
-use crate::model::{Anchor, AnchorId, Change, HUMAN, Kind, Label, Phase, Timelines};
+use crate::engine::{Project, Writer};
+use crate::model::{
+    Anchor, AnchorId, Change, HUMAN, History, Kind, Label, Pending, Phase, Timelines, resolve,
+};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,12 +40,12 @@ pub struct AnchorReport {
 }
 
 impl AnchorReport {
-    pub fn new(reader: &Reader, timelines: &Timelines, index: usize, anchor: Anchor) -> Self {
+    pub fn new(history: &History, timelines: &Timelines, index: usize, anchor: Anchor) -> Self {
         let (place, unreadable) = (timelines.place(index), anchor.is_unreadable());
         let label = anchor.label;
         Self {
             id: anchor.id.to_string(),
-            parent: timelines.parent(index).map(|parent| reader.id_at(parent).to_string()),
+            parent: timelines.parent(index).map(|parent| history.id_at(parent).to_string()),
             notes: notes::of(&label),
             tasks: notes::tasks(&label),
             title: label.title,
@@ -64,22 +66,22 @@ impl AnchorReport {
         }
     }
 
-    pub fn at(reader: &Reader, timelines: &Timelines, index: usize) -> Self {
-        Self::new(reader, timelines, index, reader.anchor_at(index))
+    pub fn at(history: &History, timelines: &Timelines, index: usize) -> Self {
+        Self::new(history, timelines, index, history.anchor_at(index))
     }
 
-    pub fn of(reader: &Reader, id: AnchorId) -> Result<Self> {
-        Ok(Self::at(reader, &reader.timelines(), reader.index_of(id)?))
+    pub fn of(history: &History, id: AnchorId) -> Result<Self> {
+        Ok(Self::at(history, &history.timelines(), history.index_of(id)?))
     }
 
     /// One of `all` the anchors that are about to be sealed on top of the current one.
-    pub(super) fn pending(reader: &Reader, it: &Pending, all: &[Pending]) -> Result<Self> {
-        let under = reader.index_of(reader.resolve("@")?)?;
+    pub(super) fn pending(history: &History, it: &Pending, all: &[Pending]) -> Result<Self> {
+        let under = history.index_of(history.current().context("There is no current anchor")?)?;
         Ok(Self {
             parent: Some(it.base.to_string()),
             flashpoint: false,
             current: all.first().is_some_and(|newest| newest.changes == it.changes),
-            ..Self::new(reader, &reader.timelines(), under, it.anchor.clone())
+            ..Self::new(history, &history.timelines(), under, it.anchor.clone())
         })
     }
 }
@@ -132,24 +134,32 @@ pub struct SealReport {
 
 /// Seals the files. With nothing changed, the title names the current anchor instead, and the
 /// label's further trailers are added to it.
-pub fn seal(writer: &mut Writer, label: Label) -> Result<SealReport> {
-    let claimed = turns::claim(writer.project(), label.clone());
+pub fn seal(project: &Project, label: Label, notify: Notify) -> Result<SealReport> {
+    write(project, notify, |writer| seal_under(writer, label))
+}
+
+fn seal_under(writer: &mut Writer, label: Label) -> Result<SealReport> {
+    let claimed = turns::claim(&writer.project, label.clone());
     let is_human = claimed.speedster == HUMAN;
-    let before = writer.current();
+    let before = writer.history.current();
     turns::seal_steps_so_far(writer, &claimed)?;
     let has_own = writer.seal(claimed)?.is_some();
-    let id = writer.current().ok_or_else(|| writer.project().no_anchors())?;
+    let id = writer.history.current().ok_or_else(|| writer.project.no_anchors())?;
     let (sealed, mut changes) = (before != Some(id), Counts::default());
     if sealed {
         // The anchor is whole even if its parent is too damaged to compare with.
         changes = Counts::of(&ChangeReport::list(
-            &writer.changes_at(writer.index_of(id)?, &Default::default()).unwrap_or_default(),
+            &writer
+                .history
+                .changes_at(writer.history.index_of(id)?, &Default::default())
+                .unwrap_or_default(),
         ));
     }
     if !has_own {
         // Speedsters seal as a matter of routine, which must not cost the person a name.
         let name = one_line(&label.title);
-        let is_free = writer.anchor(id)?.label.name.is_none() && writer.named(&name).is_empty();
+        let is_free = writer.history.anchor(id)?.label.name.is_none()
+            && resolve::named(&writer.history, &name).is_empty();
         let name = Some(name).filter(|name| !name.is_empty() && (is_human || is_free));
         if let Some(name) = &name {
             if ["@", "latest"].contains(&name.as_str()) {
@@ -159,14 +169,16 @@ pub fn seal(writer: &mut Writer, label: Label) -> Result<SealReport> {
                 ));
             }
             // A name moves, so that it always leads to one anchor.
-            for holder in writer.named(name).into_iter().filter(|holder| *holder != id) {
-                writer.relabel(holder, |holder| holder.name = None)?;
+            for holder in
+                resolve::named(&writer.history, name).into_iter().filter(|holder| *holder != id)
+            {
+                writer.editor().relabel(holder, |holder| holder.name = None)?;
             }
         }
-        writer.relabel(id, |present| {
+        writer.editor().relabel(id, |present| {
             present.name = name.or(present.name.take());
             notes::attach(present, label.extra);
         })?;
     }
-    Ok(SealReport { sealed, anchor: AnchorReport::of(writer, id)?, changes })
+    Ok(SealReport { sealed, anchor: AnchorReport::of(&writer.history, id)?, changes })
 }

@@ -7,13 +7,14 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::turns;
-use super::turns::{AGENT_TURN, TRANSCRIPT};
+use super::writing::{Notify, write};
 use crate::agents;
 use crate::agents::chat::{Chat, Forker};
 use crate::base::problem::problem;
 use crate::base::text::inert;
-use crate::engine::{Reader, Writer};
-use crate::model::{Anchor, AnchorId, HUMAN};
+use crate::engine::store::LockedStore;
+use crate::engine::{Project, Reader};
+use crate::model::{AGENT_TURN, Anchor, AnchorId, HUMAN, TRANSCRIPT};
 
 /// A conversation that can be forked, as far as can be told without trying.
 pub struct Conversation {
@@ -49,13 +50,13 @@ impl Conversation {
         let target = anchor.id;
         if anchor.label.speedster == HUMAN {
             while anchor.label.extras(AGENT_TURN).next().is_none() {
-                let Some(parent) = reader.parent(anchor.id)? else {
+                let Some(parent) = reader.history.parent(anchor.id)? else {
                     let message = format!(
                         "No speedster took a turn up to {target}, so there is no conversation to take back."
                     );
                     return Err(problem(message, "Leave out `--chat`."));
                 };
-                anchor = reader.anchor(parent)?;
+                anchor = reader.history.anchor(parent)?;
             }
         }
         let label = &anchor.label;
@@ -77,7 +78,7 @@ impl Conversation {
             turn_id: turn_id.to_owned(),
             transcript: label.extras(TRANSCRIPT).next().map(PathBuf::from),
             sealed_ms: anchor.unix_ms,
-            root: reader.project().root().to_owned(),
+            root: reader.project.root().to_owned(),
         };
         Ok(Self { anchor: anchor.id, title: label.title.clone(), chat, forker })
     }
@@ -93,9 +94,9 @@ impl Conversation {
     }
 
     /// Has the new session told, at its first prompt, of any file that is not as it was then.
-    pub fn note_fork(&self, writer: &Writer, fork: &ChatReport) -> Result<()> {
+    pub(super) fn note_fork(&self, store: &LockedStore, fork: &ChatReport) -> Result<()> {
         let note =
-            |session: &String| turns::note_fork(writer, &fork.speedster, session, self.anchor);
+            |session: &String| turns::note_fork(store, &fork.speedster, session, self.anchor);
         fork.session.iter().try_for_each(note)
     }
 
@@ -116,4 +117,22 @@ impl Conversation {
         }
         Ok(ChatReport { session: Some(fork.session), resume_command: Some(line), ..self.preview() })
     }
+}
+
+/// Takes only the conversation back. It needs no confirmation, since all that exists stays as it is.
+pub fn fork_at(
+    project: &Project,
+    typed: &str,
+    dry_run: bool,
+    notify: Notify,
+) -> Result<ChatReport> {
+    write(project, notify, |writer| {
+        let conversation =
+            Conversation::of(writer, writer.history.anchor(writer.resolve(typed)?)?)?;
+        if dry_run {
+            return Ok(conversation.preview());
+        }
+        let chat = conversation.fork()?;
+        conversation.note_fork(&writer.store, &chat).map(|()| chat)
+    })
 }

@@ -10,7 +10,7 @@ use super::hook::failure_log::{FailureLog, HookFailure};
 use crate::base::problem::hint_of;
 use crate::base::text::count;
 use crate::engine::query::{Damage, Verified};
-use crate::engine::{Project, Reader};
+use crate::engine::{Project, Reader, query};
 use crate::model::PathFilter;
 
 const MOST_LISTED: usize = 5;
@@ -58,7 +58,7 @@ impl StoreReport {
             secrets: Vec::new(),
             todo: Vec::new(),
         };
-        let inspected = project.read().and_then(|reader| report.inspect(&reader, verify));
+        let inspected = Reader::open(project).and_then(|reader| report.inspect(&reader, verify));
         report.todo.extend(inspected.err().as_ref().map(error_step));
         report.todo.extend(secrets_step(&report.secrets));
         report.todo.extend(report.damage.as_deref().and_then(damage_step));
@@ -70,15 +70,16 @@ impl StoreReport {
     }
 
     fn inspect(&mut self, reader: &Reader, verify: bool) -> Result<()> {
-        self.anchors = reader.timelines().all().count();
-        for file in reader.damaged_state()? {
+        self.anchors = reader.history.timelines().all().count();
+        let Reader { project, history } = reader;
+        for file in project.store()?.map_or(Ok(Vec::new()), |dir| dir.damaged_state())? {
             self.todo.push(format!(
                 "The store's file {} is damaged. Run `fp anchor`. {}",
                 file.name, file.if_damaged
             ));
         }
         if verify {
-            let Verified { damage, unlisted, packs } = reader.verify()?;
+            let Verified { damage, unlisted, packs } = query::verify(project, history)?;
             let report =
                 |it: Damage| DamageReport { anchor: it.anchor.to_string(), paths: it.paths };
             self.damage = Some(damage.into_iter().map(report).collect());
@@ -96,8 +97,8 @@ impl StoreReport {
                 )
             }));
         }
-        let secrets = reader.stored_secrets()?.into_iter();
-        self.secrets = secrets.map(|path| SecretReport::of(reader.project(), path)).collect();
+        let secrets = query::stored_secrets(project, history)?.into_iter();
+        self.secrets = secrets.map(|path| SecretReport::of(project, path)).collect();
         Ok(())
     }
 }

@@ -9,13 +9,11 @@ use serde::Serialize;
 use super::turns;
 use super::turns::OpenTurn;
 use super::wording::Line;
+use super::writing::Notify;
 use crate::base::problem::problem;
 use crate::engine::Project;
 
 const DIGEST_LENGTH: usize = 20;
-
-/// Gets what the person should hear about besides.
-pub type Notify<'a> = &'a mut dyn FnMut(String);
 
 /// Something that needs a yes, as it was asked for. Each call works out its plan afresh, and
 /// holds no lock once it returns.

@@ -5,9 +5,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::anchors::ChangeReport;
-use crate::engine::Reader;
-use crate::engine::query::{Comparison, Diff, FileChange};
-use crate::model::patch;
+use crate::engine::query::Differ;
+use crate::model::{Comparison, Diff, FileChange, patch};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -32,12 +31,12 @@ pub struct DiffReport {
 
 impl FileReport {
     pub fn new(
-        reader: &Reader,
+        differ: Differ<'_>,
         comparison: Comparison,
         file: &FileChange,
         with_patch: bool,
     ) -> Result<Self> {
-        let (old, new) = reader.contents(comparison, file)?;
+        let (old, new) = differ.contents(comparison, file)?;
         let counts = patch::line_counts(&old, &new);
         let (added, removed) = counts.unwrap_or_default();
         let text = |line: &patch::PatchLine<'_>| {
@@ -56,11 +55,11 @@ impl FileReport {
 }
 
 impl DiffReport {
-    pub fn new(reader: &Reader, diff: &Diff, with_patch: bool) -> Result<Self> {
+    pub fn new(differ: Differ<'_>, diff: &Diff, with_patch: bool) -> Result<Self> {
         let files = diff
             .files
             .par_iter()
-            .map(|file| FileReport::new(reader, diff.comparison, file, with_patch));
+            .map(|file| FileReport::new(differ, diff.comparison, file, with_patch));
         Ok(Self {
             files: files.collect::<Result<_>>()?,
             folders: ChangeReport::list(&diff.folders),

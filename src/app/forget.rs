@@ -8,14 +8,17 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::anchors::AnchorReport;
-use super::confirm::{Consent, Destructive, Notify, Question, Report};
+use super::confirm::{Consent, Destructive, Question, Report};
 use super::wording::Line;
-use super::{confirm, turns, wording};
+use super::writing::{Notify, write};
+use super::{confirm, gc, turns, wording};
+use crate::base::fail_point;
 use crate::base::text::{count, inert};
-use crate::engine::query::Comparison;
-use crate::engine::upkeep::{Forget, Forgotten, Upkeep};
-use crate::engine::{Project, Reader};
-use crate::model::AnchorId;
+use crate::engine::query::{Differ, preview_forget};
+use crate::engine::store::PruneMode;
+use crate::engine::upkeep::{Upkeep, UpkeepLock, forget_history};
+use crate::engine::{Project, Reader, Writer};
+use crate::model::{AnchorId, Comparison, Forget, Forgotten, resolve};
 
 const QUESTION: &str = "This cannot be taken back. Forget?";
 
@@ -57,7 +60,7 @@ impl ForgetRequest {
                 typed.iter().map(|typed| reader.resolve(typed)).collect::<Result<_>>()?,
             ),
             Self::Other(Forget::Paths(paths)) => {
-                Forget::Paths(reader.names_in_history(paths.clone()))
+                Forget::Paths(resolve::names_in_history(&reader.history, paths.clone()))
             }
             Self::Other(forget) => forget.clone(),
         })
@@ -71,8 +74,8 @@ fn settled<T>(
     look: impl FnOnce(&Reader) -> Result<T>,
 ) -> Result<T> {
     // Finishing a bisect would move files into a step, only for that to be forgotten too.
-    drop(project.write_store_only()?);
-    super::write(project, notify, |writer| look(writer))
+    drop(Writer::open_store_only(project)?);
+    write(project, notify, |writer| look(writer))
 }
 
 /// Leaves out the time of `--before`, which moves on between a preview and the deed.
@@ -86,11 +89,11 @@ fn digest(project: &Project, forget: &Forget, doomed: &Forgotten) -> Result<Stri
 }
 
 /// Each was added by one of those that hold it.
-fn files(reader: &Reader, forget: &Forget, doomed: &Forgotten) -> BTreeSet<String> {
+fn files(differ: Differ<'_>, forget: &Forget, doomed: &Forgotten) -> BTreeSet<String> {
     let Forget::Paths(filter) = forget else { return BTreeSet::new() };
     let holders = doomed.anchors.iter().chain(&doomed.steps);
     // Damage must not keep a secret from being forgotten.
-    let changes = holders.filter_map(|&id| reader.changes(Comparison::Turn(id), filter).ok());
+    let changes = holders.filter_map(|&id| differ.changes(Comparison::Turn(id), filter).ok());
     changes.flatten().filter_map(|change| Some(change.of_files()?.path)).collect()
 }
 
@@ -101,12 +104,15 @@ impl Destructive for ForgetRequest {
     fn preview(&self, project: &Project, notify: Notify) -> Result<ForgetReport> {
         settled(project, notify, |reader| {
             let forget = self.resolve(reader)?;
-            let (doomed, timelines) = (reader.preview_forget(&forget)?, reader.timelines());
-            let report = |&id| Ok(AnchorReport::at(reader, &timelines, reader.index_of(id)?));
+            let (doomed, timelines) =
+                (preview_forget(project, &reader.history, &forget)?, reader.history.timelines());
+            let report = |&id| {
+                Ok(AnchorReport::at(&reader.history, &timelines, reader.history.index_of(id)?))
+            };
             Ok(ForgetReport {
                 digest: Some(digest(project, &forget, &doomed)?),
                 doomed: doomed.anchors.iter().rev().map(report).collect::<Result<_>>()?,
-                files: files(reader, &forget, &doomed),
+                files: files(reader.differ(), &forget, &doomed),
                 ..ForgetReport::new(forget, doomed, None)
             })
         })
@@ -115,8 +121,19 @@ impl Destructive for ForgetRequest {
     fn apply(&self, project: &Project, consent: &Consent, notify: Notify) -> Result<ForgetReport> {
         let forget = settled(project, notify, |reader| self.resolve(reader))?;
         let accept = |doomed: &Forgotten| consent.check(|| digest(project, &forget, doomed));
-        let (forgotten, upkeep) = project.forget(&forget, accept)?;
-        turns::purge(&project.write_store_only()?, &forget)?;
+        let dir = project.store()?.ok_or_else(|| project.no_anchors())?;
+        let _alone = UpkeepLock::acquire(&dir)?;
+        let forgotten = forget_history(
+            &mut Writer::open_store_only(project)?.editor(),
+            project,
+            &forget,
+            accept,
+        )?;
+        fail_point::pass("forgotten");
+        let mode = if matches!(forget, Forget::All) { PruneMode::Clear } else { PruneMode::Purge };
+        let upkeep = gc::compact(project, &dir, Some(mode), &forgotten.versions)?;
+        let writer = Writer::open_store_only(project)?;
+        turns::purge(&writer.store, &writer.history, &forget)?;
         Ok(ForgetReport::new(forget, forgotten, Some(upkeep)))
     }
 }

@@ -15,8 +15,9 @@ use crate::base::mask::masked;
 use crate::base::problem::problem;
 use crate::base::text::{inert, one_line};
 use crate::engine::Reader;
+use crate::engine::query::Workspace;
 use crate::model::turn::moment_of;
-use crate::model::{Anchor, Label, PathFilter, Timelines, gather};
+use crate::model::{Anchor, History, Label, PathFilter, Timelines, gather};
 
 pub const USUAL_LIMIT: usize = 30;
 
@@ -106,16 +107,16 @@ impl TurnEntry {
         Self { place, is_sealed, label: anchor.label, unix_ms: anchor.unix_ms }
     }
 
-    fn report(&self, reader: &Reader, timelines: &Timelines) -> TurnReport {
+    fn report(&self, history: &History, timelines: &Timelines) -> TurnReport {
         let first = self.is_sealed && timelines.parent(self.place).is_none();
         let files = if self.is_sealed && !first {
-            reader.changes_at(self.place, &PathFilter::default()).ok()
+            history.changes_at(self.place, &PathFilter::default()).ok()
         } else {
             Some(Vec::new())
         };
         let Label { title, name, speedster, session, prompt, .. } = self.label.clone();
         TurnReport {
-            id: self.is_sealed.then(|| reader.id_at(self.place).to_string()),
+            id: self.is_sealed.then(|| history.id_at(self.place).to_string()),
             // An older fp may have masked less.
             title: masked(&title),
             name: name.as_deref().map(masked),
@@ -135,24 +136,22 @@ fn all_turns(reader: &Reader, timelines: &Timelines, target: usize) -> Vec<TurnE
     // The target may be a step, and then the steps up to it stand in for anchors.
     let mut indices: HashSet<_> = timelines.all().collect();
     indices.extend(timelines.path_from(Some(target)));
-    let sealed = |&index: &usize| TurnEntry::new(index, true, reader.anchor_at(index));
+    let sealed = |&index: &usize| TurnEntry::new(index, true, reader.history.anchor_at(index));
     let mut found: Vec<_> = indices.iter().map(sealed).collect();
 
     let mut known: HashSet<_> = found.iter().filter_map(|turn| turn.label.turn.clone()).collect();
-    for (index, base) in reader.steps() {
-        let step = reader.anchor_at(index);
+    for (index, base) in reader.history.steps() {
+        let step = reader.history.anchor_at(index);
         if step.label.turn.clone().is_some_and(|key| known.insert(key)) {
             found.extend(base.map(|base| TurnEntry::new(base, false, step)));
         }
     }
-    for turn in quiet::list(reader) {
-        let quiet::QuietTurn { anchor, title, speedster, session, prompt, unix_ms } = turn;
-        let Ok(place) = reader.resolve(&anchor).and_then(|id| reader.index_of(id)) else {
-            continue;
-        };
+    for turn in quiet::list(&reader.project) {
+        let Some(place) = turn.place(&reader.history) else { continue };
+        let quiet::QuietTurn { title, speedster, session, prompt, unix_ms, .. } = turn;
         let label = Label { title, speedster, session, prompt: Some(prompt), ..Label::default() };
         // A turn that sealed its own work left nothing for its hook to seal.
-        let there = reader.anchor_at(place);
+        let there = reader.history.anchor_at(place);
         if moment(&there.label) == Some(unix_ms) && there.label.prompt == label.prompt {
             continue;
         }
@@ -179,9 +178,9 @@ fn item(note: &Note) -> (NoteKind, String) {
 }
 
 /// The notes that still stand: of two with the same text, the later replaces the earlier.
-fn standing_notes(reader: &Reader, turns: &[TurnEntry]) -> Vec<PlacedNote> {
+fn standing_notes(history: &History, turns: &[TurnEntry]) -> Vec<PlacedNote> {
     let placed = turns.iter().flat_map(|turn| {
-        let anchor = reader.id_at(turn.place).to_string();
+        let anchor = history.id_at(turn.place).to_string();
         let place = move |note| PlacedNote { anchor: anchor.clone(), note };
         notes::of(&turn.label).into_iter().map(place)
     });
@@ -194,9 +193,9 @@ fn standing_notes(reader: &Reader, turns: &[TurnEntry]) -> Vec<PlacedNote> {
 
 impl HandoffQuery {
     pub fn run(self, reader: &Reader) -> Result<Handoff> {
-        let (project, timelines) = (reader.project(), reader.timelines());
+        let (project, timelines) = (&reader.project, reader.history.timelines());
         let id = reader.resolve(self.anchor.as_deref().unwrap_or("@"))?;
-        let target = reader.index_of(id)?;
+        let target = reader.history.index_of(id)?;
         let path: HashSet<_> = timelines.path_from(Some(target)).collect();
         let is_present = self.anchor.is_none();
 
@@ -205,7 +204,7 @@ impl HandoffQuery {
             .partition(|turn| path.contains(&turn.place));
         on_path.retain(|turn| is_present || turn.is_sealed || turn.place != target);
         // Any turn may have had the last word on a note of the selected ones.
-        let mut standing = standing_notes(reader, &on_path);
+        let mut standing = standing_notes(&reader.history, &on_path);
         [&mut on_path, &mut off_path]
             .into_iter()
             .for_each(|turns| turns.retain(|turn| self.selects(&turn.label)));
@@ -228,15 +227,20 @@ impl HandoffQuery {
         }
 
         let omitted = |turns: &[TurnEntry]| turns.len().saturating_sub(self.limit);
-        let report = |turn: &TurnEntry| turn.report(reader, &timelines);
+        let report = |turn: &TurnEntry| turn.report(&reader.history, &timelines);
         let timeline = |turn: &TurnEntry| timelines.place(turn.place).timeline;
         let attempt = |turns: Vec<&TurnEntry>| Attempt {
             timeline: timeline(turns[0]),
             turns: turns.into_iter().map(report).collect(),
         };
-        let head = if is_present { project.git_head() } else { reader.anchor_at(target).git };
-        let unsealed = if is_present { reader.workspace()?.unsealed } else { Vec::new() };
-        let mut anchor = AnchorReport::at(reader, &timelines, target);
+        let head =
+            if is_present { project.git_head() } else { reader.history.anchor_at(target).git };
+        let unsealed = if is_present {
+            Workspace::of(&reader.project, &reader.history)?.unsealed
+        } else {
+            Vec::new()
+        };
+        let mut anchor = AnchorReport::at(&reader.history, &timelines, target);
         let mut open_turns = if is_present { turns::in_the_way(project) } else { Vec::new() };
         let texts =
             [&mut anchor.title].into_iter().chain(&mut anchor.name).chain(&mut anchor.prompt);

@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::anchors::{AnchorReport, ChangeReport, Counts};
 use super::notes;
 use super::turns::{QuietTurn, quiet};
-use crate::engine::Reader;
-use crate::model::{Anchor, Label, PathFilter, Timelines};
+use crate::engine::{Project, Reader};
+use crate::model::{Anchor, History, Label, PathFilter, Timelines};
 
 #[derive(Clone, Debug, Default)]
 pub struct LogQuery {
@@ -62,18 +62,19 @@ impl LogQuery {
             && self.grep.as_ref().is_none_or(mentions)
     }
 
-    fn touches_paths(&self, reader: &Reader, index: usize) -> bool {
+    fn touches_paths(&self, history: &History, index: usize) -> bool {
         self.paths.is_everything()
-            || reader.changes_at(index, &self.paths).is_ok_and(|changes| !changes.is_empty())
+            || history.changes_at(index, &self.paths).is_ok_and(|changes| !changes.is_empty())
     }
 
     /// The anchors that fit, newest first. Reads no more of the history than the limit needs.
     pub fn run(&self, reader: &Reader, timelines: &Timelines) -> Vec<LogEntry> {
-        let steps = if self.steps { self.steps_by_owner(reader, timelines) } else { Vec::new() };
+        let steps =
+            if self.steps { self.steps_by_owner(&reader.history, timelines) } else { Vec::new() };
         let steps_of = |index: usize| steps.iter().filter(move |step| step.owner == index);
-        let quiet = self.quiet_turns(reader);
+        let quiet = self.quiet_turns(&reader.project);
         let quiet_of = |index: usize| {
-            let id = reader.id_at(index).to_string();
+            let id = reader.history.id_at(index).to_string();
             quiet.iter().filter(move |turn| turn.anchor == id)
         };
         let candidates: Box<dyn Iterator<Item = usize>> = if self.all {
@@ -82,19 +83,20 @@ impl LogQuery {
             Box::new(timelines.current_timeline())
         };
         let fits = |(index, anchor): &(usize, Anchor)| {
-            self.accepts(&anchor.label) && self.touches_paths(reader, *index)
+            self.accepts(&anchor.label) && self.touches_paths(&reader.history, *index)
                 || steps_of(*index).next().is_some()
                 || quiet_of(*index).next().is_some()
         };
         let chosen: Vec<_> = candidates
-            .map(|index| (index, reader.anchor_at(index)))
+            .map(|index| (index, reader.history.anchor_at(index)))
             .filter(fits)
             .take(self.limit.unwrap_or(usize::MAX))
             .collect();
         let entry = |index: usize, anchor: Anchor| LogEntry {
             index,
-            anchor: AnchorReport::new(reader, timelines, index, anchor),
+            anchor: AnchorReport::new(&reader.history, timelines, index, anchor),
             changes: reader
+                .history
                 .changes_at(index, &self.paths)
                 .ok()
                 .map(|changes| Counts::of(&ChangeReport::list(&changes))),
@@ -115,9 +117,9 @@ impl LogQuery {
     }
 
     /// The turns without any change that fit, newest first. They show with the steps.
-    fn quiet_turns(&self, reader: &Reader) -> Vec<QuietTurn> {
+    fn quiet_turns(&self, project: &Project) -> Vec<QuietTurn> {
         let is_wanted = self.steps && self.paths.is_everything();
-        let turns = if is_wanted { quiet::list(reader) } else { Vec::new() };
+        let turns = if is_wanted { quiet::list(project) } else { Vec::new() };
         let fits = |turn: &QuietTurn| {
             let QuietTurn { speedster, session, prompt, .. } = turn.clone();
             self.accepts(&Label { speedster, session, prompt: Some(prompt), ..Label::default() })
@@ -126,18 +128,22 @@ impl LogQuery {
     }
 
     /// The steps that fit, newest first.
-    pub(super) fn steps_by_owner(&self, reader: &Reader, timelines: &Timelines) -> Vec<OwnedStep> {
-        let steps: Vec<_> = reader.steps().rev().collect();
+    pub(super) fn steps_by_owner(
+        &self,
+        history: &History,
+        timelines: &Timelines,
+    ) -> Vec<OwnedStep> {
+        let steps: Vec<_> = history.steps().rev().collect();
         // A turn's anchor is born after its steps.
         let oldest = steps.last().map_or(usize::MAX, |(index, _)| *index);
         let sealed = timelines
             .all()
             .take_while(|&index| index > oldest)
-            .filter_map(|index| Some((reader.anchor_at(index).label.turn?, index)));
+            .filter_map(|index| Some((history.anchor_at(index).label.turn?, index)));
         let sealed: std::collections::BTreeSet<(String, usize)> = sealed.collect();
         let owned = |(index, base): (usize, Option<usize>)| {
-            let step = Some(reader.anchor_at(index))
-                .filter(|step| self.accepts(&step.label) && self.touches_paths(reader, index))?;
+            let step = Some(history.anchor_at(index))
+                .filter(|step| self.accepts(&step.label) && self.touches_paths(history, index))?;
             // A turn can seal several anchors, and a step belongs to the next.
             let next_of = |turn: &String| {
                 sealed.range((turn.clone(), index)..).next().filter(|(key, _)| key == turn)

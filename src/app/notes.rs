@@ -5,9 +5,8 @@ use serde::Serialize;
 
 use crate::base::problem::problem;
 use crate::base::text::one_line;
-use crate::model::Label;
+use crate::model::{Label, TASK};
 
-const TASK: &str = "Task";
 const MOST_CHARS: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]

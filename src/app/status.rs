@@ -9,7 +9,10 @@ use super::anchors::{AnchorReport, ChangeReport};
 use super::hook::failure_log::{FailureLog, HookFailure};
 use super::turns;
 use super::turns::OpenTurn;
-use crate::engine::Project;
+use crate::engine::query::Workspace;
+use crate::engine::store::{UpkeepCounters, state_files};
+use crate::engine::worktree::kept_safe_rules;
+use crate::engine::{Project, Reader};
 
 #[derive(Debug, Serialize)]
 pub struct Unheld {
@@ -47,26 +50,27 @@ pub struct Status {
 impl Status {
     pub fn of(project: &Project) -> Result<Self> {
         let text = |path: PathBuf| path.to_string_lossy().into_owned();
-        let reader = project.read()?;
+        let (reader, store) = (Reader::open(project)?, project.store()?);
+        let has = |file| store.as_ref().map_or(Ok(false), |dir| dir.state_file(file).exists());
         let status = Self {
             root: text(project.root().to_owned()),
             store: project.store_path().map(text),
             open_turns: turns::open_turns(project),
             hook_failure: FailureLog::of(project.root()).last,
             hooks_off: project.is_off(),
-            store_bytes: project.store_size(),
-            kept_safe_rules: project.kept_safe_rules()?,
+            store_bytes: store.as_ref().map_or(0, UpkeepCounters::store_size),
+            kept_safe_rules: kept_safe_rules(project)?,
             ..Self::default()
         };
-        let timelines = reader.timelines();
+        let timelines = reader.history.timelines();
         let Some(current) = timelines.current() else { return Ok(status) };
-        let workspace = reader.workspace()?;
+        let workspace = Workspace::of(&reader.project, &reader.history)?;
         let unheld = workspace
             .cannot_hold
             .into_iter()
             .map(|outside| Unheld { path: outside.path, reason: outside.why.reason() });
         Ok(Self {
-            current: Some(AnchorReport::at(&reader, &timelines, current)),
+            current: Some(AnchorReport::at(&reader.history, &timelines, current)),
             timeline: timelines.current_number(),
             timelines: timelines.count(),
             ahead: timelines.current_timeline().take_while(|&index| index != current).count(),
@@ -74,8 +78,8 @@ impl Status {
             cannot_hold: unheld.collect(),
             still_ignored: workspace.still_ignored,
             borrowed: workspace.borrowed,
-            mid_restore: reader.is_mid_restore()?,
-            mid_bisect: reader.is_mid_bisect()?,
+            mid_restore: has(state_files::INTENT)?,
+            mid_bisect: has(state_files::BISECT)?,
             ..status
         })
     }

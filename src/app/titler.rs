@@ -8,16 +8,16 @@ use std::{env, fs, thread};
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::turns::TRANSCRIPT;
+use super::writing::release;
+use crate::agents;
 use crate::agents::TitleJob;
 use crate::agents::machine::Machine;
-use crate::base::environment::users_command;
+use crate::base::environment::{detach, users_command};
 use crate::base::text::one_line;
-use crate::engine::Project;
+use crate::engine::{Project, Reader, Writer};
 use crate::model::turn::prompt;
-use crate::model::{AnchorId, PathFilter};
+use crate::model::{AnchorId, PathFilter, TRANSCRIPT};
 use crate::setup::Choices;
-use crate::{agents, app};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 const MOST_FILES: usize = 30;
@@ -26,16 +26,17 @@ const MOST_FILES: usize = 30;
 pub fn start(project: &Project, anchor: AnchorId) -> Result<()> {
     if Choices::load(&Machine::current()?).is_some_and(|choices| choices.titles) {
         let mut command = users_command(env::current_exe()?);
-        app::detach(command.current_dir(project.root()).args(["_title", &anchor.to_string()]))?;
+        detach(command.current_dir(project.root()).args(["_title", &anchor.to_string()]))?;
     }
     Ok(())
 }
 
 pub fn retitle(project: &Project, typed: &str) -> Result<()> {
-    let reader = project.read()?;
+    let reader = Reader::open(project)?;
     let id = reader.resolve(typed)?;
-    let label = reader.anchor(id)?.label;
-    let changes = reader.changes_at(reader.index_of(id)?, &PathFilter::default())?;
+    let label = reader.history.anchor(id)?.label;
+    let changes =
+        reader.history.changes_at(reader.history.index_of(id)?, &PathFilter::default())?;
     drop(reader);
     let files = changes.iter().filter(|change| change.is_worth_listing()).take(MOST_FILES);
     let files: Vec<_> =
@@ -57,9 +58,9 @@ pub fn retitle(project: &Project, typed: &str) -> Result<()> {
     let title = prompt::title(&prompt::keep(line.trim_matches(['"', '\'', '`', '*', '#', '.'])));
     ensure!(!title.is_empty(), "The model gave no title");
 
-    let mut writer = project.write_store_only()?;
-    writer.relabel(id, |label| label.title = title)?;
-    app::release(writer);
+    let mut writer = Writer::open_store_only(project)?;
+    writer.editor().relabel(id, |label| label.title = title)?;
+    release(writer);
     Ok(())
 }
 

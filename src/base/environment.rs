@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
 use chrono::Utc;
@@ -76,4 +76,20 @@ pub fn worker_count() -> Option<usize> {
 
 fn test_number(name: &str) -> Option<i64> {
     env::var(name).ok()?.parse().ok()
+}
+
+/// Starts a process that outlives this one and holds none of its streams open.
+pub fn detach(command: &mut Command) -> std::io::Result<()> {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    #[cfg(windows)]
+    {
+        const NEW_GROUP_WITHOUT_WINDOW: u32 = 0x0800_0200;
+        std::os::windows::process::CommandExt::creation_flags(command, NEW_GROUP_WITHOUT_WINDOW);
+    }
+    let mut child =
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    // A server lives long enough to have to collect it.
+    std::thread::spawn(move || child.wait());
+    Ok(())
 }

@@ -4,5 +4,7 @@ pub mod environment;
 pub mod fail_point;
 pub mod mask;
 pub mod problem;
+pub mod progress;
+pub mod quick_hash;
 pub mod text;
 pub mod workers;

@@ -51,7 +51,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         ..Label::human(args.title.unwrap_or_default())
     })?;
     let is_noted = !label.extra.is_empty();
-    let report = super::write(&globals.project()?, |writer| anchors::seal(writer, label))?;
+    let report = anchors::seal(&globals.project()?, label, &mut super::notify)?;
     if globals.json {
         return terminal::print_json(&report).map(|()| ExitCode::SUCCESS);
     }

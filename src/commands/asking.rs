@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::notify;
 use crate::app::confirm::{Confirmed, Consent, Destructive, Overruled, Report};
-use crate::app::turns;
 use crate::app::wording::MID_TURN_QUESTION;
+use crate::app::{turns, writing};
 use crate::engine::Project;
 use crate::terminal;
 use crate::terminal::show;
@@ -76,7 +76,8 @@ pub fn overrule(project: &Project, force: bool) -> Result<Option<Overruled>> {
     }
     if !terminal::is_interactive() {
         // Only a writer starts a turn's expiry anew after the clock was set back.
-        return super::write(project, |_| none.check(project)).map(|()| Some(none));
+        writing::settle(project, &mut notify)?;
+        return none.check(project).map(|()| Some(none));
     }
     open.iter().for_each(|turn| terminal::warn(&format!("{}.", turn.describe())));
     Ok(agrees(MID_TURN_QUESTION, "--force")?.then_some(Overruled::Only(open, MID_TURN_HINT)))

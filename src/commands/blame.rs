@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::Globals;
 use crate::base::text::{inert, inert_lines};
-use crate::engine::Reader;
+use crate::engine::{Reader, query};
 use crate::model::Label;
 use crate::terminal;
 use crate::terminal::show;
@@ -25,16 +25,16 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let reader: Reader = globals.reader()?;
-    let path = reader.project().relative(&args.path)?;
-    let lines = reader.blame(&path)?;
+    let path = reader.project.relative(&args.path)?;
+    let lines = query::blame(reader.differ(), &path)?;
     let mut labels = HashMap::new();
     for id in lines.iter().map(|line| line.anchor) {
         if let std::collections::hash_map::Entry::Vacant(slot) = labels.entry(id) {
             let unsealed =
                 || Ok(Label { speedster: String::new(), ..Label::human("not sealed yet") });
-            slot.insert(
-                id.map_or_else(unsealed, |id| reader.anchor(id).map(|anchor| anchor.label))?,
-            );
+            slot.insert(id.map_or_else(unsealed, |id| {
+                reader.history.anchor(id).map(|anchor| anchor.label)
+            })?);
         }
     }
     let rows = lines.iter().zip(1_usize..).map(|(line, number)| {

@@ -10,7 +10,7 @@ use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 
 use super::{Cli, Globals};
 use crate::base::text::inert;
-use crate::engine::Project;
+use crate::engine::{Project, Reader};
 
 /// Set by the shell when it calls back for candidates.
 const VARIABLE: &str = "FP_COMPLETE";
@@ -42,15 +42,17 @@ pub fn answer_shell() {
 /// Completes an argument with the newest anchors.
 pub fn anchors() -> ArgValueCandidates {
     ArgValueCandidates::new(|| {
-        let Ok(reader) = Project::discover(Path::new(".")).and_then(|project| project.read())
+        let Ok(reader) =
+            Project::discover(Path::new(".")).and_then(|project| Reader::open(&project))
         else {
             return Vec::new();
         };
         let candidate = |value: String, help: &str| {
             CompletionCandidate::new(value).help(Some(inert(help).into_owned().into()))
         };
-        let timelines = reader.timelines();
-        let anchors = timelines.all().take(MOST_OFFERED).map(|index| reader.anchor_at(index));
+        let timelines = reader.history.timelines();
+        let anchors =
+            timelines.all().take(MOST_OFFERED).map(|index| reader.history.anchor_at(index));
         let words = [
             ("@", "the current anchor"),
             ("@-", "one turn back"),

@@ -9,9 +9,8 @@ use console::{Style, measure_text_width, style};
 use super::{Globals, completions};
 use crate::app::diff::{DiffReport, FileReport};
 use crate::base::text::{count, inert, inert_lines};
-use crate::engine::Reader;
-use crate::engine::query::{Comparison, Diff};
-use crate::model::{Role, patch, quoted};
+use crate::engine::query::Differ;
+use crate::model::{Comparison, Diff, Role, patch, quoted};
 use crate::terminal;
 use crate::terminal::show;
 
@@ -57,10 +56,14 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         (Some(id), None) if args.since => Comparison::Since(id),
         (Some(id), None) => Comparison::Turn(id),
     };
-    let paths = globals.filter(reader.project(), &args.paths)?;
-    let diff = reader.diff(comparison, &paths)?;
+    let paths = globals.filter(&reader.project, &args.paths)?;
+    let diff = reader.differ().diff(comparison, &paths)?;
     if globals.json {
-        terminal::print_json(&DiffReport::new(&reader, &diff, !args.stat && !args.name_status)?)?;
+        terminal::print_json(&DiffReport::new(
+            reader.differ(),
+            &diff,
+            !args.stat && !args.name_status,
+        )?)?;
         return Ok(ExitCode::SUCCESS);
     }
     if args
@@ -68,7 +71,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         .as_deref()
         .is_some_and(|typed| typed.starts_with('@') || typed.starts_with("latest"))
     {
-        super::note_interrupted(reader.project());
+        super::note_interrupted(&reader.project);
     }
     let mut unshown: Vec<_> =
         diff.folders.iter().map(|change| format!("{}/", change.path)).collect();
@@ -77,9 +80,9 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         if args.name_status {
             write_names(&mut out, &diff)?;
         } else if args.stat {
-            write_stat(&mut out, &DiffReport::new(&reader, &diff, false)?.files)?;
+            write_stat(&mut out, &DiffReport::new(reader.differ(), &diff, false)?.files)?;
         } else {
-            unshown.extend(write_patch(&mut out, &reader, &diff)?);
+            unshown.extend(write_patch(&mut out, reader.differ(), &diff)?);
         }
         out.flush()?;
     } else if unshown.is_empty() && io::stderr().is_terminal() {
@@ -90,7 +93,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         });
     }
     if diff.files.is_empty() {
-        super::note_uncovered(reader.project(), &paths)?;
+        super::note_uncovered(&reader.project, &paths)?;
     }
     if !unshown.is_empty() {
         let more = if unshown.len() > 5 { ", …" } else { "" };
@@ -104,12 +107,12 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
 }
 
 /// Returns the files whose change a patch cannot express.
-fn write_patch(out: &mut dyn Write, reader: &Reader, diff: &Diff) -> Result<Vec<String>> {
+fn write_patch(out: &mut dyn Write, differ: Differ<'_>, diff: &Diff) -> Result<Vec<String>> {
     // A pipe gets the exact bytes; a screen gets nothing that could steer it.
     let is_for_reading = io::stdout().is_terminal() || console::colors_enabled();
     let mut unshown = Vec::new();
     for file in &diff.files {
-        let (old, new) = reader.contents(diff.comparison, file)?;
+        let (old, new) = differ.contents(diff.comparison, file)?;
         let lines = patch::of_file(file, &old, &new);
         unshown.extend(lines.is_empty().then(|| file.path.clone()));
         for line in lines {

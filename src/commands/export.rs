@@ -1,4 +1,5 @@
-use std::io::{self, Write as _};
+use std::io;
+use std::io::Write as _;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -6,7 +7,9 @@ use serde_json::json;
 
 use super::{Globals, completions};
 use crate::base::text::{inert, short_sha};
-use crate::terminal::{self, show};
+use crate::engine::export;
+use crate::terminal;
+use crate::terminal::show;
 
 /// Write an anchor as one commit on a new git branch
 ///
@@ -25,7 +28,7 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let reader = globals.reader()?;
     let id = reader.resolve(&args.anchor)?;
-    let commit = reader.export(id, &args.branch)?;
+    let commit = export(&reader.project, &reader.history, id, &args.branch)?;
     if globals.json {
         terminal::print_json(
             &json!({"anchor": id.to_string(), "branch": args.branch, "commit": commit}),

@@ -12,8 +12,7 @@ use crate::app::forget::{ForgetReport, ForgetRequest};
 use crate::base::environment::now_ms;
 use crate::base::problem::problem;
 use crate::base::text::inert;
-use crate::engine::upkeep::Forget;
-use crate::model::PathFilter;
+use crate::model::{Forget, PathFilter};
 use crate::terminal;
 use crate::terminal::show;
 

@@ -1,10 +1,12 @@
-use std::io::{self, Write as _};
+use std::io;
+use std::io::Write as _;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use bytesize::ByteSize;
 
 use super::Globals;
+use crate::app::gc;
 use crate::base::text::count;
 use crate::terminal;
 
@@ -21,10 +23,11 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let project = globals.project()?;
-    let Some(upkeep) = (if args.auto { project.gc_if_due()? } else { Some(project.gc()?) }) else {
-        return Ok(ExitCode::SUCCESS);
+    let done = match args.auto {
+        true => gc::if_due(&project)?.map(|upkeep| (upkeep, Vec::new())),
+        false => Some(gc::now(&project)?),
     };
-    crate::app::turns::quiet::drop_old(&project.write_store_only()?)?;
+    let Some((upkeep, notices)) = done else { return Ok(ExitCode::SUCCESS) };
     if globals.json {
         terminal::print_json(&upkeep)?;
     } else {
@@ -40,10 +43,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
             ByteSize(upkeep.bytes_after)
         )?;
     }
-    // In the background there is nobody to tell.
-    if !args.auto {
-        project.write_store_only()?.take_notices().iter().for_each(|notice| terminal::note(notice));
-    }
+    notices.iter().for_each(|notice| terminal::note(notice));
     if upkeep.unreadable > 0 {
         terminal::warn(&format!(
             "{} that anchors need cannot be read. `fp check --verify` names the anchors.",

@@ -14,7 +14,7 @@ use crate::app::wording::{git_heading, mark};
 use crate::base::environment::now_ms;
 use crate::base::text::{age, count, inert};
 use crate::engine::Reader;
-use crate::model::{HUMAN, Timelines, groups};
+use crate::model::{HUMAN, Timelines, groups, resolve};
 use crate::terminal;
 use crate::terminal::show;
 
@@ -61,9 +61,9 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         task,
         grep,
         steps,
-        paths: reader.names_in_history(globals.filter(reader.project(), &paths)?),
+        paths: resolve::names_in_history(&reader.history, globals.filter(&reader.project, &paths)?),
     };
-    let timelines = reader.timelines();
+    let timelines = reader.history.timelines();
     let entries = query.run(&reader, &timelines);
     if globals.json {
         terminal::print_json(
@@ -73,7 +73,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         let timelines = if all { "" } else { " `--all` searches every timeline." };
         let turns = if steps { "" } else { " `--steps` searches inside turns." };
         terminal::say(format_args!("No anchor fits.{timelines}{turns}"));
-        super::note_uncovered(reader.project(), &query.paths)?;
+        super::note_uncovered(&reader.project, &query.paths)?;
     } else {
         let speedster_width =
             entries.iter().map(|entry| entry.anchor.speedster.len()).max().unwrap_or(0);
@@ -95,7 +95,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         out.flush()?;
     }
     if !globals.json {
-        super::note_interrupted(reader.project());
+        super::note_interrupted(&reader.project);
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -123,7 +123,7 @@ impl Page<'_> {
             String::new()
         };
         writeln!(out, "{}{others}", style(format!("Timeline #{number}")).bold())?;
-        let subject_of = self.reader.project().git_subjects();
+        let subject_of = self.reader.project.git_subjects();
         let branches = self.timelines.branches();
         for stage in
             groups(self.entries, |entry| (entry.anchor.base.clone(), entry.anchor.branch.clone()))
@@ -146,7 +146,8 @@ impl Page<'_> {
                 for entry in &entries[session] {
                     for branch in branches.iter().filter(|branch| branch.from == Some(entry.index))
                     {
-                        let newest = AnchorReport::at(self.reader, self.timelines, branch.newest);
+                        let newest =
+                            AnchorReport::at(&self.reader.history, self.timelines, branch.newest);
                         let size = count(branch.anchors, "anchor");
                         let line = format!(
                             "├─╴timeline #{} forks here: {size}, up to {} {}",
@@ -286,7 +287,7 @@ impl Page<'_> {
         match newest.anchor.parent.as_ref().filter(|_| only_deletes && !query.paths.is_everything())
         {
             Some(parent) => {
-                let paths = self.reader.project().as_arguments(&query.paths);
+                let paths = self.reader.project.as_arguments(&query.paths);
                 writeln!(
                     out,
                     "Deleted in {}. To bring it back: fp timetravel {parent} {}",

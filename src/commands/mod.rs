@@ -33,9 +33,11 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result};
 use clap::{ColorChoice, Parser, Subcommand};
 
+use crate::app::turns;
 use crate::base::text::inert;
 use crate::base::workers::on_workers;
-use crate::engine::{Project, Reader, Writer};
+use crate::engine::query::why_uncovered;
+use crate::engine::{Project, Reader};
 use crate::model::PathFilter;
 use crate::terminal;
 use crate::terminal::Output;
@@ -104,33 +106,27 @@ impl Globals {
 
     /// The project's history, which must have an anchor.
     pub fn reader(&self) -> Result<Reader> {
-        let reader = self.project()?.read()?;
-        if reader.is_empty() { Err(reader.project().no_anchors()) } else { Ok(reader) }
+        Reader::open_non_empty(&self.project()?)
     }
 }
 
 /// For an empty result, of which this may be the cause.
 fn note_uncovered(project: &Project, paths: &PathFilter) -> Result<()> {
     for path in paths.named() {
-        project.why_uncovered(path)?.iter().for_each(|why| terminal::note(why));
+        why_uncovered(project, path)?.iter().for_each(|why| terminal::note(why));
     }
     Ok(())
 }
 
 /// Reading commands seal nothing, so they say when `@` is about to move.
 fn note_interrupted(project: &Project) {
-    for turn in crate::app::turns::interrupted(project) {
+    for turn in turns::interrupted(project) {
         let title = turn.title.map(|title| format!(" \"{}\"", inert(&title))).unwrap_or_default();
         terminal::note(&format!(
             "{}'s turn{title} was interrupted and is not sealed yet. Plain `fp diff` shows it; the next command that writes seals it as `@`.",
             inert(&turn.speedster)
         ));
     }
-}
-
-/// [`crate::app::write`], with its notices printed.
-fn write<T>(project: &Project, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-    crate::app::write(project, &mut notify, work)
 }
 
 fn notify(notice: String) {

@@ -16,7 +16,8 @@ use crate::base::environment::now_ms;
 use crate::base::problem::problem;
 use crate::base::text::local_time;
 use crate::engine::Reader;
-use crate::model::{AnchorId, Change, HUMAN, PathFilter, gather, quoted};
+use crate::engine::query::{Workspace, file_bytes};
+use crate::model::{AnchorId, Change, HUMAN, History, PathFilter, gather, quoted};
 use crate::terminal;
 use crate::terminal::Output;
 
@@ -60,24 +61,25 @@ pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
     let mut out = Output::plain();
     match command {
         Command::Tip => writeln!(out, "{}", project.tip()?)?,
-        Command::Timeline => terminal::print_json(&timeline(&project.read()?))?,
-        Command::Stages => terminal::print_json(&stages(&project.read()?))?,
+        Command::Timeline => terminal::print_json(&timeline(&Reader::open(&project)?))?,
+        Command::Stages => terminal::print_json(&stages(&Reader::open(&project)?))?,
         Command::Active => {
-            let reader = project.read()?;
-            let timelines = reader.timelines();
-            let path = timelines.path_from(timelines.current()).map(|index| reader.id_at(index));
+            let reader = Reader::open(&project)?;
+            let timelines = reader.history.timelines();
+            let path =
+                timelines.path_from(timelines.current()).map(|index| reader.history.id_at(index));
             [AnchorId::WORKING_COPY]
                 .into_iter()
                 .chain(path)
                 .try_for_each(|id| writeln!(out, "{id}"))?;
         }
         Command::Files { anchor, z } => {
-            let reader = project.read()?;
+            let reader = Reader::open(&project)?;
             let changes = match is_working_copy(&anchor) {
-                _ if reader.is_empty() => Vec::new(),
-                true => reader.workspace()?.unsealed,
-                false => reader.changes_at(
-                    reader.index_of(reader.resolve(&anchor)?)?,
+                _ if reader.history.is_empty() => Vec::new(),
+                true => Workspace::of(&reader.project, &reader.history)?.unsealed,
+                false => reader.history.changes_at(
+                    reader.history.index_of(reader.resolve(&anchor)?)?,
                     &PathFilter::default(),
                 )?,
             };
@@ -92,16 +94,16 @@ pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
             }
         }
         Command::Parent { anchor } => {
-            let reader = project.read()?;
-            let parent = if reader.is_empty() || is_working_copy(&anchor) {
-                reader.current()
+            let reader = Reader::open(&project)?;
+            let parent = if reader.history.is_empty() || is_working_copy(&anchor) {
+                reader.history.current()
             } else {
-                reader.parent(reader.resolve(&anchor)?)?
+                reader.history.parent(reader.resolve(&anchor)?)?
             };
             parent.map_or(Ok(()), |parent| writeln!(out, "{parent}"))?;
         }
         Command::Show { anchor, path } => {
-            let reader = project.read()?;
+            let reader = Reader::open(&project)?;
             let id = (!is_working_copy(&anchor)).then(|| reader.resolve(&anchor)).transpose()?;
             let missing = || {
                 problem(
@@ -110,9 +112,13 @@ pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
                 )
             };
             out.write_all(
-                &reader
-                    .file(id, &project.relative(&project.root().join(&path))?)?
-                    .ok_or_else(missing)?,
+                &file_bytes(
+                    &project,
+                    &reader.history,
+                    id,
+                    &project.relative(&project.root().join(&path))?,
+                )?
+                .ok_or_else(missing)?,
             )?;
         }
     }
@@ -121,13 +127,13 @@ pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
 }
 
 /// Newest first.
-fn all_anchors(reader: &Reader) -> Vec<AnchorReport> {
-    let timelines = reader.timelines();
+fn all_anchors(history: &History) -> Vec<AnchorReport> {
+    let timelines = history.timelines();
     let indices: Vec<_> = timelines.all().collect();
     indices
         .into_par_iter()
         .with_min_len(256)
-        .map(|index| AnchorReport::at(reader, &timelines, index))
+        .map(|index| AnchorReport::at(history, &timelines, index))
         .collect()
 }
 
@@ -174,15 +180,16 @@ struct Timeline {
 }
 
 fn timeline(reader: &Reader) -> Timeline {
-    let head = reader.project().git_head();
+    let head = reader.project.git_head();
     let working_copy = Row {
         id: AnchorId::WORKING_COPY.to_string(),
-        parents: reader.current().iter().map(AnchorId::to_string).collect(),
+        parents: reader.history.current().iter().map(AnchorId::to_string).collect(),
         time: local_time(now_ms()),
         timestamp: local_time(now_ms()),
         current: true,
-        empty: reader.is_empty()
-            || reader.workspace().is_ok_and(|workspace| workspace.unsealed.is_empty()),
+        empty: reader.history.is_empty()
+            || Workspace::of(&reader.project, &reader.history)
+                .is_ok_and(|workspace| workspace.unsealed.is_empty()),
         agent: HUMAN.to_owned(),
         agents: vec![HUMAN.to_owned()],
         on_current_path: true,
@@ -191,7 +198,7 @@ fn timeline(reader: &Reader) -> Timeline {
         author: HUMAN.to_owned(),
         base: head.commit.unwrap_or_default(),
         branch: head.branch.unwrap_or_default(),
-        timeline: reader.timelines().current_number().unwrap_or(1),
+        timeline: reader.history.timelines().current_number().unwrap_or(1),
         unix_ms: now_ms(),
         ..Row::default()
     };
@@ -233,16 +240,16 @@ fn timeline(reader: &Reader) -> Timeline {
     };
     let rows: Vec<_> = [working_copy]
         .into_iter()
-        .chain(all_anchors(reader).into_iter().enumerate().map(row))
+        .chain(all_anchors(&reader.history).into_iter().enumerate().map(row))
         .collect();
-    let root = reader.project().root().display().to_string();
+    let root = reader.project.root().display().to_string();
     Timeline { lane_count: 1 + u8::from(rows.iter().any(|row| row.lane > 0)), rows, root }
 }
 
 fn stages(reader: &Reader) -> Value {
-    let head = reader.project().git_head().commit.unwrap_or_default();
-    let subject_of = reader.project().git_subjects();
-    let anchors = all_anchors(reader);
+    let head = reader.project.git_head().commit.unwrap_or_default();
+    let subject_of = reader.project.git_subjects();
+    let anchors = all_anchors(&reader.history);
     let stage = |anchors: Vec<&AnchorReport>| {
         let (newest, base) = (anchors[0], anchors[0].base.as_deref().unwrap_or_default());
         let checkpoint = |anchor: &&AnchorReport| json!({"id": anchor.id, "time": local_time(anchor.unix_ms), "subject": anchor.title, "session": anchor.session, "agent": anchor.speedster, "phase": anchor.phase});

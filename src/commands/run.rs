@@ -6,8 +6,7 @@ use std::process::{ExitCode, ExitStatus};
 use anyhow::Result;
 
 use super::Globals;
-use crate::app::anchors::AnchorReport;
-use crate::app::turns;
+use crate::app::{run, turns};
 use crate::base::environment::{now_ms, users_command};
 use crate::base::problem::problem;
 use crate::model::HUMAN;
@@ -49,8 +48,9 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         can_block: false,
         ..Event::new(EventKind::Start, speedster.as_deref().unwrap_or("run"), Some(session))
     };
-    let outcome = super::write(&project, |writer| turns::handle(writer, &start))?;
-    outcome.warnings.iter().for_each(|warning| terminal::warn(warning));
+    run::begin(&project, &start, &mut super::notify)?
+        .iter()
+        .for_each(|warning| terminal::warn(warning));
 
     // Ctrl-C reaches the command too; fp stays to seal what it had done.
     terminal::interrupt::defer();
@@ -60,10 +60,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let session = turns::own_turn(&project).map_or(start.session.clone(), |turn| turn.session);
     let status = command.args(&args.command[1..]).env(turns::SESSION_VARIABLE, session).status();
 
-    let end = Event { kind: EventKind::End, ..start };
-    let sealed = super::write(&project, |writer| {
-        turns::handle(writer, &end)?.finished.map(|id| AnchorReport::of(writer, id)).transpose()
-    });
+    let sealed = run::end(&project, start, &mut super::notify);
     // Stdout is the command's, and so is the exit code unless that would hide a failure.
     match &sealed {
         Ok(Some(anchor)) => terminal::say_styled(&format!(

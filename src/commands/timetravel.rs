@@ -9,13 +9,12 @@ use serde_json::json;
 use super::restoring::Flags;
 use super::{Globals, completions, restoring};
 use crate::app::anchors::AnchorReport;
-use crate::app::chat::Conversation;
 use crate::app::restore::RestoreRequest;
-use crate::app::wording;
+use crate::app::{chat, wording, writing};
 use crate::base::environment::now_ms;
 use crate::base::problem::problem;
 use crate::base::text::{age, inert};
-use crate::engine::Project;
+use crate::engine::{Project, Reader};
 use crate::terminal;
 use crate::terminal::show;
 
@@ -61,7 +60,6 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     restoring::run(&project, globals, &args.flags, &request)
 }
 
-/// Asks nothing, since all that exists stays as it is.
 fn chat_only(
     project: &Project,
     anchor: &str,
@@ -71,14 +69,7 @@ fn chat_only(
     if !project.has_store() {
         return Err(project.no_anchors());
     }
-    let chat = super::write(project, |writer| {
-        let conversation = Conversation::of(writer, writer.anchor(writer.resolve(anchor)?)?)?;
-        if dry_run {
-            return Ok(conversation.preview());
-        }
-        let chat = conversation.fork()?;
-        conversation.note_fork(writer, &chat).map(|()| chat)
-    })?;
+    let chat = chat::fork_at(project, anchor, dry_run, &mut super::notify)?;
     if globals.json {
         terminal::print_json(&json!({ "chat": chat }))?;
     } else {
@@ -89,7 +80,7 @@ fn chat_only(
 
 /// The id that the person chooses from the current timeline.
 fn pick(project: &Project, dry_run: bool) -> Result<Option<String>> {
-    if project.read()?.is_empty() {
+    if Reader::open(project)?.history.is_empty() {
         return Err(project.no_anchors());
     }
     if !terminal::is_interactive() {
@@ -98,14 +89,14 @@ fn pick(project: &Project, dry_run: bool) -> Result<Option<String>> {
     }
     if !dry_run {
         // An interrupted turn belongs on the list.
-        super::write(project, |_| Ok(()))?;
+        writing::settle(project, &mut super::notify)?;
     }
-    let reader = project.read()?;
-    let timelines = reader.timelines();
+    let reader = Reader::open(project)?;
+    let timelines = reader.history.timelines();
     let mut anchors: Vec<_> = timelines
         .current_timeline()
         .take(MOST_OFFERED)
-        .map(|index| AnchorReport::at(&reader, &timelines, index))
+        .map(|index| AnchorReport::at(&reader.history, &timelines, index))
         .collect();
     let speedster_width = anchors.iter().map(|anchor| anchor.speedster.len()).max().unwrap_or(0);
     let width = usize::from(console::Term::stderr().size().1).saturating_sub(3);

@@ -1,12 +1,12 @@
-//! The engine: everything that reads or writes a store or a project's files. It never prints,
-//! and it is the only place that names jj-lib.
+//! Everything that reads or writes a store or a project's files. It never prints.
 //!
-//! Find a [`Project`]; [`Project::read`] gives a [`Reader`] and [`Project::write`] a [`Writer`].
+//! Find a [`Project`], and open it as a [`Reader`] or a [`Writer`]. These two only hand out the
+//! narrow parts that the folders here work on.
 
 mod export;
-pub mod fs;
+mod fs;
 pub mod git;
-pub mod history;
+mod history;
 mod project;
 pub mod query;
 mod reader;
@@ -17,6 +17,8 @@ pub mod upkeep;
 pub mod worktree;
 mod writer;
 
-pub use self::project::{NotAProject, Progress, Project};
+pub use self::export::export;
+pub use self::project::{NotAProject, Project};
 pub use self::reader::Reader;
+pub use self::seal::seal_as_of_last_step;
 pub use self::writer::{WriteOptions, Writer};

@@ -2,19 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use serde::de::DeserializeOwned;
 
-use super::git::{GitHead, GitRepo};
-use super::store::{FileSpec, StateFile, StoreDir};
+use super::git::GitRepo;
+use super::store::{FileSpec, OpLog, StoreDir};
 use crate::base::problem::problem;
-use crate::model::{PathFilter, path};
-
-/// Told about long work: what it is, how much is done, and how much there is.
-pub type Progress = Arc<dyn Fn(&'static str, u64, u64) + Send + Sync>;
+use crate::base::progress::Progress;
+use crate::base::quick_hash::quick_hash;
+use crate::model::{GitHead, PathFilter, has_wildcard};
 
 /// A project's root, whether or not it has a store yet. Finding it creates nothing.
 #[derive(Clone)]
@@ -173,12 +172,14 @@ impl Project {
 
     /// What a state file holds; the default if there is none, or no store.
     pub fn load_state<T: DeserializeOwned + Default>(&self, file: &'static FileSpec) -> Result<T> {
-        Ok(self.state_file(file)?.map_or(Ok(None), |file| file.load())?.unwrap_or_default())
+        Ok(self.store()?.map_or(Ok(None), |dir| dir.state_file(file).load())?.unwrap_or_default())
     }
 
-    /// A small JSON file in the store, if there is a store.
-    pub fn state_file(&self, file: &'static FileSpec) -> Result<Option<StateFile>> {
-        Ok(self.store()?.map(|store| store.state_file(file)))
+    /// A short token that changes whenever history or the current anchor does.
+    pub fn tip(&self) -> Result<String> {
+        let Some(dir) = self.store()? else { return Ok("none".to_owned()) };
+        dir.check_format()?;
+        Ok(format!("{:016x}", quick_hash(OpLog::at(&dir).token())))
     }
 
     /// The error for a command that needs anchors where there are none.
@@ -195,15 +196,19 @@ impl Project {
 
     /// A typed path, relative to the root.
     pub fn relative(&self, typed: &Path) -> Result<String> {
-        path::from_typed(&self.root, &self.start, typed)
+        from_typed(&self.root, &self.start, typed)
     }
 
     /// The paths as one would type them into a shell here.
     pub fn as_typed(&self, filter: &PathFilter) -> String {
+        let here = self.start.strip_prefix(&self.root).unwrap_or(Path::new(""));
         let typed = |path: &String| {
-            let relative = jj_lib::file_util::relative_path(&self.start, &self.root.join(path))
-                .to_string_lossy()
-                .into_owned();
+            let relative = gix::path::relativize_with_prefix(Path::new(path), here);
+            let relative = if relative.as_os_str().is_empty() {
+                ".".into()
+            } else {
+                relative.to_string_lossy().into_owned()
+            };
             shlex::try_quote(&relative).map_or_else(|_| relative.clone(), String::from)
         };
         filter.paths().iter().map(typed).collect::<Vec<_>>().join(" ")
@@ -211,15 +216,38 @@ impl Project {
 
     /// The end of a command line that selects the same paths, whichever files exist by then.
     pub fn as_arguments(&self, filter: &PathFilter) -> String {
-        let looks_wild = filter.paths().iter().any(|path| path::has_wildcard(path));
+        let looks_wild = filter.paths().iter().any(|path| has_wildcard(path));
         let flag = if looks_wild && !filter.has_patterns() { "--literal-paths " } else { "" };
         format!("{flag}-- {}", self.as_typed(filter))
     }
 
     /// Typed paths, of which those on disk are no patterns. Nor are those in the anchors that a
-    /// command is about, which it looks up with [`Reader::names_in`](super::Reader::names_in).
+    /// command is about, which it looks up with [`names_in`](crate::model::resolve::names_in).
     pub fn filter(&self, typed: &[PathBuf]) -> Result<PathFilter> {
         let paths = typed.iter().map(|path| self.relative(path)).collect::<Result<_>>()?;
         Ok(PathFilter::typed(paths).found(|path| self.root.join(path).symlink_metadata().is_ok()))
     }
+}
+
+/// A path as typed in `folder`, relative to `root`. It need not exist.
+fn from_typed(root: &Path, folder: &Path, typed: &Path) -> Result<String> {
+    let mut absolute = PathBuf::new();
+    for part in folder.join(typed).components() {
+        match part {
+            Component::ParentDir => drop(absolute.pop()),
+            part => absolute.push(part),
+        }
+    }
+    // An absolute path may reach the root through a link; links inside the project are names.
+    let is_root =
+        |top: &&Path| *top == root || dunce::canonicalize(top).is_ok_and(|top| top == root);
+    let top = absolute.ancestors().filter(is_root).last();
+    let relative = top.and_then(|top| absolute.strip_prefix(top).ok()).ok_or_else(|| {
+        problem(
+            format!("{} is outside the project.", typed.display()),
+            format!("Name a path inside {}", root.display()),
+        )
+    })?;
+    let names: Vec<_> = relative.iter().map(|name| name.to_string_lossy()).collect();
+    Ok(names.join("/"))
 }

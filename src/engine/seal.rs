@@ -5,171 +5,130 @@ use gix::objs::Kind as ObjectKind;
 use rayon::prelude::*;
 
 use super::fs::disk;
-use super::store::{ObjectStamps, Unreadable};
-use super::writer::Writer;
+use super::history::HistoryEditor;
+use super::project::Project;
+use super::store::{LockedStore, ObjectStamps};
+use super::worktree::{Dirty, Scanner};
 use crate::base::environment::now_ms;
 use crate::model::{
-    Anchor, AnchorId, Change, Comparable as _, Gaps, Hash, Label, Node, PathFilter, Phase, Scan,
-    Snapshot, Uncovered, Unsealed, leaf,
+    Anchor, Change, Comparable as _, Gaps, Hash, History, Label, Node, PathFilter, Phase, Scan,
+    Snapshot, Uncovered, Unreadable, Unsealed, leaf,
 };
 
-impl Writer {
-    /// Seals the files, unless they are as the current anchor has them. The first anchor is
-    /// sealed even if the project is empty, so that there is a state to go back to.
-    pub fn seal(&mut self, label: Label) -> Result<Option<Anchor>> {
-        // Loaded first, while another core is still reading the survey's memo.
-        let base = self.snapshot_at(self.base_for(&label));
-        let scan = self.survey_beside(base.as_ref().ok())?;
-        let tree = self.write_on(base, &scan, &label, &|_| ())?;
-        self.seal_tree(tree, label)
-    }
+/// Seals the files, unless they are as the anchor or step has them that `label` builds on. The first
+/// anchor is sealed even if the project is empty, so that there is a state to go back to.
+pub fn seal(
+    editor: &mut HistoryEditor<'_>,
+    project: &Project,
+    label: Label,
+) -> Result<Option<Anchor>> {
+    let (history, store) = (&*editor.history, editor.store);
+    // These two are loaded while another core is still reading the scan cache.
+    let (base, scanner) = (history.snapshot_at(history.base_for(&label)), Scanner::new(project)?);
+    let scan = scanner.scan_into(store, history, base.as_ref().ok(), Dirty::Everything)?;
+    let files = ScanWriter { store, scanner: &scanner, scan: &scan, adjust: &|_| () };
+    let tree = files.write_on(history, base, &label)?;
+    seal_tree(editor, project, tree, label)
+}
 
-    /// Saves the files as a step of the turn `label.turn`, unless they are as at its last step.
-    pub fn seal_step(&mut self, label: Label) -> Result<Option<Anchor>> {
-        self.seal(Label { phase: Phase::Step, ..label })
-    }
+/// Adds an anchor or a step, unless `tree` is none or that of its base.
+pub fn seal_tree(
+    editor: &mut HistoryEditor<'_>,
+    project: &Project,
+    tree: Option<Hash>,
+    label: Label,
+) -> Result<Option<Anchor>> {
+    let base = editor.history.base_for(&label);
+    let is_new = |tree: &Hash| base.is_none_or(|base| editor.history.anchor_at(base).tree != *tree);
+    let Some(tree) = tree.filter(is_new) else { return Ok(None) };
+    let (id, git, unix_ms) = (editor.new_id()?, project.git_head(), now_ms());
+    add(editor, Anchor { id, label, git, unix_ms, order: 0, revision: 0, tree }, base).map(Some)
+}
 
-    /// The newest step that `turn` has taken since the current anchor.
-    pub fn last_step(&self, turn: &str) -> Option<AnchorId> {
-        self.last_step_index(turn).map(|index| self.id_at(index))
+/// Seals the files as they were at the last step of `label.turn`, which was interrupted. What
+/// changed after that step stays unsealed.
+pub fn seal_as_of_last_step(
+    editor: &mut HistoryEditor<'_>,
+    label: Label,
+) -> Result<Option<Anchor>> {
+    let history = &*editor.history;
+    let Some(step) = label.turn.as_deref().and_then(|turn| history.last_step_index(turn)) else {
+        return Ok(None);
+    };
+    let (current, files) = (history.current, history.snapshot_at(Some(step))?);
+    if history.snapshot_at(current)?.changes_to(&files, &PathFilter::default())?.is_empty() {
+        return Ok(None);
     }
+    let anchor = Anchor { id: editor.new_id()?, label, revision: 0, ..history.read_anchor(step)? };
+    add(editor, anchor, current).map(Some)
+}
 
-    fn last_step_index(&self, turn: &str) -> Option<usize> {
-        let records = &self.history.records;
-        let since_current =
-            (self.history.current.map_or(0, |current| current + 1)..records.len()).rev();
-        let mut steps = since_current.filter(|&index| {
-            records[index].is_step && self.history.anchor_under(index) == self.history.current
-        });
-        steps.find(|&index| self.anchor_at(index).label.turn.as_deref() == Some(turn))
+fn add(
+    editor: &mut HistoryEditor<'_>,
+    mut anchor: Anchor,
+    parent: Option<usize>,
+) -> Result<Anchor> {
+    let index = editor.append(&mut anchor, parent)?;
+    if !anchor.is_step() {
+        editor.history.current = Some(index);
     }
+    editor.publish()?;
+    Ok(anchor)
+}
 
-    /// Seals the files as they were at the last step of `label.turn`, which was interrupted.
-    /// What changed after that step stays unsealed.
-    pub fn seal_as_of_last_step(&mut self, label: Label) -> Result<Option<Anchor>> {
-        let Some(step) = label.turn.as_deref().and_then(|turn| self.last_step_index(turn)) else {
-            return Ok(None);
-        };
-        let current = self.history.current;
-        if self
-            .snapshot_at(current)?
-            .changes_to(&self.snapshot_at(Some(step))?, &PathFilter::default())?
-            .is_empty()
-        {
-            return Ok(None);
-        }
-        let anchor = Anchor { id: self.new_id()?, label, revision: 0, ..self.read_anchor(step)? };
-        self.add(anchor, current).map(Some)
-    }
+/// Writes a scan to the store as a tree.
+pub struct ScanWriter<'a> {
+    pub store: &'a LockedStore,
+    pub scanner: &'a Scanner<'a>,
+    pub scan: &'a Scan,
+    /// May take changes out before they are written.
+    pub adjust: &'a dyn Fn(&mut Unsealed),
+}
 
-    /// What a seal with this label builds on.
-    pub fn base_for(&self, label: &Label) -> Option<usize> {
-        let turn = label.turn.as_deref().filter(|_| label.phase == Phase::Step);
-        turn.and_then(|turn| self.last_step_index(turn)).or(self.history.current)
-    }
-
-    /// `adjust` may take changes out before they are sealed.
-    pub fn seal_survey(
-        &mut self,
-        scan: &Scan,
-        label: Label,
-        adjust: &dyn Fn(&mut Unsealed),
-    ) -> Result<Option<Anchor>> {
-        let tree = self.write_on(self.snapshot_at(self.base_for(&label)), scan, &label, adjust)?;
-        self.seal_tree(tree, label)
-    }
-
-    /// Seals without reading any earlier anchor, for when the store is damaged.
-    pub fn seal_afresh(
-        &mut self,
-        scan: &Scan,
-        label: Label,
-        adjust: &dyn Fn(&mut Unsealed),
-    ) -> Result<Option<Anchor>> {
-        let tree = self.write_afresh(scan, adjust)?;
-        self.seal_tree(tree, label)
-    }
-
-    /// The tree of the surveyed files, if they differ from `base`.
-    fn write_on(
+impl ScanWriter<'_> {
+    /// `None` if the files do not differ from `base`. What the store cannot give back of that is
+    /// written again.
+    pub fn write_on(
         &self,
+        history: &History,
         base: Result<Snapshot<'_>>,
-        scan: &Scan,
         label: &Label,
-        adjust: &dyn Fn(&mut Unsealed),
     ) -> Result<Option<Hash>> {
-        if self.is_empty() {
-            return self.write_afresh(scan, adjust);
+        if history.is_empty() {
+            return self.write_afresh();
         }
         let is_in_doubt = |stamps: &ObjectStamps| {
             stamps.is_in_doubt()
-                || label.phase != Phase::Step && stamps.doubts_copy_of(scan, &self.objects)
+                || label.phase != Phase::Step
+                    && stamps.doubts_copy_of(self.scan, &self.store.objects)
         };
-        if is_in_doubt(&self.stamps.borrow()) {
-            self.write_afresh(scan, adjust)?;
+        if is_in_doubt(&self.store.stamps.borrow()) {
+            self.write_afresh()?;
         }
-        match base.and_then(|base| self.write_files(&base, scan, adjust, false)) {
-            Err(error) if error.is::<Unreadable>() => self.write_afresh(scan, adjust),
+        match base.and_then(|base| self.write_files(&base, false)) {
+            Err(error) if error.is::<Unreadable>() => self.write_afresh(),
             written => written,
         }
     }
 
     /// Builds on nothing, so every file and folder is read back from the store, or stored again.
-    pub fn write_afresh(
-        &self,
-        scan: &Scan,
-        adjust: &dyn Fn(&mut Unsealed),
-    ) -> Result<Option<Hash>> {
-        let nothing = Snapshot::empty(&self.objects, scan.meta().usual);
-        let tree = self.write_files(&nothing, scan, adjust, true)?;
-        self.stamps.take();
+    pub fn write_afresh(&self) -> Result<Option<Hash>> {
+        let nothing = Snapshot::empty(&*self.store.objects, self.scan.meta().usual);
+        let tree = self.write_files(&nothing, true)?;
+        self.store.stamps.take();
         // What was mended may belong to the current anchor, so that no new one follows.
-        self.sync_objects()?;
+        self.store.sync_objects()?;
         Ok(tree)
     }
 
-    fn seal_tree(&mut self, tree: Option<Hash>, label: Label) -> Result<Option<Anchor>> {
-        let base = self.base_for(&label);
-        let Some(tree) =
-            tree.filter(|&tree| base.is_none_or(|base| self.anchor_at(base).tree != tree))
-        else {
-            return Ok(None);
-        };
-        let git = self.project.git_head();
-        let anchor = Anchor {
-            id: self.new_id()?,
-            label,
-            git,
-            unix_ms: now_ms(),
-            order: 0,
-            revision: 0,
-            tree,
-        };
-        self.add(anchor, base).map(Some)
-    }
-
-    fn add(&mut self, mut anchor: Anchor, parent: Option<usize>) -> Result<Anchor> {
-        let index = self.append(&mut anchor, parent)?;
-        if !anchor.is_step() {
-            self.reader.history.current = Some(index);
-        }
-        self.publish()?;
-        Ok(anchor)
-    }
-
-    /// Stores the surveyed files as changes to `base`. Without any, it needs to be told `always`.
-    fn write_files(
-        &self,
-        base: &Snapshot<'_>,
-        scan: &Scan,
-        adjust: &dyn Fn(&mut Unsealed),
-        always: bool,
-    ) -> Result<Option<Hash>> {
-        let mut unsealed = Unsealed::between(base, scan)?;
+    /// Stores the files as changes to `base`. Without any, it needs to be told `always`.
+    fn write_files(&self, base: &Snapshot<'_>, always: bool) -> Result<Option<Hash>> {
+        let Self { store, scanner, scan, adjust } = *self;
+        let mut unsealed = Unsealed::between(base, scan, scanner)?;
         adjust(&mut unsealed);
         let Unsealed { mut changes, quiet, gaps } = unsealed;
-        if let Some(faulty) = scan.outside.iter().find(|it| it.why == Uncovered::Faulty) {
-            self.leave_notice(format!(
+        if let Some(faulty) = scan.uncovered.iter().find(|it| it.why == Uncovered::Faulty) {
+            store.notices.leave(format!(
                 "Reading {} failed, so it was not sealed. `fp status` names all that fp cannot hold.",
                 faulty.path
             ))?;
@@ -178,19 +137,19 @@ impl Writer {
             return Ok(None);
         }
         if let Some(path) = scan.rules.excess.iter().find(|path| !base.meta.was_uncovered(path)) {
-            self.leave_notice(format!(
+            store.notices.leave(format!(
                 "With {path}, the project is past its size limit, so anchors leave that out. `fp status` names all that they do; list it in `.fp/ignore`."
             ))?;
         }
         self.store_missing(&changes)?;
         changes.extend(quiet);
-        let (safe, mounts) = (scan.rules.safe_files.texts(), Some(scan.mounts()?));
-        base.write_with(&changes, Gaps { safe, mounts, ..gaps }).map(Some)
+        let (safe, mounts) = (scanner.safe_files.texts(), Some(scanner.mounts(scan)?));
+        store.objects.write_snapshot(base, &changes, Gaps { safe, mounts, ..gaps }).map(Some)
     }
 
     /// The survey remembers hashes, not whether the store still gives their bytes back.
     fn store_missing(&self, changes: &[Change]) -> Result<()> {
-        let (objects, root) = (&self.objects, self.project.root());
+        let (objects, root) = (&*self.store.objects, self.scanner.project.root());
         let files = changes.par_iter().with_min_len(64);
         let missing: Vec<(&String, Node)> = files
             .filter_map(|change| Some((&change.path, leaf(change.after)?)))

@@ -42,7 +42,7 @@ impl Tool for Anchor {
         let Self { title, notes, done, todo, blocked, decisions, task } = self;
         let remarks = Remarks { note: notes, done, todo, blocked, decision: decisions, task };
         let label = remarks.put_on(Label { title, ..Label::default() })?;
-        let report = call.write(|writer, caller| anchors::seal(writer, caller.sign(label)))?;
+        let report = anchors::seal(&call.project, call.caller.sign(label), &mut call.caller)?;
         Ok(ToolResult::Report(serde_json::to_value(report)?))
     }
 }

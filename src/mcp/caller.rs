@@ -7,6 +7,7 @@ use rmcp::service::RequestContext;
 use crate::agents::AGENTS;
 use crate::app::turns;
 use crate::app::turns::OpenTurn;
+use crate::app::writing::Listener;
 use crate::engine::Project;
 use crate::model::{HUMAN, Label};
 
@@ -73,6 +74,8 @@ pub struct Caller {
     client: Client,
     /// Its own turn, if hooks have reported one and it can be told from the others.
     pub turn: Option<OpenTurn>,
+    /// To be added to the answer.
+    pub notices: Vec<String>,
 }
 
 impl Caller {
@@ -83,7 +86,7 @@ impl Caller {
         fitting.retain(|turn| client.may_own(turn, is_at_home));
         let turn = turns::own_turn(project).or(fitting.pop().filter(|_| fitting.is_empty()));
         turns::act_for(turn.as_ref().map(|turn| turn.session.clone()));
-        Self { client, turn }
+        Self { client, turn, notices: Vec::new() }
     }
 
     /// `label` as the caller's.
@@ -95,8 +98,14 @@ impl Caller {
         };
         Label { speedster: speedster.clone(), session: session.clone(), ..label }
     }
+}
 
-    pub fn has_cancelled(&self) -> bool {
+impl Listener for Caller {
+    fn notify(&mut self, notice: String) {
+        self.notices.push(notice);
+    }
+
+    fn has_cancelled(&self) -> bool {
         self.client.context.ct.is_cancelled()
     }
 }

@@ -17,8 +17,7 @@ use crate::app::log::{LogEntry, LogQuery};
 use crate::app::status;
 use crate::base::environment::now_ms;
 use crate::base::text::{age, inert, inert_lines};
-use crate::engine::query::{Comparison, FileChange};
-use crate::model::quoted;
+use crate::model::{Comparison, FileChange, quoted, resolve};
 
 const USUAL_ANCHORS: usize = 20;
 const MOST_ANCHORS: usize = 50;
@@ -83,9 +82,9 @@ impl Tool for Log {
         let end = offset.saturating_add(limit.unwrap_or(USUAL_ANCHORS).clamp(1, MOST_ANCHORS));
         // One more than is wanted tells whether the list goes on.
         let limit = Some(end.saturating_add(1));
-        let paths = reader.names_in_history(call.project.filter(&paths)?);
+        let paths = resolve::names_in_history(&reader.history, call.project.filter(&paths)?);
         let query = LogQuery { all, limit, session, speedster, task, grep, steps, paths };
-        let timelines = reader.timelines();
+        let timelines = reader.history.timelines();
         let entries = query.run(&reader, &timelines);
 
         let (mut anchors, mut bytes) = (Vec::new(), 0);
@@ -177,7 +176,7 @@ impl Tool for Diff {
                     "Pass at most one of `to`, `workspace` and `since`, and `anchor` with it."
                 ),
             };
-        let diff = reader.diff(comparison, &call.project.filter(&self.paths)?)?;
+        let diff = reader.differ().diff(comparison, &call.project.filter(&self.paths)?)?;
         if diff.files.is_empty() && diff.folders.is_empty() {
             return Ok(ToolResult::Text(
                 match comparison {
@@ -187,11 +186,15 @@ impl Tool for Diff {
                 .to_owned(),
             ));
         }
-        let lines_of =
-            |file: &FileChange| match FileReport::new(&reader, comparison, file, !self.stat) {
-                Ok(report) => file_lines(&report).into_iter().map(Ok).collect(),
-                Err(error) => vec![Err(error)],
-            };
+        let lines_of = |file: &FileChange| match FileReport::new(
+            reader.differ(),
+            comparison,
+            file,
+            !self.stat,
+        ) {
+            Ok(report) => file_lines(&report).into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        };
         let folders = ChangeReport::list(&diff.folders)
             .into_iter()
             .map(|folder| Ok(format!("{} {}/ (folder)", folder.status, inert(&folder.path))));

@@ -9,13 +9,11 @@ use rmcp::schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::caller::Caller;
 use super::tool::{Effect, Tool, ToolContext, ToolResult};
 use crate::app::anchors::Counts;
-use crate::app::confirm::{Consent, Overruled, Stale};
+use crate::app::confirm::{Consent, Destructive as _, Overruled, Stale};
 use crate::app::restore::{RestoreReport, RestoreRequest, RevertScope};
 use crate::base::problem::problem;
-use crate::engine::Writer;
 use crate::model::Label;
 
 /// Put the files back exactly as they were at an anchor. Use it only when the user asks to go
@@ -91,10 +89,10 @@ fn plan_or_act(
     if !call.project.has_store() {
         return Err(call.project.no_anchors());
     }
-    let answer = call.write(|writer, caller| match token {
-        None => offer(&request.preview_under(writer)?),
-        Some(token) => act(writer, caller, request, token),
-    });
+    let answer = match token {
+        None => offer(&request.preview(&call.project, &mut call.caller)?),
+        Some(token) => act(call, request, token),
+    };
     match answer {
         Err(error) if error.is::<Stale>() => Err(problem(
             "The token does not fit, so nothing was changed: the files or the anchors have changed since the plan was made, or it was made for other arguments.",
@@ -131,21 +129,16 @@ fn offer(report: &RestoreReport) -> Result<ToolResult> {
     Ok(ToolResult::Report(answer))
 }
 
-fn act(
-    writer: &mut Writer,
-    caller: &Caller,
-    request: &RestoreRequest,
-    token: String,
-) -> Result<ToolResult> {
+fn act(call: &mut ToolContext, request: &RestoreRequest, token: String) -> Result<ToolResult> {
     let hint = "Tell the user, who can wait for it, stop it, or run the fp command with `--force`.";
     let consent = Consent { digest: Some(token), overruled: Overruled::Only(Vec::new(), hint) };
-    let report = request.apply_under(writer, &consent)?;
-    // Inside a turn, what was unsealed is known to be the caller's. The files are restored, and
-    // that must be reported whatever becomes of this.
-    let safety = report.safety_anchor.as_ref().filter(|_| caller.turn.is_some());
-    if let Some(safety) = safety.and_then(|id| writer.resolve(id).ok()) {
-        writer.relabel(safety, |label| *label = caller.sign(label.clone())).ok();
-    }
+    let ToolContext { project, caller } = call;
+    let report = match caller.turn {
+        Some(_) => {
+            request.apply_in_turn(project, &consent, caller.sign(Label::default()), caller)?
+        }
+        None => request.apply(project, &consent, caller)?,
+    };
     if report.is_complete() {
         let next = "Done. Read the changed files again before relying on them.";
         describe(&report, next).map(ToolResult::Report)

@@ -14,7 +14,7 @@ use super::caller::{Caller, Client};
 use super::page;
 use crate::base::problem::{hint_of, problem};
 use crate::base::text::{inert_lines, one_line};
-use crate::engine::{NotAProject, Project, Reader, Writer};
+use crate::engine::{NotAProject, Project, Reader};
 
 const PROJECT: &str = "project";
 
@@ -46,23 +46,12 @@ pub enum ToolResult {
 pub struct ToolContext {
     pub project: Project,
     pub caller: Caller,
-    notices: Vec<String>,
 }
 
 impl ToolContext {
     /// The project's history, which must have an anchor.
     pub fn reader(&self) -> Result<Reader> {
-        let reader = self.project.read()?;
-        if reader.is_empty() { Err(self.project.no_anchors()) } else { Ok(reader) }
-    }
-
-    /// [`crate::app::write`], with its notices added to the answer.
-    pub fn write<T>(&mut self, work: impl FnOnce(&mut Writer, &Caller) -> Result<T>) -> Result<T> {
-        crate::app::write(&self.project, &mut |notice| self.notices.push(notice), |writer| {
-            // The wait for the lock can outlast the user's wish.
-            anyhow::ensure!(!self.caller.has_cancelled(), "The call was cancelled.");
-            work(writer, &self.caller)
-        })
+        Reader::open_non_empty(&self.project)
     }
 }
 
@@ -116,9 +105,9 @@ fn call<T: Tool>(mut arguments: JsonObject, client: Client) -> CallToolResult {
         let tool: T = parse(arguments.into())?;
         let (project, is_at_home) = find_project(folder)?;
         let caller = Caller::enter(client, &project, is_at_home);
-        let mut call = ToolContext { project, caller, notices: Vec::new() };
+        let mut call = ToolContext { project, caller };
         let answer = tool.run(&mut call);
-        notices = call.notices;
+        notices = call.caller.notices;
         answer
     };
     let mut result = match answer() {

@@ -1,16 +1,11 @@
-//! An anchor, and how it is written as a commit's description.
+//! An anchor: its id, and what is said about it.
 
 use std::fmt;
 
-use anyhow::{Context as _, Result, ensure};
-use jj_lib::hex_util::encode_reverse_hex;
-use jj_lib::object_id::ObjectId as _;
 use serde::{Deserialize, Serialize};
 
-use super::node::Hash;
+use super::hash::Hash;
 use crate::base::text::{local_time, one_line};
-use crate::engine::git::GitHead;
-use crate::engine::store::COMMITTER;
 
 pub const HUMAN: &str = "human";
 
@@ -23,14 +18,21 @@ impl AnchorId {
     /// Stands for the working copy in the porcelain; no anchor gets it.
     pub const WORKING_COPY: Self = Self([0xff; 16]);
 
-    pub fn as_bytes(&self) -> &[u8] {
-        &self.0
+    /// Hex digits from `z` down to `k`, as jj spells a change id.
+    fn letters(&self) -> impl Iterator<Item = char> {
+        self.0.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|digit| char::from(b'z' - digit))
+    }
+
+    /// In any letter case.
+    pub fn starts_with(&self, typed: &str) -> bool {
+        let mut letters = self.letters();
+        typed.chars().all(|typed| letters.next() == Some(typed.to_ascii_lowercase()))
     }
 }
 
 impl fmt::Display for AnchorId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&encode_reverse_hex(&self.0[..Self::SHOWN_BYTES]))
+        f.pad(&self.letters().take(2 * Self::SHOWN_BYTES).collect::<String>())
     }
 }
 
@@ -63,7 +65,7 @@ impl Phase {
         }
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         [Self::Pre, Self::Post, Self::Manual, Self::Step]
             .into_iter()
             .find(|phase| phase.as_str() == text)
@@ -118,16 +120,6 @@ pub struct Anchor {
     pub tree: Hash,
 }
 
-/// Text that is not one plain line is written as a JSON string, so that it cannot forge a trailer.
-fn encode(value: &str) -> String {
-    let is_plain = !value.is_empty() && !value.starts_with('"') && one_line(value) == value;
-    if is_plain { value.to_owned() } else { serde_json::Value::from(value).to_string() }
-}
-
-fn decode(value: &str) -> String {
-    serde_json::from_str(value).unwrap_or_else(|_| value.to_owned())
-}
-
 impl Anchor {
     pub fn is_step(&self) -> bool {
         self.label.phase == Phase::Step
@@ -146,66 +138,11 @@ impl Anchor {
         }
         self.label.name = self.label.name.as_deref().map(one_line).filter(|name| !name.is_empty());
     }
+}
 
-    pub fn description(&self) -> String {
-        let label = &self.label;
-        let known = [
-            ("Session", Some(label.session.clone())),
-            ("Speedster", Some(label.speedster.clone())),
-            ("Phase", Some(label.phase.as_str().to_owned())),
-            ("Base", self.git.commit.clone()),
-            ("Branch", self.git.branch.clone()),
-            ("Name", label.name.clone()),
-            ("Order", Some(self.order.to_string())),
-            ("Time", Some(self.unix_ms.to_string())),
-            ("Revision", (self.revision > 0).then(|| self.revision.to_string())),
-            ("Turn", label.turn.clone()),
-            ("Prompt", label.prompt.clone()),
-        ];
-        let known = known.iter().filter_map(|(key, value)| Some((*key, value.as_ref()?)));
-        let extra = label.extra.iter().map(|(key, value)| (key.as_str(), value));
-        let trailers =
-            known.chain(extra).map(|(key, value)| format!("Fp-{key}: {}\n", encode(value)));
-        format!("{}\n\n{}", label.title, trailers.collect::<String>())
-    }
-
-    /// Reads a commit that fp wrote, and the hash of its parent.
-    pub fn from_commit(bytes: &[u8]) -> Result<(Self, Option<Hash>)> {
-        let commit = gix::objs::CommitRef::from_bytes(bytes, Hash::KIND)?;
-        ensure!(commit.committer()?.name == COMMITTER, "The commit is not fp's");
-        let change_id = jj_lib::git_backend::extract_change_id_from_commit(&commit)
-            .context("The commit has no id")?;
-        let description = String::from_utf8_lossy(commit.message);
-        let (title, trailers) =
-            description.split_once("\n\n").context("The commit has no trailers")?;
-        let mut extra: Vec<_> = (trailers.lines())
-            .filter_map(|line| line.strip_prefix("Fp-")?.split_once(": "))
-            .map(|(key, value)| (key.to_owned(), decode(value)))
-            .collect();
-        let mut take =
-            |wanted: &str| Some(extra.remove(extra.iter().position(|(key, _)| key == wanted)?).1);
-        let mut required =
-            |key: &str| take(key).with_context(|| format!("The commit has no Fp-{key}"));
-        let (session, speedster) = (required("Session")?, required("Speedster")?);
-        let phase = Phase::parse(&required("Phase")?).context("The commit has an unknown phase")?;
-        let anchor = Self {
-            id: AnchorId(change_id.as_bytes().try_into()?),
-            order: required("Order")?.parse()?,
-            unix_ms: required("Time")?.parse()?,
-            revision: take("Revision").map_or(Ok(0), |revision| revision.parse())?,
-            git: GitHead { commit: take("Base"), branch: take("Branch") },
-            tree: commit.tree().into(),
-            label: Label {
-                title: title.to_owned(),
-                speedster,
-                session,
-                phase,
-                name: take("Name"),
-                turn: take("Turn"),
-                prompt: take("Prompt"),
-                extra,
-            },
-        };
-        Ok((anchor, commit.parents().next().map(Hash::from)))
-    }
+/// Where the repository's HEAD points. Both are absent without git.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct GitHead {
+    pub commit: Option<String>,
+    pub branch: Option<String>,
 }

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::node::{Hash, Node, Uncovered, folder, same};
+use super::hash::Hash;
+use super::node::{Node, Uncovered, folder, same};
 use super::path;
-use super::path::PathFilter;
+use super::path_filter::PathFilter;
 use super::tree_meta::TreeMeta;
 
 /// What is found at a path.

@@ -8,7 +8,7 @@ use anyhow::Result;
 use bytesize::ByteSize;
 
 use super::path;
-use super::scan::{Item, ScannedFolder};
+use super::scanned_folder::{ScanItem, ScannedFolder};
 use super::snapshot::Snapshot;
 use crate::base::problem::problem;
 use crate::base::text::count;
@@ -52,17 +52,6 @@ impl fmt::Display for TooBig {
     }
 }
 
-/// The files and bytes found below a folder.
-fn weigh(folder: &ScannedFolder) -> Weight {
-    let mut total = (0, 0);
-    folder.visit("", &mut |_, entry| {
-        if let Item::File(file) = &entry.item {
-            total = (total.0 + 1, total.1 + u64::from(file.size));
-        }
-    });
-    total
-}
-
 /// What to leave out of a walk that stopped at `limits`: all that is bulky or that `base` left
 /// out too, and then the heaviest until the rest fits. Only what is new since `base` is chosen.
 pub fn excess(
@@ -95,18 +84,18 @@ fn new_in(
         let path = path::join(path, &entry.name);
         let held = base.get(&path)?;
         match &entry.item {
-            Item::File(file) if held.is_none_or(|held| file.hash != Some(held.hash)) => {
+            ScanItem::File(file) if held.is_none_or(|held| file.hash != Some(held.hash)) => {
                 here.push((path, (1, file.size.into())));
             }
-            Item::Folder(inner) => {
+            ScanItem::Folder(inner) => {
                 // Name the folder that is really to blame: `data/raw/`, not `data/`.
-                let share = |folder: &ScannedFolder| limits.share(weigh(folder));
+                let share = |folder: &ScannedFolder| limits.share(folder.weight());
                 let is_to_blame = || {
                     let whole = share(inner);
                     subfolders("", inner).all(|(_, part)| share(part) <= whole * 0.9)
                 };
                 match held.is_none() && is_to_blame() {
-                    true => here.push((path, weigh(inner))),
+                    true => here.push((path, inner.weight())),
                     false => below.extend(new_in(&path, inner, limits, base)?),
                 }
             }
@@ -115,8 +104,8 @@ fn new_in(
     }
     let is_crowded =
         here.len() > MOST_NAMED && here.iter().all(|(_, it)| limits.share(*it) < BULKY);
-    if is_crowded && !path.is_empty() && limits.share(weigh(folder)) > 0.1 {
-        return Ok(vec![(path.to_owned(), weigh(folder))]);
+    if is_crowded && !path.is_empty() && limits.share(folder.weight()) > 0.1 {
+        return Ok(vec![(path.to_owned(), folder.weight())]);
     }
     here.retain(|(_, weight)| weight.0 > 0);
     Ok([here, below].concat())
@@ -124,7 +113,8 @@ fn new_in(
 
 /// The refusal for a walk that stopped at `limits`, having found `root`.
 pub fn refusal(root: &ScannedFolder, limits: Limits, too_many: bool) -> anyhow::Error {
-    let weight = |folder: &ScannedFolder| if too_many { weigh(folder).0 } else { weigh(folder).1 };
+    let weight =
+        |folder: &ScannedFolder| if too_many { folder.weight().0 } else { folder.weight().1 };
     let mut largest: Vec<_> = subfolders("", root).collect();
     largest.sort_by_cached_key(|(_, folder)| Reverse(weight(folder)));
     let describe = |(mut path, mut folder): (String, &ScannedFolder)| {
@@ -134,7 +124,7 @@ pub fn refusal(root: &ScannedFolder, limits: Limits, too_many: bool) -> anyhow::
         {
             (path, folder) = inner;
         }
-        let (files, bytes) = weigh(folder);
+        let (files, bytes) = folder.weight();
         (files > 0)
             .then(|| format!("\n  {path}/  {}, {}", count(files as usize, "file"), ByteSize(bytes)))
     };
@@ -160,7 +150,7 @@ fn subfolders<'a>(
     folder: &'a ScannedFolder,
 ) -> impl Iterator<Item = (String, &'a ScannedFolder)> {
     folder.entries.iter().filter_map(move |entry| match &entry.item {
-        Item::Folder(inner) => Some((path::join(path, &entry.name), &**inner)),
+        ScanItem::Folder(inner) => Some((path::join(path, &entry.name), &**inner)),
         _ => None,
     })
 }

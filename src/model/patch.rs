@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp};
 
+use super::diff::FileChange;
 use super::node::{Kind, Node};
 use crate::base::text::inert;
-use crate::engine::query::FileChange;
 
 const CONTEXT_LINES: usize = 3;
 /// After this long on one file, a correct but longer difference will do.

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::node::{Change, Hash, Kind, Node};
+use super::diff::FileChange;
+use super::hash::Hash;
+use super::node::{Change, Kind, Node};
 use super::path;
-use crate::engine::fs::disk;
-use crate::engine::query::FileChange;
+use crate::base::quick_hash::quick_hash;
 
 /// As in git, half of the bytes must be shared.
 const LEAST_SIMILARITY: u8 = 50;
@@ -91,7 +92,7 @@ fn similar(files: &[FileChange], taken: &[Pair], load: &Load<'_>) -> Vec<Pair> {
             let mut lines = HashMap::new();
             bytes
                 .split_inclusive(|byte| *byte == b'\n')
-                .for_each(|line| *lines.entry(disk::digest(line)).or_default() += line.len());
+                .for_each(|line| *lines.entry(quick_hash(line)).or_default() += line.len());
             Some(Fingerprint { index, size: bytes.len(), lines })
         };
         side.into_par_iter().filter_map(fingerprint).collect()

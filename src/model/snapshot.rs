@@ -4,23 +4,29 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context as _, Result};
+use gix::objs::Kind as ObjectKind;
 
 use super::compare::{Comparable, Seen};
-use super::node::{Change, Hash, Kind, Node, folder, leaf};
-use super::path::PathFilter;
+use super::hash::Hash;
+use super::node::{Change, Kind, Node, folder, leaf};
+use super::objects::{ObjectSource, Put};
+use super::path_filter::PathFilter;
 use super::tree::{edit_tree, read_tree};
 use super::tree_meta::{Gaps, META_PATH, TreeMeta, UsualModes};
 use super::{compare, path};
-use crate::engine::store::Objects;
 
-type Listing = Arc<Vec<(String, Node)>>;
+type Children = Arc<Vec<(String, Node)>>;
 
 pub struct Snapshot<'a> {
-    objects: &'a Objects,
+    objects: &'a dyn ObjectSource,
     pub tree: Hash,
     pub meta: TreeMeta,
     /// The folders that [`Self::get`] has passed through.
-    listings: Mutex<HashMap<String, Listing>>,
+    listings: Mutex<HashMap<String, Children>>,
+}
+
+pub fn folders_above(changes: &[Change]) -> BTreeSet<&str> {
+    changes.iter().flat_map(|change| path::ancestors(&change.path)).collect()
 }
 
 fn file_edits(changes: &[Change]) -> Vec<(&str, Option<Node>)> {
@@ -30,20 +36,20 @@ fn file_edits(changes: &[Change]) -> Vec<(&str, Option<Node>)> {
 }
 
 impl<'a> Snapshot<'a> {
-    fn new(objects: &'a Objects, tree: Hash, meta: TreeMeta) -> Self {
+    fn new(objects: &'a dyn ObjectSource, tree: Hash, meta: TreeMeta) -> Self {
         Self { objects, tree, meta, listings: Mutex::default() }
     }
 
-    pub fn empty(objects: &'a Objects, usual: UsualModes) -> Self {
+    pub fn empty(objects: &'a dyn ObjectSource, usual: UsualModes) -> Self {
         Self::new(objects, Hash::empty_tree(), TreeMeta { usual, ..TreeMeta::default() })
     }
 
     /// With the usual modes and no empty folder, for when its meta file cannot be read.
-    pub fn without_meta(objects: &'a Objects, tree: Hash) -> Self {
+    pub fn without_meta(objects: &'a dyn ObjectSource, tree: Hash) -> Self {
         Self::new(objects, tree, TreeMeta::default())
     }
 
-    pub fn load(objects: &'a Objects, tree: Hash) -> Result<Self> {
+    pub fn load(objects: &'a dyn ObjectSource, tree: Hash) -> Result<Self> {
         let mut hash = tree;
         for wanted in META_PATH.split('/') {
             let entry = read_tree(objects, hash)?.into_iter().find(|(name, ..)| name == wanted);
@@ -113,26 +119,26 @@ impl<'a> Snapshot<'a> {
 
     /// Stores this snapshot with `changes` made, and returns its tree. Their blobs must be in the
     /// store already.
-    pub fn write_with(&self, changes: &[Change], gaps: Gaps) -> Result<Hash> {
-        let touched: BTreeSet<&str> =
-            changes.iter().flat_map(|change| path::ancestors(&change.path)).collect();
-        let meta = TreeMeta { gaps, ..self.meta_with(changes, &touched)? };
-        let hash = self.objects.put_blob(&serde_json::to_vec_pretty(&meta)?)?;
+    pub fn write_with(&self, changes: &[Change], gaps: Gaps, put: &Put<'_>) -> Result<Hash> {
+        let meta = TreeMeta { gaps, ..self.meta_with(changes)? };
+        let bytes = serde_json::to_vec_pretty(&meta)?;
+        let hash = Hash::of_blob(&bytes);
+        put(ObjectKind::Blob, hash, &bytes)?;
         let mut edits = file_edits(changes);
         edits.push((META_PATH, Some(Node { kind: Kind::File, hash, mode: 0o644 })));
-        self.objects.batch(touched.len(), |put| edit_tree(self.objects, put, self.tree, edits))
+        edit_tree(self.objects, put, self.tree, edits)
     }
 
     /// The same, with the meta file left as it is.
-    pub fn write_files_only(&self, changes: &[Change]) -> Result<Hash> {
-        self.objects.batch(0, |put| edit_tree(self.objects, put, self.tree, file_edits(changes)))
+    pub fn write_files_only(&self, changes: &[Change], put: &Put<'_>) -> Result<Hash> {
+        edit_tree(self.objects, put, self.tree, file_edits(changes))
     }
 
-    fn meta_with(&self, changes: &[Change], touched: &BTreeSet<&str>) -> Result<TreeMeta> {
+    fn meta_with(&self, changes: &[Change]) -> Result<TreeMeta> {
         let mut meta = self.meta.clone();
         let after: HashMap<&str, Option<Node>> =
             changes.iter().map(|change| (change.path.as_str(), change.after)).collect();
-        let mut folders = touched.clone();
+        let mut folders = folders_above(changes);
         for change in changes {
             meta.modes.remove(&change.path);
             meta.empty.remove(&change.path);

@@ -1,5 +1,5 @@
-//! Git trees. They are read and written through [`Objects`] and not by jj-lib, which would take a
-//! damaged tree for one that is there.
+//! Git trees. They are not read and written by jj-lib, which would take a damaged tree for one
+//! that is there.
 
 use std::collections::BTreeMap;
 
@@ -8,11 +8,15 @@ use gix::objs::tree::{Entry, EntryKind};
 use gix::objs::{Kind as ObjectKind, WriteTo as _};
 use rayon::prelude::*;
 
-use super::node::{Hash, Kind, Node};
-use crate::engine::store::{Objects, Put};
+use super::hash::Hash;
+use super::node::{Kind, Node};
+use super::objects::{ObjectSource, Put};
 
 /// A tree's entries as `(name, kind, executable, hash)`.
-pub fn read_tree(objects: &Objects, tree: Hash) -> Result<Vec<(String, Kind, bool, Hash)>> {
+pub fn read_tree(
+    objects: &dyn ObjectSource,
+    tree: Hash,
+) -> Result<Vec<(String, Kind, bool, Hash)>> {
     if tree == Hash::empty_tree() {
         return Ok(Vec::new());
     }
@@ -51,7 +55,7 @@ pub fn tree_bytes(entries: impl Iterator<Item = (impl AsRef<str>, Node)>) -> Res
 
 /// Stores `base` with each file or link set or, for `None`, removed.
 pub fn edit_tree(
-    objects: &Objects,
+    objects: &dyn ObjectSource,
     put: &Put<'_>,
     base: Hash,
     edits: Vec<(&str, Option<Node>)>,

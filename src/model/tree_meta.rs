@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::node::{Kind, Node};
 use super::path;
-use crate::engine::fs::mounts::Mounts;
 
 pub const META_PATH: &str = ".fp/meta";
 
@@ -108,3 +107,6 @@ impl TreeMeta {
             .collect()
     }
 }
+
+/// For each covered folder on which something is mounted, a name for what that is.
+pub type Mounts = BTreeMap<String, String>;

@@ -5,14 +5,14 @@ use std::collections::{BTreeSet, HashSet};
 use anyhow::Result;
 
 use super::compare::{Difference, Seen, differences};
-use super::coverage::Checker;
+use super::coverage::{Checker, Presence};
+use super::disk::Disk;
 use super::node::{Change, Uncovered, folder, same};
 use super::path;
-use super::path::PathFilter;
+use super::path_filter::PathFilter;
 use super::scan::Scan;
 use super::snapshot::Snapshot;
 use super::tree_meta::Gaps;
-use crate::engine::fs::disk;
 
 /// An anchor names at most this many ignored paths, folders first. A build can leave far more
 /// object files than that, and the anchor's own `.gitignore` speaks for those.
@@ -29,20 +29,15 @@ pub struct Unsealed {
 }
 
 impl Unsealed {
-    pub fn between(base: &Snapshot<'_>, scan: &Scan) -> Result<Self> {
+    pub fn between(base: &Snapshot<'_>, scan: &Scan, disk: &dyn Disk) -> Result<Self> {
         let mut unsealed = Self::default();
-        let mut checker = Checker::new(&scan.rules);
+        let mut checker = Checker::new(&scan.rules, disk);
         for Difference { path, held, mut seen } in differences(base, scan, &PathFilter::default())?
         {
             // An ignored folder is not searched once git tracks nothing in it.
             if seen == Seen::Uncovered(Uncovered::Ignored)
                 && !base.meta.was_uncovered(&path)
-                && scan
-                    .rules
-                    .root
-                    .join(&path)
-                    .symlink_metadata()
-                    .is_err_and(|error| disk::is_gone(&error))
+                && disk.presence(&path, false) == Presence::Absent
             {
                 seen = Seen::Absent;
                 unsealed.gaps.deleted.insert(path.clone());
@@ -82,13 +77,13 @@ impl Unsealed {
             }
         }
         let (others, mut ignored): (Vec<_>, Vec<_>) =
-            scan.outside.iter().partition(|outside| outside.why != Uncovered::Ignored);
-        ignored.sort_by_key(|outside| !outside.is_folder);
+            scan.uncovered.iter().partition(|uncovered| uncovered.why != Uncovered::Ignored);
+        ignored.sort_by_key(|uncovered| !uncovered.is_folder);
         ignored.truncate(MOST_IGNORED_NAMED);
         unsealed
             .gaps
             .uncovered
-            .extend(others.into_iter().chain(ignored).map(|outside| outside.path.clone()));
+            .extend(others.into_iter().chain(ignored).map(|uncovered| uncovered.path.clone()));
         Ok(unsealed)
     }
 

@@ -1,12 +1,13 @@
 //! A progress bar for work that takes more than half a second.
 
-use std::io::{self, IsTerminal as _};
+use std::io;
+use std::io::IsTerminal as _;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::engine::Progress;
+use crate::base::progress::Progress;
 
 const PATIENCE: Duration = Duration::from_millis(500);
 

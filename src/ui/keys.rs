@@ -154,7 +154,7 @@ fn browse(browser: &mut Browser, code: KeyCode) {
             }
         }
         (KeyCode::Char('@'), _) => {
-            let current = browser.listing.history.reader.current();
+            let current = browser.listing.history.reader.history.current();
             let place = current.and_then(|id| browser.listing.place_of(id));
             chosen.row.at = place.unwrap_or(chosen.row.at);
         }

@@ -15,8 +15,7 @@ use crate::app::browse::listing::{Row, RowKind};
 use crate::app::wording;
 use crate::app::wording::Tone;
 use crate::base::text::{count, inert, one_line};
-use crate::engine::query::Comparison;
-use crate::model::Role;
+use crate::model::{Comparison, Role};
 
 const MOST_LANES: usize = 6;
 /// From this width on, a row has room for its speedster.

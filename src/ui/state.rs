@@ -17,8 +17,7 @@ use crate::app::browse::listing::{Listing, LoadedHistory, RowFilter};
 use crate::app::turns;
 use crate::app::turns::OpenTurn;
 use crate::engine::Project;
-use crate::engine::query::Comparison;
-use crate::model::AnchorId;
+use crate::model::{AnchorId, Comparison};
 
 const STORE_POLL: Duration = Duration::from_millis(300);
 /// Edits do not move the tip, so a comparison with the workspace is made again this often.
@@ -119,7 +118,7 @@ impl Browser {
     pub fn open(project: Project) -> Result<Self> {
         let (tip, history) = (project.tip()?, Arc::new(LoadedHistory::load(&project)?));
         let listing = Listing::new(history.clone(), RowFilter::default());
-        let at = history.reader.current().and_then(|id| listing.place_of(id)).unwrap_or(0);
+        let at = history.reader.history.current().and_then(|id| listing.place_of(id)).unwrap_or(0);
         Ok(Self {
             chosen: ViewState { row: Cursor { at, ..Cursor::default() }, ..ViewState::default() },
             open_turns: turns::open_turns(&project),
@@ -226,17 +225,19 @@ impl Browser {
             self.counts.clear();
         }
         // Whoever is looking at the present keeps looking at it.
-        let follows = self.selected() == before.reader.current()
+        let follows = self.selected() == before.reader.history.current()
             && self.chosen.pane == Pane::Anchors
             && self.selected().is_some();
-        let wanted = if follows { after.reader.current() } else { self.selected() };
+        let wanted = if follows { after.reader.history.current() } else { self.selected() };
         let nearby = if listing.scope.search == self.listing.scope.search {
             self.chosen.row.at.min(listing.total().saturating_sub(1))
         } else {
             0
         };
         self.chosen.row.at = wanted.and_then(|id| listing.place_of(id)).unwrap_or(nearby);
-        self.chosen.mark.take_if(|mark| mark.is_some_and(|id| after.reader.index_of(id).is_err()));
+        self.chosen
+            .mark
+            .take_if(|mark| mark.is_some_and(|id| after.reader.history.index_of(id).is_err()));
         self.listing = listing;
         self.loaders.listed_history = self.loaders.histories;
     }
@@ -265,7 +266,10 @@ impl Browser {
         }
         let history = self.listing.history.clone();
         let key = (self.loaders.listed_history, self.loaders.rescans, comparison);
-        match self.loaders.files.poll(key, move || ChangedFiles::load(&history.reader, comparison))
+        match self
+            .loaders
+            .files
+            .poll(key, move || ChangedFiles::load(history.reader.differ(), comparison))
         {
             Some(Ok(files)) => {
                 let path = self.entry().map(|entry| &entry.path).or(self.chosen.path.as_ref());
@@ -293,7 +297,7 @@ impl Browser {
             return self.loaders.patch.rest();
         };
         let (history, place) = (self.listing.history.clone(), self.chosen.file.at);
-        let load = move || files.patch(&history.reader, place);
+        let load = move || files.patch(history.reader.differ(), place);
         match self.loaders.patch.poll((self.loaders.file_lists, place), load) {
             Some(Ok(patch)) => (self.patch, self.trouble) = (patch, None),
             Some(Err(error)) => (self.patch, self.trouble) = (Vec::new(), Some(error)),

@@ -15,8 +15,9 @@ use crate::app::turns::OpenTurn;
 use crate::app::{turns, wording};
 use crate::base::problem::problem;
 use crate::base::text::inert;
-use crate::engine::query::Comparison;
+use crate::engine::query::Differ;
 use crate::engine::{Project, Reader};
+use crate::model::Comparison;
 
 const MOST_ROWS: usize = 200;
 const WORKSPACE: &str = "workspace";
@@ -110,8 +111,8 @@ impl Api {
         }
     }
 
-    fn load_files(&self, reader: &Reader, comparison: Comparison) -> Result<Arc<ChangedFiles>> {
-        let files = Arc::new(ChangedFiles::load(reader, comparison)?);
+    fn load_files(&self, differ: Differ<'_>, comparison: Comparison) -> Result<Arc<ChangedFiles>> {
+        let files = Arc::new(ChangedFiles::load(differ, comparison)?);
         Ok(lock(&self.files).insert(files).clone())
     }
 
@@ -129,7 +130,7 @@ impl Api {
                 "tip": tip,
                 "project": inert(&self.project.root().file_name().unwrap_or_default().to_string_lossy()),
                 "heading": history.heading(),
-                "current": reader.current().map(|id| id.to_string()),
+                "current": reader.history.current().map(|id| id.to_string()),
                 "midTurn": turns::open_turns(&self.project).iter().map(OpenTurn::describe).collect::<Vec<_>>(),
             }),
             ApiRequest::Rows { scope, start, most } => {
@@ -151,14 +152,15 @@ impl Api {
                 json!({"exists": id.is_some(), "place": place})
             }
             ApiRequest::ChangedFiles { pair } => {
-                json!(self.load_files(reader, pair.comparison(reader)?)?.entries)
+                json!(self.load_files(reader.differ(), pair.comparison(reader)?)?.entries)
             }
             ApiRequest::Patch { pair, path } => {
                 let comparison = pair.comparison(reader)?;
                 let kept = lock(&self.files).clone().filter(|kept| kept.comparison() == comparison);
-                let files = kept.map_or_else(|| self.load_files(reader, comparison), Ok)?;
+                let files =
+                    kept.map_or_else(|| self.load_files(reader.differ(), comparison), Ok)?;
                 let gone = || problem("That file does not differ.", "Choose another.");
-                json!(files.patch(reader, files.place_of(&path).ok_or_else(gone)?)?)
+                json!(files.patch(reader.differ(), files.place_of(&path).ok_or_else(gone)?)?)
             }
             ApiRequest::Anchor { title } => json!(dialog::seal(&self.project, &title)),
             ApiRequest::Preview { id } => {

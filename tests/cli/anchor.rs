@@ -211,7 +211,7 @@ fn git_accepts_the_packs_of_a_large_anchor() {
         .for_each(|file| s.write(format!("{file}/f"), (file % 250).to_string().repeat(file % 250)));
     s.anchor("many");
     let counts = s.store_git(&["count-objects", "-v"]);
-    assert!(counts.contains("in-pack: 502\npacks: 2\n"), "{counts}");
+    assert!(counts.contains("in-pack: 503\npacks: 2\n"), "{counts}");
     s.store_git(&["fsck", "--strict", "--full"]);
     assert_eq!(s.show("many", "299/f"), Some("49".repeat(49)));
 }

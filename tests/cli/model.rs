@@ -6,7 +6,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
 
-use flashpoint::engine::Project;
+use flashpoint::engine::query::file_bytes;
+use flashpoint::engine::{Project, Reader};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -397,7 +398,7 @@ impl Model {
 
     /// Whether the anchor, or with `None` any anchor, holds these bytes at `path`.
     fn holds(&self, id: Option<&str>, path: &str, thing: &Thing) -> bool {
-        let reader = Project::discover(&self.s.project).unwrap().read().unwrap();
+        let reader = Reader::open(&Project::discover(&self.s.project).unwrap()).unwrap();
         let bytes = match thing {
             Thing::File(bytes, _) => bytes.as_slice(),
             Thing::Link(target) => target.as_bytes(),
@@ -406,13 +407,16 @@ impl Model {
         let ids = id.map_or_else(
             || {
                 (0..)
-                    .take(reader.timelines().all().count() + reader.steps().count())
-                    .map(|index| reader.id_at(index))
+                    .take(reader.history.timelines().all().count() + reader.history.steps().count())
+                    .map(|index| reader.history.id_at(index))
                     .collect()
             },
             |id| vec![reader.resolve(id).unwrap()],
         );
-        ids.into_iter().any(|id| reader.file(Some(id), path).unwrap().as_deref() == Some(bytes))
+        ids.into_iter().any(|id| {
+            file_bytes(&reader.project, &reader.history, Some(id), path).unwrap().as_deref()
+                == Some(bytes)
+        })
     }
 
     fn seal(&mut self) {

@@ -47,6 +47,8 @@ fn provoke(s: &Sandbox, file: &FileSpec) {
             );
         }
         "safe" => s.write(".fp/safe", "private\n"),
+        // Only an unusual file system gets one.
+        "abilities" => s.write(".jj/repo/fp/abilities", "stale"),
         "notices" => {
             s.empty_out(".jj/repo/fp/birth");
             claude(s).hook_with("step", serde_json::json!({}), &[]);

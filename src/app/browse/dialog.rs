@@ -3,11 +3,11 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::app;
-use crate::app::confirm::{Confirmed, Consent, Destructive as _, Notify, Overruled, Report};
+use crate::app::confirm::{Confirmed, Consent, Destructive as _, Overruled, Report};
 use crate::app::restore::{RestoreRequest, RevertScope};
 use crate::app::turns::OpenTurn;
 use crate::app::wording::{Line, Tone};
+use crate::app::writing::Notify;
 use crate::app::{anchors, confirm, forget, wording};
 use crate::base::problem::hint_of;
 use crate::engine::Project;
@@ -60,7 +60,7 @@ fn with_notices(work: impl FnOnce(Notify) -> Result<Dialog>) -> Dialog {
 
 pub fn seal(project: &Project, title: &str) -> Dialog {
     with_notices(|notify| {
-        let report = app::write(project, notify, |it| anchors::seal(it, Label::human(title)))?;
+        let report = anchors::seal(project, Label::human(title), notify)?;
         let start = match (report.sealed, title.trim()) {
             (true, _) => "Sealed ",
             (false, "") => "Nothing changed since ",

@@ -5,9 +5,8 @@ use bytesize::ByteSize;
 use serde::Serialize;
 
 use crate::base::text::{inert, inert_lines};
-use crate::engine::Reader;
-use crate::engine::query::{Comparison, Diff};
-use crate::model::{PathFilter, Role, patch};
+use crate::engine::query::Differ;
+use crate::model::{Comparison, Diff, PathFilter, Role, patch};
 
 const MOST_LINES: usize = 50_000;
 const MOST_LINE_BYTES: usize = 4_000;
@@ -41,8 +40,8 @@ fn remark(text: &str) -> ShownLine {
 }
 
 impl ChangedFiles {
-    pub fn load(reader: &Reader, comparison: Comparison) -> Result<Self> {
-        let diff = reader.diff(comparison, &PathFilter::default())?;
+    pub fn load(differ: Differ<'_>, comparison: Comparison) -> Result<Self> {
+        let diff = differ.diff(comparison, &PathFilter::default())?;
         let entry = |status, path: &str, end| FileRow {
             status,
             path: path.to_owned(),
@@ -62,11 +61,11 @@ impl ChangedFiles {
     }
 
     /// The changed lines of the entry at `place`, after remarks on what lines cannot show.
-    pub fn patch(&self, reader: &Reader, place: usize) -> Result<Vec<ShownLine>> {
+    pub fn patch(&self, differ: Differ<'_>, place: usize) -> Result<Vec<ShownLine>> {
         let Some(file) = self.diff.files.get(place) else {
             return Ok(vec![remark("An empty folder, or a folder whose permissions changed.")]);
         };
-        let (old, new) = reader.contents(self.comparison(), file)?;
+        let (old, new) = differ.contents(self.comparison(), file)?;
         let mut lines = Vec::new();
         if let Some((from, similarity)) = &file.renamed_from {
             lines.push(remark(&format!("Renamed from {from} ({similarity}% alike)")));

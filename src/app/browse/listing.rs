@@ -27,10 +27,10 @@ pub struct LoadedHistory {
 
 impl LoadedHistory {
     pub fn load(project: &Project) -> Result<Self> {
-        let reader = project.read()?;
-        let timelines = reader.timelines();
+        let reader = Reader::open(project)?;
+        let timelines = reader.history.timelines();
         let mut steps: HashMap<_, Vec<_>> = HashMap::new();
-        for step in LogQuery::default().steps_by_owner(&reader, &timelines) {
+        for step in LogQuery::default().steps_by_owner(&reader.history, &timelines) {
             steps.entry(step.owner).or_default().push(step);
         }
         Ok(Self { reader, timelines, steps, labels: OnceLock::new() })
@@ -38,8 +38,8 @@ impl LoadedHistory {
 
     /// `None` if the anchor or its parent is damaged.
     pub fn counts(&self, id: AnchorId) -> Option<Counts> {
-        let index = self.reader.index_of(id).ok()?;
-        let changes = self.reader.changes_at(index, &PathFilter::default()).ok()?;
+        let index = self.reader.history.index_of(id).ok()?;
+        let changes = self.reader.history.changes_at(index, &PathFilter::default()).ok()?;
         Some(Counts::of(&ChangeReport::list(&changes)))
     }
 
@@ -55,13 +55,15 @@ impl LoadedHistory {
     fn search(&self, text: &str) -> Vec<usize> {
         let labels = self.labels.get_or_init(|| {
             let all: Vec<_> = self.timelines.all().collect();
-            all.into_par_iter().map(|index| (index, self.reader.anchor_at(index).label)).collect()
+            all.into_par_iter()
+                .map(|index| (index, self.reader.history.anchor_at(index).label))
+                .collect()
         });
         let query = LogQuery { grep: Some(text.to_owned()), ..LogQuery::default() };
         let fits = |(index, label): &&(usize, Label)| {
             query.accepts(label)
                 || label.speedster == text
-                || self.reader.id_at(*index).to_string().starts_with(text)
+                || self.reader.history.id_at(*index).to_string().starts_with(text)
         };
         labels.iter().filter(fits).map(|(index, _)| *index).collect()
     }
@@ -133,7 +135,8 @@ impl Listing {
         let anchors = graph.len();
         let mut items = Vec::from_iter(search.is_empty().then_some(Item::Workspace));
         for row in graph {
-            let is_open = |_: &_| scope.open.contains(&history.reader.id_at(row.index).to_string());
+            let is_open =
+                |_: &_| scope.open.contains(&history.reader.history.id_at(row.index).to_string());
             let steps = history.steps.get(&row.index).filter(is_open);
             let list = |is_loose: bool, lanes: &[bool]| {
                 let steps: Vec<_> =
@@ -170,18 +173,18 @@ impl Listing {
 
     /// `None` for the workspace, and past the end.
     pub fn id_at(&self, place: usize) -> Option<AnchorId> {
-        self.index_at(place).map(|index| self.history.reader.id_at(index))
+        self.index_at(place).map(|index| self.history.reader.history.id_at(index))
     }
 
     pub fn place_of(&self, id: AnchorId) -> Option<usize> {
-        let index = self.history.reader.index_of(id).ok()?;
+        let index = self.history.reader.history.index_of(id).ok()?;
         (0..self.total()).find(|&place| self.index_at(place) == Some(index))
     }
 
     /// The place and id of the anchor at `place` or, for a step, of the one it shows under.
     pub fn turn_at(&self, place: usize) -> Option<(usize, AnchorId)> {
         let id = match self.items.get(place)? {
-            Item::Step { owner, .. } => self.history.reader.id_at(*owner),
+            Item::Step { owner, .. } => self.history.reader.history.id_at(*owner),
             _ => self.id_at(place)?,
         };
         Some((self.place_of(id)?, id))
@@ -190,9 +193,9 @@ impl Listing {
     /// Up to `most` rows, from the place `start` on.
     pub fn rows(&self, start: usize, most: usize) -> Vec<Row> {
         let LoadedHistory { reader, timelines, steps, .. } = &*self.history;
-        let subject_of = reader.project().git_subjects();
+        let subject_of = reader.project.git_subjects();
         let mut git_above = self.items.iter().take(start).rev().find_map(|item| match item {
-            Item::Anchor(row) => Some(reader.anchor_at(row.index).git),
+            Item::Anchor(row) => Some(reader.history.anchor_at(row.index).git),
             _ => None,
         });
         let row = |(place, item): (usize, &Item)| {
@@ -207,9 +210,9 @@ impl Listing {
                 graph: straight(0, &[false]),
             };
             let Some(index) = self.index_at(place) else { return row };
-            let stored = reader.anchor_at(index);
+            let stored = reader.history.anchor_at(index);
             let git = stored.git.clone();
-            let anchor = AnchorReport::new(reader, timelines, index, stored);
+            let anchor = AnchorReport::new(&reader.history, timelines, index, stored);
             (row.age, row.time) = (age(anchor.unix_ms, now_ms()), local_time(anchor.unix_ms));
             (row.kind, row.title, row.graph) = match item {
                 Item::Workspace => return row,

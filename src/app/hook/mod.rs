@@ -12,13 +12,14 @@ use anyhow::Result;
 
 use self::failure_log::FailureLog;
 use self::routing::{Arrival, Recipient};
+use super::writing::{release, settled_notice};
 use super::{titler, turns};
 use crate::agents::machine::Machine;
 use crate::agents::protocol::{HookAnswer, HookCall};
 use crate::base::problem::hint_of;
 use crate::base::text::inert_lines;
 use crate::engine::restore::BisectRunning;
-use crate::engine::{NotAProject, Project, WriteOptions};
+use crate::engine::{NotAProject, Project, WriteOptions, Writer};
 use crate::model::turn::{Event, EventKind};
 use crate::model::{Limits, TooBig};
 
@@ -106,15 +107,16 @@ fn visit(
 
 fn seal(project: &Project, event: &Event, answer: &mut HookAnswer) -> Result<()> {
     let limits = if project.is_git() { Limits::PROJECT } else { Limits::UNASKED };
-    let mut writer = project.write(WriteOptions { limits, patience: Some(PATIENCE) })?;
-    if let Some(outcome) = writer.settled.take() {
-        answer.warn(&format!("fp: {}", super::settled_notice(&outcome)));
+    let (mut writer, settled) =
+        Writer::open(project, WriteOptions { limits, patience: Some(PATIENCE) })?;
+    if let Some(outcome) = settled {
+        answer.warn(&format!("fp: {}", settled_notice(&outcome)));
     }
     let outcome = turns::handle(&mut writer, event)?;
     // Not every agent shows what a hook says after a tool.
     let is_shown = matches!(event.kind, EventKind::Start | EventKind::End);
-    let notices = if is_shown { writer.take_notices() } else { Vec::new() };
-    super::release(writer);
+    let notices = if is_shown { writer.store.notices.take() } else { Vec::new() };
+    release(writer);
     outcome.warnings.iter().for_each(|warning| answer.warn(&format!("fp: {warning}")));
     notices.iter().for_each(|notice| answer.warn(&format!("fp: {}", inert_lines(notice))));
     answer.block = outcome.block.map(|reason| format!("fp: {reason}"));

@@ -11,13 +11,13 @@ use serde_json::{Value, json};
 pub use self::report::RestoreReport;
 use super::anchors::AnchorReport;
 use super::chat::Conversation;
-use super::confirm::{Consent, Destructive, Notify};
+use super::confirm::{Consent, Destructive};
+use super::writing::{Notify, write};
 use super::{confirm, turns};
-use crate::engine::query::{AnchorRef, Pending, Revert};
-use crate::engine::restore::Goal;
+use crate::engine::query::{has_unsealed_after, preview};
 use crate::engine::{Project, Reader, Writer};
-use crate::model::restore::Plan;
-use crate::model::{Change, Label, Node, PathFilter};
+use crate::model::restore::{Goal, Plan, Revert};
+use crate::model::{AnchorRef, Change, Label, Node, PathFilter, Pending, resolve};
 
 /// Anchors and sessions are as they were typed.
 pub enum RestoreRequest {
@@ -53,18 +53,27 @@ impl RestoreRequest {
                     }
                 };
                 let held = pending.iter().filter_map(|pending| pending.step).chain([id]);
-                Ok((Goal::timetravel(id, reader.names_in(held, paths.clone())), target))
+                Ok((
+                    Goal::timetravel(id, resolve::names_in(&reader.history, held, paths.clone())),
+                    target,
+                ))
             }
             Self::Revert { turns, paths, markers, by } => {
                 let revert = match turns {
-                    RevertScope::Anchor(typed) => {
-                        reader.revert_of(pending, reader.resolve_after(pending, typed)?)?
+                    RevertScope::Anchor(typed) => Revert::of_turn(
+                        &reader.history,
+                        pending,
+                        reader.resolve_after(pending, typed)?,
+                    )?,
+                    RevertScope::Session(typed) => {
+                        Revert::of_session(&reader.history, pending, typed)?
                     }
-                    RevertScope::Session(typed) => reader.revert_of_session(pending, typed)?,
                 };
-                let sides: Vec<_> =
-                    revert.changes().map(|turn| reader.sides(turn)).collect::<Result<_>>()?;
-                let paths = reader.names_in(sides.concat(), paths.clone());
+                let sides: Vec<_> = revert
+                    .changes()
+                    .map(|turn| turn.sides(&reader.history))
+                    .collect::<Result<_>>()?;
+                let paths = resolve::names_in(&reader.history, sides.concat(), paths.clone());
                 let label = Label { title: revert.label.title.clone(), ..(**by).clone() };
                 let target = revert.pending.first().cloned();
                 let revert = Revert { paths, markers: *markers, label, ..revert };
@@ -97,33 +106,29 @@ impl RestoreRequest {
         let is_on_disk = target.as_ref().is_some_and(|target| target.step.is_none());
         let mut plan = match goal {
             Goal::Travel(_) | Goal::Paths(..) if is_on_disk => Plan::default(),
-            _ => reader.preview(&goal)?,
+            _ => preview(&reader.project, &reader.history, &goal)?,
         };
         if !pending.is_empty() {
-            plan.has_unsealed = reader.has_unsealed_after(pending)?;
+            plan.has_unsealed = has_unsealed_after(reader.differ(), pending)?;
         }
         let anchor = match &target {
             Some(target) => target.anchor.clone(),
-            None => reader.anchor(report::target_of(&goal))?,
+            None => reader.history.anchor(report::target_of(&goal))?,
         };
         let chat = self.takes_chat().then(|| Conversation::of(reader, anchor.clone()));
         let target = match target {
-            Some(target) => AnchorReport::pending(reader, &target, pending)?,
+            Some(target) => AnchorReport::pending(&reader.history, &target, pending)?,
             None => {
-                let sealed = AnchorReport::of(reader, anchor.id)?;
+                let sealed = AnchorReport::of(&reader.history, anchor.id)?;
                 AnchorReport { current: sealed.current && pending.is_empty(), ..sealed }
             }
         };
         let report = RestoreReport {
-            digest: Some(self.digest(reader.project(), &goal, &plan)?),
+            digest: Some(self.digest(&reader.project, &goal, &plan)?),
             chat: chat.transpose()?.map(|chat| chat.preview()),
             ..RestoreReport::new(reader, goal, target, plan.clone())?
         };
         Ok((report, plan))
-    }
-
-    pub fn preview_under(&self, writer: &Writer) -> Result<RestoreReport> {
-        Ok(self.foresee(writer, &turns::pending(writer)?)?.0)
     }
 
     /// As [`Destructive::preview`], but it takes the lock only if there is a turn to reckon with.
@@ -131,16 +136,41 @@ impl RestoreRequest {
         if turns::has_stale(project) || !turns::in_the_way(project).is_empty() {
             return self.preview(project, notify);
         }
-        Ok(self.foresee(&project.read()?, &[])?.0)
+        Ok(self.foresee(&Reader::open(project)?, &[])?.0)
     }
 
-    pub fn apply_under(&self, writer: &mut Writer, consent: &Consent) -> Result<RestoreReport> {
-        let project = writer.project().clone();
+    /// As [`Destructive::apply`], for a speedster inside its turn: what was unsealed is known to be its
+    /// own, so `signer` gets the safety anchor.
+    pub fn apply_in_turn(
+        &self,
+        project: &Project,
+        consent: &Consent,
+        signer: Label,
+        notify: Notify,
+    ) -> Result<RestoreReport> {
+        write(project, notify, |writer| {
+            let report = self.apply_under(writer, consent)?;
+            // The files are restored, and that must be reported whatever becomes of this.
+            if let Some(safety) =
+                report.safety_anchor.as_ref().and_then(|id| writer.resolve(id).ok())
+            {
+                let sign = |label: &mut Label| {
+                    (label.speedster, label.session) = (signer.speedster, signer.session)
+                };
+                writer.editor().relabel(safety, sign).ok();
+            }
+            Ok(report)
+        })
+    }
+
+    fn apply_under(&self, writer: &mut Writer, consent: &Consent) -> Result<RestoreReport> {
+        let project = writer.project.clone();
         consent.overruled.check(&project)?;
         let mut foreseen = None;
         if !turns::try_in_the_way(&project)?.is_empty() {
             // Whatever would refuse the deed must do so before a turn is closed for it.
-            let (report, plan) = self.foresee(writer, &turns::pending(writer)?)?;
+            let (report, plan) =
+                self.foresee(writer, &turns::pending(&writer.store, writer.differ())?)?;
             consent.check(|| Ok(report.digest.clone().unwrap_or_default()))?;
             if report.is_blocked() {
                 return Ok(report);
@@ -150,12 +180,12 @@ impl RestoreRequest {
         turns::close_others(writer)?;
 
         let (goal, _) = self.goal(writer, &[])?;
-        let target = writer.anchor(report::target_of(&goal))?;
+        let target = writer.history.anchor(report::target_of(&goal))?;
         let was_step = target.is_step();
         let conversation =
             self.takes_chat().then(|| Conversation::of(writer, target)).transpose()?;
         let mut chat = None;
-        let outcome = writer.restore(&goal, |plan| {
+        let outcome = writer.restorer().restore(&goal, |plan| {
             match &foreseen {
                 Some(foreseen) if !is_as_foreseen(plan, foreseen) => return Err(confirm::stale()),
                 Some(_) => {}
@@ -169,10 +199,11 @@ impl RestoreRequest {
         let report = RestoreReport::done(writer, goal, outcome, was_step)?;
         // The files are restored, and that must be reported whatever becomes of these.
         if has_moved {
-            turns::note_restore(writer, report.changes.iter().map(|it| it.path.as_str())).ok();
+            turns::note_restore(&writer.store, report.changes.iter().map(|it| it.path.as_str()))
+                .ok();
         }
         if let Some((conversation, chat)) = conversation.zip(chat.as_ref()) {
-            conversation.note_fork(writer, chat).ok();
+            conversation.note_fork(&writer.store, chat).ok();
         }
         Ok(RestoreReport { chat, ..report })
     }
@@ -183,11 +214,13 @@ impl Destructive for RestoreRequest {
     const CHANGED: &str = "The files changed meanwhile, so nothing was done yet.";
 
     fn preview(&self, project: &Project, notify: Notify) -> Result<RestoreReport> {
-        super::write(project, notify, |writer| self.preview_under(writer))
+        write(project, notify, |writer| {
+            Ok(self.foresee(writer, &turns::pending(&writer.store, writer.differ())?)?.0)
+        })
     }
 
     fn apply(&self, project: &Project, consent: &Consent, notify: Notify) -> Result<RestoreReport> {
-        super::write(project, notify, |writer| self.apply_under(writer, consent))
+        write(project, notify, |writer| self.apply_under(writer, consent))
     }
 }
 

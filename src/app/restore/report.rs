@@ -11,10 +11,10 @@ use crate::app::wording::Line;
 use crate::app::{turns, wording};
 use crate::base::text::{inert, short_sha};
 use crate::engine::Reader;
-use crate::engine::git::GitHead;
-use crate::engine::restore::{Goal, Outcome};
-use crate::model::restore::{LeftAlone, Plan};
-use crate::model::{AnchorId, Phase};
+use crate::engine::query::why_uncovered;
+use crate::engine::restore::Outcome;
+use crate::model::restore::{Goal, LeftAlone, Plan};
+use crate::model::{AnchorId, GitHead, Phase};
 
 const STEP_WARNING: &str = "Going to a step makes it an anchor. If its turn was sealed, that begins a new timeline; `fp log --all` shows both.";
 const LOCK_FILES: [&str; 6] = [
@@ -86,7 +86,7 @@ impl RestoreReport {
         if let Goal::Paths(_, filter) = &goal {
             let is_left = |path: &&String| plan.left_alone.iter().any(|left| left.path == **path);
             for path in filter.named().filter(is_left) {
-                warnings.extend(reader.project().why_uncovered(path)?);
+                warnings.extend(why_uncovered(&reader.project, path)?);
             }
         }
         Ok(Self {
@@ -98,7 +98,7 @@ impl RestoreReport {
             left_alone: plan.left_alone,
             conflicts: plan.conflicts,
             warnings,
-            mid_turn: turns::in_the_way(reader.project()),
+            mid_turn: turns::in_the_way(&reader.project),
             has_unsealed: plan.has_unsealed,
             safety_anchor: None,
             return_to: None,
@@ -115,7 +115,8 @@ impl RestoreReport {
         outcome: Outcome,
         was_step: bool,
     ) -> Result<Self> {
-        let (project, target) = (reader.project(), AnchorReport::of(reader, target_of(&goal))?);
+        let (project, target) =
+            (&reader.project, AnchorReport::of(&reader.history, target_of(&goal))?);
         let mut report = Self::new(reader, goal, target, outcome.plan)?;
         if was_step && matches!(report.goal, Goal::Travel(_)) {
             report.warnings.push(STEP_WARNING.to_owned());
@@ -127,9 +128,9 @@ impl RestoreReport {
             ));
         }
         let applied = outcome.origin.is_some() || report.conflicts.is_empty();
-        let origin = outcome
-            .origin
-            .filter(|origin| !report.changes.is_empty() || Some(*origin) != reader.current());
+        let origin = outcome.origin.filter(|origin| {
+            !report.changes.is_empty() || Some(*origin) != reader.history.current()
+        });
         let paths = match &report.goal {
             Goal::Paths(_, filter) => {
                 // A file that stood where a folder was needed is part of the way back.
@@ -214,8 +215,8 @@ fn place(head: &GitHead) -> String {
 fn git_warning(reader: &Reader, goal: &Goal) -> Result<Option<String>> {
     match goal {
         Goal::Travel(id) => {
-            let (then, now) = (reader.anchor(*id)?.git, reader.project().git_head());
-            Ok((then != now && then != GitHead::default() && reader.project().is_git()).then(|| {
+            let (then, now) = (reader.history.anchor(*id)?.git, reader.project.git_head());
+            Ok((then != now && then != GitHead::default() && reader.project.is_git()).then(|| {
                 format!(
                     "{id} was sealed on {}, and git is now on {}. Git stays there, so it will show all that differs as changes. To take back only one turn, use `fp revert`.",
                     place(&then),
@@ -226,8 +227,9 @@ fn git_warning(reader: &Reader, goal: &Goal) -> Result<Option<String>> {
         Goal::Paths(..) => Ok(None),
         Goal::Revert(revert) => {
             for &turn in &revert.turns {
-                let Some(parent) = reader.parent(turn)? else { continue };
-                let (before, after) = (reader.anchor(parent)?.git, reader.anchor(turn)?.git);
+                let Some(parent) = reader.history.parent(turn)? else { continue };
+                let (before, after) =
+                    (reader.history.anchor(parent)?.git, reader.history.anchor(turn)?.git);
                 if before.commit != after.commit {
                     return Ok(Some(format!(
                         "Git's HEAD also moved in {turn}, from {} to {}. Files that this brought in, as a pull does, are taken back too; git stays where it is.",

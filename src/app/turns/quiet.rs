@@ -7,9 +7,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::base::environment::now_ms;
-use crate::engine::store::state_files;
-use crate::engine::{Project, Reader, Writer};
+use crate::engine::Project;
+use crate::engine::store::{LockedStore, state_files};
 use crate::model::turn::{Turn, moment_of};
+use crate::model::{History, resolve};
 
 const LIFETIME_MS: i64 = 7 * 24 * 3_600_000;
 
@@ -25,21 +26,24 @@ pub struct QuietTurn {
     pub unix_ms: i64,
 }
 
-fn load(project: &Project) -> Result<Vec<QuietTurn>> {
-    project.load_state(state_files::QUIET_TURNS)
-}
-
-fn edit(writer: &Writer, change: impl FnOnce(&mut Vec<QuietTurn>)) -> Result<()> {
-    let mut turns = load(writer.project())?;
+fn edit(store: &LockedStore, change: impl FnOnce(&mut Vec<QuietTurn>)) -> Result<()> {
+    let file = store.dir.state_file(state_files::QUIET_TURNS);
+    let mut turns: Vec<_> = file.load()?.unwrap_or_default();
     let before = turns.len();
     change(&mut turns);
-    let file = writer.project().state_file(state_files::QUIET_TURNS)?;
-    file.filter(|_| turns.len() != before).map_or(Ok(()), |file| file.save(&turns))
+    if turns.len() == before { Ok(()) } else { file.save(&turns) }
 }
 
-pub(super) fn add(writer: &Writer, turn: &Turn) -> Result<()> {
+impl QuietTurn {
+    /// The index of its anchor, unless that is gone.
+    pub fn place(&self, history: &History) -> Option<usize> {
+        history.position(resolve::anchor(history, &self.anchor).ok()??)
+    }
+}
+
+pub(super) fn add(store: &LockedStore, history: &History, turn: &Turn) -> Result<()> {
     let prompt = turn.prompt.clone().filter(|prompt| !prompt.is_empty());
-    let (Some(anchor), Some(prompt)) = (writer.current(), prompt) else {
+    let (Some(anchor), Some(prompt)) = (history.current(), prompt) else {
         return Ok(());
     };
     let quiet = QuietTurn {
@@ -50,29 +54,28 @@ pub(super) fn add(writer: &Writer, turn: &Turn) -> Result<()> {
         prompt,
         unix_ms: moment_of(&turn.key).unwrap_or(turn.started_ms),
     };
-    edit(writer, |turns| turns.push(quiet))
+    edit(store, |turns| turns.push(quiet))
 }
 
 /// Oldest first; none if the list cannot be read.
-pub fn list(reader: &Reader) -> Vec<QuietTurn> {
-    load(reader.project()).unwrap_or_default()
+pub fn list(project: &Project) -> Vec<QuietTurn> {
+    project.load_state(state_files::QUIET_TURNS).unwrap_or_default()
 }
 
-pub fn drop_old(writer: &Writer) -> Result<()> {
-    drop_before(writer, now_ms() - LIFETIME_MS)
+pub fn drop_old(store: &LockedStore, history: &History) -> Result<()> {
+    drop_before(store, history, now_ms() - LIFETIME_MS)
 }
 
 /// Also drops the turns whose anchor is gone.
-pub(super) fn drop_before(writer: &Writer, unix_ms: i64) -> Result<()> {
+pub(super) fn drop_before(store: &LockedStore, history: &History, unix_ms: i64) -> Result<()> {
     // A turn is no older than an anchor that came before it, whatever the clock said.
     let recent = unix_ms..=now_ms();
-    let is_recent = |&index: &usize| recent.contains(&writer.anchor_at(index).unix_ms);
-    let first_recent = LazyCell::new(|| writer.timelines().all().filter(is_recent).min());
+    let is_recent = |&index: &usize| recent.contains(&history.anchor_at(index).unix_ms);
+    let first_recent = LazyCell::new(|| history.timelines().all().filter(is_recent).min());
     let stays = |turn: &QuietTurn| {
-        let place = writer.resolve(&turn.anchor).and_then(|id| writer.index_of(id));
-        place.is_ok_and(|place| {
+        turn.place(history).is_some_and(|place| {
             turn.unix_ms >= unix_ms || first_recent.is_some_and(|first| first <= place)
         })
     };
-    edit(writer, |turns| turns.retain(stays))
+    edit(store, |turns| turns.retain(stays))
 }

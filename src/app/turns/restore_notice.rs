@@ -1,20 +1,19 @@
 //! Telling a model which of its files were restored.
 
 use crate::base::text::{count, inert};
-use crate::engine::Reader;
-use crate::model::PathFilter;
 use crate::model::turn::Turn;
+use crate::model::{History, PathFilter};
 
 const MOST_FILES_TOLD: usize = 20;
 
 /// What the model of a session should hear about restores since its `last` turn.
-pub fn restored_since(reader: &Reader, last: &Turn) -> Option<String> {
+pub fn restored_since(history: &History, last: &Turn) -> Option<String> {
     if last.restored.is_empty() {
         return None;
     }
     let filter = PathFilter::new(last.restored.iter().cloned());
-    let changes = last.left_at.zip(reader.current());
-    let changes = changes.and_then(|(then, now)| reader.changes_between(then, now, &filter).ok());
+    let changes = last.left_at.zip(history.current());
+    let changes = changes.and_then(|(then, now)| history.changes_between(then, now, &filter).ok());
     let files: Vec<String> = match changes {
         Some(changes) => (changes.iter().filter(|change| change.is_worth_listing()))
             .map(|change| {

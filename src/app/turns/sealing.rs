@@ -4,16 +4,16 @@ use std::fs;
 
 use anyhow::Result;
 
-use super::{OpenTurn, facts, load_to_change, quiet, restore_notice, save};
-use crate::engine::Writer;
-use crate::engine::query::Pending;
+use super::facts::facts;
+use super::open_turn::OpenTurn;
+use super::record::{load_turns, save_turns};
+use super::{quiet, restore_notice};
+use crate::engine::query::{Differ, pending_files, pending_step};
+use crate::engine::store::LockedStore;
+use crate::engine::{Writer, seal_as_of_last_step};
 use crate::model::turn::{Event, Turn, TurnEffect, Turns};
-use crate::model::{Anchor, AnchorId, Label, Phase};
+use crate::model::{AGENT_TURN, Anchor, AnchorId, Label, Pending, Phase, TRANSCRIPT};
 use crate::{agents, setup};
-
-/// The trailers by which an anchor finds its place in the agent's conversation.
-pub const TRANSCRIPT: &str = "Transcript";
-pub const AGENT_TURN: &str = "Agent-Turn";
 
 const NOT_COVERED: &str = "This project's first anchor took longer than the agent would wait, so there is no anchor from before that turn.";
 
@@ -31,17 +31,35 @@ pub struct EventOutcome {
 }
 
 pub fn handle(writer: &mut Writer, event: &Event) -> Result<EventOutcome> {
-    advance(writer, |turns| turns.on(event, &facts()))
+    let before = load_turns(&writer.store)?;
+    let mut turns = before.clone();
+    let effects = turns.on(event, &facts());
+    let mut outcome = EventOutcome::default();
+    if writer.history.is_empty() {
+        // A first anchor can outlast the agent's patience. If this process is killed, the next
+        // hook finds the prompt, and the flag still set.
+        turns.is_sealing_first = true;
+        save_turns(&writer.store, &turns)?;
+    }
+    if before.is_sealing_first
+        && (writer.history.is_empty() || writer.history.anchor_at(0).label.phase != Phase::Pre)
+    {
+        outcome.warnings.push(NOT_COVERED.to_owned());
+    }
+    let done = TurnRunner { writer, turns: &mut turns, outcome }.carry_out(effects);
+    let is_saved = turns == before && !turns.is_sealing_first;
+    turns.is_sealing_first = false;
+    if is_saved { done } else { save_turns(&writer.store, &turns).and(done) }
 }
 
 /// Seals the turns that ended without their post.
 pub fn close_stale(writer: &mut Writer) -> Result<()> {
-    advance_quietly(writer, |turns| turns.close_stale(&facts()))
+    close_turns(writer, |turns| turns.close_stale(&facts()))
 }
 
 /// Seals every turn but the one that launched this process, since the files are about to change.
 pub fn close_others(writer: &mut Writer) -> Result<()> {
-    advance_quietly(writer, others_closed)
+    close_turns(writer, others_closed)
 }
 
 fn others_closed(turns: &mut Turns) -> Vec<TurnEffect> {
@@ -50,14 +68,14 @@ fn others_closed(turns: &mut Turns) -> Vec<TurnEffect> {
 }
 
 /// The anchors that [`close_others`] would seal, newest first. Seals nothing.
-pub fn pending(writer: &Writer) -> Result<Vec<Pending>> {
+pub fn pending(store: &LockedStore, differ: Differ<'_>) -> Result<Vec<Pending>> {
     let mut pending: Vec<Pending> = Vec::new();
-    for effect in others_closed(&mut load_to_change(writer.project())?) {
+    for effect in others_closed(&mut load_turns(store)?) {
         let TurnEffect::Close(turn) = effect else { continue };
-        let next = match (ends_at_last_step(&turn), writer.last_step(&turn.key)) {
-            (false, _) => writer.pending_files(label(&turn), pending.first())?,
+        let next = match (ends_at_last_step(&turn), differ.history.last_step(&turn.key)) {
+            (false, _) => pending_files(differ, label(&turn), pending.first())?,
             // Once another anchor is sealed, a step lies behind it.
-            (true, Some(step)) if pending.is_empty() => writer.pending_step(label(&turn), step)?,
+            (true, Some(step)) if pending.is_empty() => pending_step(differ, label(&turn), step)?,
             (true, _) => None,
         };
         pending.splice(..0, next);
@@ -73,7 +91,7 @@ fn ends_at_last_step(turn: &Turn) -> bool {
 /// Before an anchor with `next` as its label: seals what other turns had written by their last
 /// steps, so that it stays theirs.
 pub fn seal_steps_so_far(writer: &mut Writer, next: &Label) -> Result<()> {
-    seal_steps_of(writer, &load_to_change(writer.project())?, next)
+    seal_steps_of(writer, &load_turns(&writer.store)?, next)
 }
 
 fn seal_steps_of(writer: &mut Writer, turns: &Turns, next: &Label) -> Result<()> {
@@ -83,53 +101,32 @@ fn seal_steps_of(writer: &mut Writer, turns: &Turns, next: &Label) -> Result<()>
         .filter(|turn| turn.is_open() && Some(&turn.key) != next.turn.as_ref())
         .collect();
     // Once both have taken steps, each one's steps hold the other's work too.
-    if others.is_empty() || next.turn.as_ref().is_some_and(|own| writer.last_step(own).is_some()) {
+    if others.is_empty()
+        || next.turn.as_ref().is_some_and(|own| writer.history.last_step(own).is_some())
+    {
         return Ok(());
     }
-    others.into_iter().try_for_each(|turn| writer.seal_as_of_last_step(label(turn)).map(drop))
+    others
+        .into_iter()
+        .try_for_each(|turn| seal_as_of_last_step(&mut writer.editor(), label(turn)).map(drop))
 }
 
-fn advance_quietly(
+fn close_turns(
     writer: &mut Writer,
     decide: impl FnOnce(&mut Turns) -> Vec<TurnEffect>,
 ) -> Result<()> {
-    let before = load_to_change(writer.project())?;
+    let before = load_turns(&writer.store)?;
     let mut turns = before.clone();
     let effects = decide(&mut turns);
     if turns == before {
         return Ok(());
     }
-    let done =
-        Sealer { writer, turns: &mut turns, outcome: EventOutcome::default() }.carry_out(effects);
-    save(writer, &turns).and(done.map(drop))
+    let done = TurnRunner { writer, turns: &mut turns, outcome: EventOutcome::default() }
+        .carry_out(effects);
+    save_turns(&writer.store, &turns).and(done.map(drop))
 }
 
-fn advance(
-    writer: &mut Writer,
-    decide: impl FnOnce(&mut Turns) -> Vec<TurnEffect>,
-) -> Result<EventOutcome> {
-    let before = load_to_change(writer.project())?;
-    let mut turns = before.clone();
-    let effects = decide(&mut turns);
-    let mut outcome = EventOutcome::default();
-    if writer.is_empty() {
-        // A first anchor can outlast the agent's patience. If this process is killed, the next
-        // hook finds the prompt, and the flag still set.
-        turns.is_sealing_first = true;
-        save(writer, &turns)?;
-    }
-    if before.is_sealing_first
-        && (writer.is_empty() || writer.anchor_at(0).label.phase != Phase::Pre)
-    {
-        outcome.warnings.push(NOT_COVERED.to_owned());
-    }
-    let done = Sealer { writer, turns: &mut turns, outcome }.carry_out(effects);
-    let is_saved = turns == before && !turns.is_sealing_first;
-    turns.is_sealing_first = false;
-    if is_saved { done } else { save(writer, &turns).and(done) }
-}
-
-struct Sealer<'a> {
+struct TurnRunner<'a> {
     writer: &'a mut Writer,
     turns: &'a mut Turns,
     outcome: EventOutcome,
@@ -150,7 +147,7 @@ fn label(turn: &Turn) -> Label {
     }
 }
 
-impl Sealer<'_> {
+impl TurnRunner<'_> {
     fn carry_out(mut self, effects: Vec<TurnEffect>) -> Result<EventOutcome> {
         for effect in effects {
             match effect {
@@ -160,8 +157,8 @@ impl Sealer<'_> {
                 }
                 TurnEffect::Safepoint(turn) => self.safepoint(&turn)?,
                 // A step needs an anchor to stand on.
-                TurnEffect::Step(turn) if !self.writer.is_empty() => {
-                    let step = self.writer.seal_step(label(&turn))?;
+                TurnEffect::Step(turn) if !self.writer.history.is_empty() => {
+                    let step = self.writer.seal(Label { phase: Phase::Step, ..label(&turn) })?;
                     self.update(&turn, |turn| turn.is_recorded |= step.is_some());
                 }
                 TurnEffect::Step(turn) | TurnEffect::SealSoFar(turn) => {
@@ -176,12 +173,12 @@ impl Sealer<'_> {
                 }
                 TurnEffect::Close(turn) => {
                     let anchor = match ends_at_last_step(&turn) {
-                        true => self.writer.seal_as_of_last_step(label(&turn))?,
+                        true => seal_as_of_last_step(&mut self.writer.editor(), label(&turn))?,
                         false => self.writer.seal(label(&turn))?,
                     };
                     self.conclude(&turn, anchor)?;
                 }
-                TurnEffect::Resume(last) => self.outcome.context = restore_notice::restored_since(self.writer, &last),
+                TurnEffect::Resume(last) => self.outcome.context = restore_notice::restored_since(&self.writer.history, &last),
                 TurnEffect::Block(other) => self.outcome.block = Some(format!(
                     "{} in this folder, and two agents would overwrite each other's work. Wait for it, or give this one a worktree of its own (`git worktree add`). To go ahead anyway, send the prompt again.",
                     OpenTurn::of(&other).describe()
@@ -201,14 +198,14 @@ impl Sealer<'_> {
     }
 
     fn safepoint(&mut self, next: &Turn) -> Result<()> {
-        let parent = self.writer.current();
+        let parent = self.writer.history.current();
         let session = format!("human-{}", next.session);
         let label = Label { session, phase: Phase::Pre, ..Label::human("Human safepoint") };
         let (Some(anchor), Some(parent)) = (self.writer.seal(label)?, parent) else {
             return Ok(());
         };
         // Asking git only now spares the usual case, in which nothing has changed.
-        let (was, is) = (self.writer.anchor(parent)?.git, anchor.git);
+        let (was, is) = (self.writer.history.anchor(parent)?.git, anchor.git);
         let name = |branch: Option<String>, commit: Option<String>| {
             branch.or(commit.map(|commit| crate::base::text::short_sha(&commit).to_owned()))
         };
@@ -216,14 +213,16 @@ impl Sealer<'_> {
             && let (Some(was), Some(is)) =
                 (name(was.branch, was.commit), name(is.branch, is.commit))
         {
-            self.writer.relabel(anchor.id, |label| label.title = format!("git: {was} → {is}"))?;
+            self.writer
+                .editor()
+                .relabel(anchor.id, |label| label.title = format!("git: {was} → {is}"))?;
         }
         Ok(())
     }
 
     /// Remembers where a turn left the files, and its prompt if no anchor or step holds that.
     fn conclude(&mut self, turn: &Turn, anchor: Option<Anchor>) -> Result<()> {
-        let current = self.writer.current();
+        let current = self.writer.history.current();
         self.update(turn, |turn| {
             turn.is_recorded = true;
             // After a restore, the files are not where the model believes it left them.
@@ -235,6 +234,10 @@ impl Sealer<'_> {
             // A clock that was once far ahead must not date every later turn.
             self.turns.last_moment = 0;
         }
-        if anchor.is_none() && !turn.is_recorded { quiet::add(self.writer, turn) } else { Ok(()) }
+        if anchor.is_none() && !turn.is_recorded {
+            quiet::add(&self.writer.store, &self.writer.history, turn)
+        } else {
+            Ok(())
+        }
     }
 }

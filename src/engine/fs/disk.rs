@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs::{File, Metadata, OpenOptions};
-use std::hash::{DefaultHasher, Hash, Hasher as _};
 use std::io::{Read as _, Write as _};
 #[cfg(unix)]
 use std::os::unix::fs::{
@@ -15,55 +14,11 @@ use rayon::prelude::*;
 
 use super::stat;
 use super::stat::Stat;
-use crate::model::{Kind, Node, node};
+use crate::model::{Abilities, Hash, Kind};
 
 pub const MAX_FILE_BYTES: u64 = 50 << 20;
 /// Below this many files, syncing each is quicker than waiting for what other programs have written.
 const WORTH_SYNCING_ALL: usize = 64;
-
-/// What the project's file system can express.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Abilities {
-    pub modes: bool,
-    pub links: bool,
-}
-
-impl Abilities {
-    pub const NATIVE: Self = Self { modes: cfg!(unix), links: cfg!(unix) };
-
-    /// Tries both in `folder`.
-    pub fn probe(folder: &Path) -> Self {
-        let Ok(scratch) = tempfile::tempdir_in(folder) else { return Self::NATIVE };
-        let keeps = |wanted| {
-            set_mode(scratch.path(), wanted).is_ok()
-                && fs::metadata(scratch.path()).is_ok_and(|metadata| mode(&metadata) == wanted)
-        };
-        let links = make_link("target", &scratch.path().join("link")).is_ok();
-        Self { modes: cfg!(unix) && keeps(0o750) && keeps(0o700), links }
-    }
-
-    /// `seen` as it counts against what an anchor holds: where modes cannot be read, they have
-    /// not changed.
-    pub fn reconcile(self, seen: Node, held: Option<Node>, usual_mode: u32) -> Node {
-        match held {
-            _ if self.modes => seen,
-            Some(held) if held.kind == seen.kind => Node { mode: held.mode, ..seen },
-            _ => Node { mode: usual_mode, ..seen },
-        }
-    }
-
-    /// Whether the absence of `held` says nothing, because it could not exist here.
-    pub fn cannot_show(self, held: Node) -> bool {
-        held.kind == Kind::Link && !self.links
-    }
-}
-
-/// A hash for telling whether something changed; never stored beyond a cache.
-pub fn digest(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
 
 pub fn kind(metadata: &Metadata) -> Option<Kind> {
     match metadata.file_type() {
@@ -71,6 +26,17 @@ pub fn kind(metadata: &Metadata) -> Option<Kind> {
         kind if kind.is_dir() => Some(Kind::Folder),
         kind => kind.is_file().then_some(Kind::File),
     }
+}
+
+/// Tries modes and links in `folder`.
+pub fn probe_abilities(folder: &Path) -> Abilities {
+    let Ok(scratch) = tempfile::tempdir_in(folder) else { return Abilities::NATIVE };
+    let keeps = |wanted| {
+        set_mode(scratch.path(), wanted).is_ok()
+            && fs::metadata(scratch.path()).is_ok_and(|metadata| mode(&metadata) == wanted)
+    };
+    let links = make_link("target", &scratch.path().join("link")).is_ok();
+    Abilities { modes: cfg!(unix) && keeps(0o750) && keeps(0o700), links }
 }
 
 /// What is at `path` itself, where only the system's word counts as "nothing".
@@ -129,8 +95,8 @@ pub fn read(path: &Path, kind: Kind) -> io::Result<Vec<u8>> {
 }
 
 /// The hash of what [`read`] gives, if it can be read.
-pub fn blob_hash(path: &Path, kind: Kind) -> Option<node::Hash> {
-    read(path, kind).ok().map(|bytes| node::Hash::of_blob(&bytes))
+pub fn blob_hash(path: &Path, kind: Kind) -> Option<Hash> {
+    read(path, kind).ok().map(|bytes| Hash::of_blob(&bytes))
 }
 
 pub fn read_with_metadata(path: &Path, kind: Kind) -> io::Result<(Vec<u8>, Metadata)> {
@@ -341,26 +307,6 @@ fn special_rename(_: &Path, _: &Path, _: bool) -> io::Result<bool> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    const WINDOWS: Abilities = Abilities { modes: false, links: false };
-
-    fn node(kind: Kind, mode: u32) -> Node {
-        Node { kind, mode, hash: node::Hash::empty_tree() }
-    }
-
-    #[test]
-    fn modes_that_cannot_be_read_have_not_changed() {
-        let (seen, held) = (node(Kind::File, 0o777), node(Kind::File, 0o600));
-        assert_eq!(WINDOWS.reconcile(seen, Some(held), 0o644), held);
-        assert_eq!(WINDOWS.reconcile(seen, None, 0o644).mode, 0o644);
-        assert_eq!(Abilities { modes: true, links: true }.reconcile(seen, Some(held), 0o644), seen);
-    }
-
-    #[test]
-    fn a_link_that_cannot_exist_is_not_deleted() {
-        assert!(WINDOWS.cannot_show(node(Kind::Link, 0)));
-        assert!(!WINDOWS.cannot_show(node(Kind::File, 0o644)));
-    }
 
     #[test]
     fn link_targets_read_the_same_from_windows_and_wsl() {

@@ -1,53 +1,46 @@
 //! The file systems that are mounted inside a project.
 
-use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::disk;
-use crate::model::{Scan, path};
-
-/// For each covered folder on which something is mounted, a name for what that is.
-pub type Mounts = BTreeMap<String, String>;
+use crate::model::{Mounts, Scan, path};
 
 #[cfg(unix)]
-impl Scan {
-    pub fn mounts(&self) -> Result<Mounts> {
-        use std::os::unix::fs::MetadataExt as _;
+pub fn mounts_in(root: &Path, scan: &Scan) -> Result<Mounts> {
+    use std::os::unix::fs::MetadataExt as _;
 
-        let mut mounts = Mounts::new();
-        for path in self.mount_points()?.into_iter().filter(|path| self.has_folder(path)) {
-            let place = self.rules.root.join(&path);
-            if let Some(folder) = disk::look(&place)? {
-                // Unlike the device's number, these outlast a restart.
-                let system = rustix::fs::statvfs(&place)?.f_fsid;
-                mounts.insert(path, format!("{system:x}:{}", folder.ino()));
-            }
+    let mut mounts = Mounts::new();
+    for path in mount_points(root, scan)?.into_iter().filter(|path| scan.has_folder(path)) {
+        let place = root.join(&path);
+        if let Some(folder) = disk::look(&place)? {
+            // Unlike the device's number, these outlast a restart.
+            let system = rustix::fs::statvfs(&place)?.f_fsid;
+            mounts.insert(path, format!("{system:x}:{}", folder.ino()));
         }
-        Ok(mounts)
     }
+    Ok(mounts)
+}
 
-    /// Only Linux's own list shows a folder that is bound from the same device.
-    fn mount_points(&self) -> Result<Vec<String>> {
-        use std::os::unix::fs::MetadataExt as _;
+/// Only Linux's own list shows a folder that is bound from the same device.
+#[cfg(unix)]
+fn mount_points(root: &Path, scan: &Scan) -> Result<Vec<String>> {
+    use std::os::unix::fs::MetadataExt as _;
 
-        let root = &self.rules.root;
-        if let Some(table) = disk::unless_gone(std::fs::read("/proc/self/mounts"))? {
-            return Ok(listed_in(&String::from_utf8_lossy(&table), &root.to_string_lossy()));
-        }
-        let device = |path: &str| root.join(path).symlink_metadata().map(|it| it.dev()).ok();
-        let mut folders = self.folders();
-        folders.retain(|path| device(path) != device(path::split(path).0));
-        Ok(folders)
+    if let Some(table) = disk::unless_gone(std::fs::read("/proc/self/mounts"))? {
+        return Ok(listed_in(&String::from_utf8_lossy(&table), &root.to_string_lossy()));
     }
+    let device = |path: &str| root.join(path).symlink_metadata().map(|it| it.dev()).ok();
+    let mut folders = scan.folders();
+    folders.retain(|path| device(path) != device(path::split(path).0));
+    Ok(folders)
 }
 
 /// Windows shows a mounted folder as a link, which is not followed.
 #[cfg(not(unix))]
-impl Scan {
-    pub fn mounts(&self) -> Result<Mounts> {
-        Ok(Mounts::new())
-    }
+pub fn mounts_in(_: &Path, _: &Scan) -> Result<Mounts> {
+    Ok(Mounts::new())
 }
 
 /// The mount points below `root` in a table as `getmntent(3)` describes it.

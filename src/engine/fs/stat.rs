@@ -5,10 +5,8 @@ use std::io;
 use std::path::Path;
 
 use super::disk;
-use crate::model::Kind;
-
-/// Changes whenever its file does, even if the size and mtime are put back.
-pub type Stamp = [u8; 8];
+use crate::base::quick_hash::quick_hash;
+use crate::model::{Kind, Stamp};
 
 #[derive(Clone, Copy)]
 pub struct Stat {
@@ -29,7 +27,7 @@ fn nanoseconds(seconds: impl Into<i128>, nanoseconds: impl Into<i128>) -> i128 {
 }
 
 fn stamp(identity: u64, size: u64, changed_ns: i128, modified_ns: i128) -> Stamp {
-    disk::digest([identity, size, changed_ns as u64, modified_ns as u64]).to_le_bytes()
+    quick_hash([identity, size, changed_ns as u64, modified_ns as u64]).to_le_bytes()
 }
 
 impl Stat {

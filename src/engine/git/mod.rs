@@ -1,8 +1,11 @@
 //! The user's real git repository, which fp reads and, but for `info/exclude`, leaves alone.
 
+mod config;
+mod files;
+mod index;
 mod repo;
 
-pub use self::repo::{
-    GitHead, GitRepo, STORE_EXCLUDES, cannot_read, global_excludes_file, ignore_config,
-    is_out_of_reach, users_config,
-};
+pub use self::config::{global_excludes_file, ignore_config, users_config};
+pub use self::files::{cannot_read, is_out_of_reach};
+pub use self::index::repo_rules;
+pub use self::repo::GitRepo;

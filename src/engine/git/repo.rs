@@ -1,4 +1,4 @@
-//! The user's real git repository, which fp reads and, but for `info/exclude`, leaves alone.
+//! Finding a repository, and reading its HEAD, index and excludes.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
@@ -9,74 +9,22 @@ use std::{fs, io};
 use anyhow::{Context as _, Result};
 use gix::bstr::ByteSlice as _;
 use gix::config::Source;
-use gix::config::file::{Metadata, includes, init};
-use gix::config::path::interpolate;
 use gix::discover::path::{from_gitdir_file, from_plain_file_relative_to_file};
 use gix::index::entry::Flags;
 
-use crate::base::environment::users_variable;
+use super::config::read_config;
+use super::files::{cannot_read, if_there, is_out_of_reach, look_for, read_if_there};
 use crate::engine::fs::disk;
 use crate::engine::fs::stat::Stat;
-use crate::model::Kind;
-
-pub const STORE_EXCLUDES: [&str; 2] = [".jj/", ".fp/"];
+use crate::model::coverage::STORE_EXCLUDES;
+use crate::model::{GitHead, Kind};
 
 #[derive(Clone, Debug)]
 pub struct GitRepo {
     pub work_tree: PathBuf,
-    git_dir: PathBuf,
+    pub(super) git_dir: PathBuf,
     /// Shared by all worktrees of the repository.
-    common_dir: PathBuf,
-}
-
-/// Where the repository's HEAD points. Both are absent without git.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct GitHead {
-    pub commit: Option<String>,
-    pub branch: Option<String>,
-}
-
-/// What git's configuration says about ignoring.
-pub struct IgnoreConfig {
-    pub global_excludes: Option<PathBuf>,
-    pub ignore_case: bool,
-}
-
-pub fn cannot_read(path: &Path) -> String {
-    format!("Cannot read {}", path.display())
-}
-
-/// Whether the failure is one that git meets too, and passes over: not a fault of the moment.
-pub fn is_out_of_reach(error: &io::Error) -> bool {
-    disk::is_gone(error)
-        || matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::InvalidFilename)
-}
-
-/// `None` if `path` is not there. Any other failure names it.
-fn unless_gone<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
-    disk::unless_gone(result).with_context(|| cannot_read(path))
-}
-
-/// `None` also behind a folder that may not be entered, such as another user's home under `sudo`.
-fn look_for(path: &Path) -> Result<Option<fs::Metadata>> {
-    match path.metadata() {
-        Err(error) if is_out_of_reach(&error) => Ok(None),
-        result => unless_gone(path, result),
-    }
-}
-
-fn read_if_there(path: &Path) -> Result<Vec<u8>> {
-    Ok(unless_gone(path, fs::read(path))?.unwrap_or_default())
-}
-
-impl IgnoreConfig {
-    pub fn read_global_excludes(&self, root: &Path) -> Result<Vec<u8>> {
-        let named = self.global_excludes.as_ref().filter(|path| !path.as_os_str().is_empty());
-        match named.map(|path| root.join(path)) {
-            Some(path) if look_for(&path)?.is_some() => read_if_there(&path),
-            _ => Ok(Vec::new()),
-        }
-    }
+    pub(super) common_dir: PathBuf,
 }
 
 impl GitRepo {
@@ -92,7 +40,7 @@ impl GitRepo {
             Some(found) if found.is_file() => match from_gitdir_file(&dot_git) {
                 // gix refuses a file that is too long for a path in this way too.
                 Err(Error::Io(error)) if error.raw_os_error().is_some() => {
-                    unless_gone(&dot_git, Err(error))?
+                    if_there(&dot_git, Err(error))?
                 }
                 read => read.ok(),
             },
@@ -196,7 +144,7 @@ impl GitRepo {
 
     pub fn index_stat(&self) -> Result<Option<Stat>> {
         let path = self.index_path();
-        Ok(unless_gone(&path, path.metadata())?.as_ref().map(Stat::of))
+        Ok(if_there(&path, path.metadata())?.as_ref().map(Stat::of))
     }
 
     /// `None` if it is missing or corrupt, when git tracks nothing either.
@@ -214,7 +162,7 @@ impl GitRepo {
         };
         let path = self.index_path();
         match gix::index::File::at(&path, hash_kind, true, Default::default()) {
-            Err(Error::Io(error)) => unless_gone(&path, Err(error)),
+            Err(Error::Io(error)) => if_there(&path, Err(error)),
             read => Ok(read.ok()),
         }
     }
@@ -260,86 +208,4 @@ impl GitRepo {
         fs::create_dir_all(self.common_dir.join("info"))?;
         fs::File::options().append(true).create(true).open(path)?.write_all(addition.as_bytes())
     }
-}
-
-/// `None` if the file is not there or does not parse.
-fn read_config(
-    source: Source,
-    path: &Path,
-    options: init::Options<'_>,
-) -> Result<Option<gix::config::File>> {
-    use init::from_paths::Error;
-    if look_for(path)?.is_none() {
-        return Ok(None);
-    }
-    match gix::config::File::from_paths_metadata([Metadata::from(source).at(path)], options) {
-        Err(Error::Io { source, path }) => unless_gone(&path, Err(source)),
-        Err(Error::Init(init::Error::Includes(error))) => match error {
-            includes::Error::Io { source, path } => unless_gone(&path, Err(source)),
-            includes::Error::CopyBuffer(error) => {
-                Err(error).context(format!("Cannot read a file that {} includes", path.display()))
-            }
-            _ => Ok(None),
-        },
-        Ok(Some(file)) => look_for_includes(&file, options).map(|()| Some(file)),
-        _ => Ok(None),
-    }
-}
-
-/// gix takes an included file that it fails to look at for a missing one.
-fn look_for_includes(file: &gix::config::File, options: init::Options<'_>) -> Result<()> {
-    let sections =
-        ["include", "includeIf"].into_iter().filter_map(|name| file.sections_by_name(name));
-    for section in sections.flatten() {
-        let folder = section.meta().path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
-        for value in section.values("path") {
-            if let Ok(path) =
-                gix::config::Path::from(value).interpolate(options.includes.interpolate)
-            {
-                look_for(&folder.join(path))?;
-            }
-        }
-    }
-    Ok(())
-}
-
-/// The user's git configuration, with `repo`'s on top.
-pub fn users_config(repo: Option<&GitRepo>) -> Result<gix::config::File> {
-    let home = dirs::home_dir();
-    let paths = interpolate::Context { home_dir: home.as_deref(), ..Default::default() };
-    let git_dir = repo.map(|repo| repo.git_dir.as_path());
-    let includes = includes::Options::follow(
-        paths,
-        includes::conditional::Context { git_dir, branch_name: None },
-    );
-    let includes = includes::Options { err_on_missing_config_path: false, ..includes };
-    let options = init::Options { includes, lossy: true, ignore_io_errors: false };
-
-    let users = [Source::System, Source::Git, Source::User]
-        .map(|source| Some((source, source.storage_location(&mut users_variable)?)));
-    let local = repo.map(|repo| (Source::Local, repo.common_dir.join("config")));
-    let mut config = gix::config::File::default();
-    for (source, path) in users.into_iter().chain([local]).flatten() {
-        if let Some(file) = read_config(source, &path, options)? {
-            config.append(file).ok();
-        }
-    }
-    Ok(config)
-}
-
-pub fn ignore_config(repo: Option<&GitRepo>) -> Result<IgnoreConfig> {
-    let config = users_config(repo)?;
-    let home = dirs::home_dir();
-    let paths = interpolate::Context { home_dir: home.as_deref(), ..Default::default() };
-    let global_excludes = match config.path("core.excludesFile") {
-        Some(path) => path.interpolate(paths).ok(),
-        None => gix::path::env::xdg_config("ignore", &mut users_variable),
-    };
-    let ignore_case = config.boolean("core.ignoreCase").ok().flatten().unwrap_or(false);
-    Ok(IgnoreConfig { global_excludes, ignore_case })
-}
-
-/// The file that the user's git reads as its global excludes.
-pub fn global_excludes_file() -> Option<PathBuf> {
-    ignore_config(None).ok()?.global_excludes
 }

@@ -1,18 +1,71 @@
-//! Changing or dropping anchors that exist. Ids and files stay; descendants are only relinked.
+//! Adding, changing and dropping anchors. Ids and files stay; descendants are only relinked.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::load::{Linkage, Record};
-use crate::engine::writer::Writer;
-use crate::model::{Anchor, AnchorId, Label, Phase};
+use super::load;
+use super::load::Origin;
+use super::tombstones::Tombstones;
+use crate::base::progress::Progress;
+use crate::base::{environment, fail_point};
+use crate::engine::store::{LockedStore, UpkeepCounters, state_files};
+use crate::model::{Anchor, AnchorId, Hash, History, Label, Linkage, Phase, Record};
 
-impl Writer {
+pub struct HistoryEditor<'a> {
+    pub history: &'a mut History,
+    pub store: &'a LockedStore,
+    pub progress: &'a Progress,
+}
+
+impl HistoryEditor<'_> {
+    /// Makes the history in memory the store's, once all that it needs is safely on disk.
+    pub fn publish(&mut self) -> Result<()> {
+        self.publish_with(true)
+    }
+
+    /// Makes the anchor at `index` the current one.
+    pub fn move_to(&mut self, index: usize) -> Result<()> {
+        self.history.current = Some(index);
+        self.publish_with(false)
+    }
+
+    fn publish_with(&mut self, has_new_records: bool) -> Result<()> {
+        let store = self.store;
+        store.sync_objects()?;
+        fail_point::pass("synced");
+        load::publish(store, self.history, has_new_records)?;
+        let is_due = UpkeepCounters::note_write(&store.dir, &store.objects);
+        store.is_upkeep_due.update(|was_due| was_due || is_due);
+        Ok(())
+    }
+
+    /// Puts right whatever kept the history from being loaded from its cache.
+    pub fn settle(&mut self, origin: Origin) -> Result<()> {
+        match origin {
+            Origin::Cache => {}
+            Origin::Commits => {
+                _ = load::save_cache(&self.store.dir, self.history, Some(&self.history.heads()))
+            }
+            Origin::Recovery => {
+                self.store.reset_backend()?;
+                self.rewrite(&BTreeSet::new(), BTreeMap::new())?;
+                self.publish()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes commits back that the history has lost track of.
+    pub fn adopt(&mut self, strays: &[Hash]) -> Result<()> {
+        *self.history = load::load_with(&self.store.dir, &self.store.objects, strays)?.0;
+        self.settle(Origin::Recovery)
+    }
+
     /// Changes an anchor's title, name or other trailers.
     pub fn relabel(&mut self, id: AnchorId, edit: impl FnOnce(&mut Label)) -> Result<Anchor> {
-        let index = self.index_of(id)?;
-        let mut anchor = self.read_anchor(index)?;
+        let index = self.history.index_of(id)?;
+        let mut anchor = self.history.read_anchor(index)?;
         let before = anchor.label.clone();
         edit(&mut anchor.label);
         anchor.tidy();
@@ -25,8 +78,8 @@ impl Writer {
 
     /// Turns a step into the newest anchor, under the same id, and returns its index.
     pub fn promote(&mut self, step: usize) -> Result<usize> {
-        let mut anchor = self.read_anchor(step)?;
-        let base = self.history.anchor_under(step).map(|base| self.id_at(base));
+        let mut anchor = self.history.read_anchor(step)?;
+        let base = self.history.anchor_under(step).map(|base| self.history.id_at(base));
         self.rewrite(&BTreeSet::from([step]), BTreeMap::new())?;
         anchor.revision += 1;
         let title = format!("{} (step)", anchor.label.title);
@@ -49,7 +102,7 @@ impl Writer {
         // Where each old index ends up; for a dropped anchor, where its parent does.
         let mut moved: Vec<Option<usize>> = Vec::with_capacity(old.len());
         for (index, record) in old.iter().enumerate() {
-            (self.project.progress)("Relinking anchors", index as u64 + 1, old.len() as u64);
+            (self.progress)("Relinking anchors", index as u64 + 1, old.len() as u64);
             let parent = record.parent().and_then(|parent| moved[parent]);
             if dropped.contains(&index) {
                 moved.push(parent);
@@ -62,22 +115,70 @@ impl Writer {
             {
                 kept.linkage = Linkage::Stranded;
             }
-            let relinked = || self.read_anchor(index).ok();
+            let relinked = || self.history.read_anchor(index).ok();
             let anchor = replaced
                 .remove(&index)
                 .or_else(|| (kept.linkage == Linkage::Stranded).then(relinked)?);
             if let Some(mut anchor) = anchor {
                 anchor.revision += 1;
-                kept = Record::new(&anchor, self.write_commit(&anchor, parent_commit)?, parent);
+                kept =
+                    Record::new(&anchor, self.store.write_commit(&anchor, parent_commit)?, parent);
                 has_changed = true;
             }
             moved.push(Some(records.len()));
             records.push(kept);
         }
-        let history = &mut self.reader.history;
+        let history = &mut *self.history;
         history.records = records;
         history.current = history.current.and_then(|current| moved[current]);
         history.heading = history.heading.and_then(|heading| moved[heading]);
         Ok(has_changed)
+    }
+    /// An id whose shown letters no other anchor has.
+    pub fn new_id(&self) -> Result<AnchorId> {
+        for attempt in 0_u64.. {
+            let mut id = AnchorId([0; 16]);
+            match environment::id_seed() {
+                None => getrandom::fill(&mut id.0)?,
+                Some(seed) => id.0.copy_from_slice(
+                    &Hash::of_blob(
+                        format!("{seed} {} {attempt}", self.history.next_order).as_bytes(),
+                    )
+                    .0[..16],
+                ),
+            }
+            let looks_alike =
+                |other: AnchorId| other.0[..AnchorId::SHOWN_BYTES] == id.0[..AnchorId::SHOWN_BYTES];
+            if !looks_alike(AnchorId::WORKING_COPY)
+                && !self.history.records.iter().any(|record| looks_alike(record.id))
+            {
+                return Ok(id);
+            }
+        }
+        unreachable!("ids outnumber anchors")
+    }
+
+    /// Adds `anchor` as the newest, and returns its index.
+    pub fn append(&mut self, anchor: &mut Anchor, parent: Option<usize>) -> Result<usize> {
+        anchor.order = self.history.next_order;
+        anchor.tidy();
+        let commit = self
+            .store
+            .write_commit(anchor, parent.map(|parent| self.history.records[parent].commit))?;
+        let history = &mut *self.history;
+        history.next_order += 1;
+        history.records.push(Record::new(anchor, commit, parent));
+        Ok(history.records.len() - 1)
+    }
+
+    /// Once the tombstones are saved, the next command finishes this if it is cut short.
+    pub fn drop_anchors(&mut self, doomed: &BTreeSet<usize>) -> Result<()> {
+        let mut tombstones = Tombstones::load(&self.store.dir)?;
+        doomed.iter().for_each(|&index| tombstones.add(&self.history.records[index]));
+        load::save_cache(&self.store.dir, self.history, None)?;
+        self.store.dir.state_file(state_files::FORGOTTEN).save(&tombstones)?;
+        fail_point::pass("buried");
+        self.rewrite(doomed, BTreeMap::new())?;
+        self.publish()
     }
 }

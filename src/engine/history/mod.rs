@@ -4,7 +4,9 @@ mod edit;
 mod load;
 mod reachable;
 mod rebuild;
+mod tombstones;
 
-pub use self::load::{History, Linkage, Origin, Record, read_commit};
-pub use self::reachable::{Reachable, Unlisted};
-pub use self::rebuild::Tombstones;
+pub use self::edit::HistoryEditor;
+pub use self::load::load_history;
+pub use self::reachable::{Reachable, Unlisted, unlisted};
+pub use self::tombstones::Tombstones;

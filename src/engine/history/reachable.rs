@@ -5,11 +5,9 @@ use std::collections::HashSet;
 use anyhow::{Context as _, Result};
 use rayon::prelude::*;
 
-use super::load::read_commit;
-use super::rebuild::Tombstones;
-use crate::engine::reader::Reader;
-use crate::engine::store::{Objects, Unreadable};
-use crate::model::{Anchor, Hash, Kind, path, read_tree};
+use super::tombstones::Tombstones;
+use crate::engine::store::{Objects, StoreDir, load_overrides};
+use crate::model::{Anchor, Hash, History, Kind, ObjectSource, Unreadable, path, read_tree};
 
 #[derive(Default)]
 pub struct Reachable {
@@ -32,18 +30,18 @@ pub struct Unlisted {
 }
 
 impl Reachable {
-    /// Adds what the reader's history needs.
-    pub fn add(&mut self, reader: &Reader) -> Result<()> {
-        for record in reader.history.records.iter().rev() {
+    /// Adds what `history` needs.
+    pub fn add(&mut self, dir: &StoreDir, history: &History) -> Result<()> {
+        for record in history.records.iter().rev() {
             if self.insert(record.commit, String::new) {
-                match read_commit(&reader.objects, record.commit) {
-                    Ok((anchor, _)) => self.add_tree(&reader.objects, anchor.tree, ""),
+                match history.objects.read_commit(record.commit) {
+                    Ok((anchor, _)) => self.add_tree(&*history.objects, anchor.tree, ""),
                     Err(_) => self.is_blind = true,
                 }
             }
         }
-        for (path, hash) in reader.borrowed_files()? {
-            self.insert(hash, || path);
+        for (path, hash) in load_overrides(dir, history)?.borrowed_files() {
+            self.insert(hash, || path.clone());
         }
         Ok(())
     }
@@ -54,7 +52,7 @@ impl Reachable {
         is_new
     }
 
-    fn add_tree(&mut self, objects: &Objects, tree: Hash, folder: &str) {
+    fn add_tree(&mut self, objects: &dyn ObjectSource, tree: Hash, folder: &str) {
         if !self.insert(tree, || folder.to_owned()) {
             return;
         }
@@ -79,24 +77,26 @@ impl Reachable {
     }
 }
 
-impl Reader {
-    /// Looks at every object but those that `is_known`, which must include the listed commits.
-    pub fn unlisted(&self, is_known: impl Fn(Hash) -> bool) -> Result<Vec<Unlisted>> {
-        let Some(store) = &self.store else { return Ok(Vec::new()) };
-        let packed: HashSet<_> = self.objects.packed_hashes().into_iter().collect();
-        let loose = self.objects.loose_hashes().context(Unreadable)?;
-        let others = loose.into_iter().chain(packed.iter().copied()).filter(|it| !is_known(*it));
-        let tombstones = Tombstones::load(store)?;
-        let listed: HashSet<_> = self.history.records.iter().map(|record| record.id).collect();
-        let read = |commit: Hash| {
-            let (anchor, _) = read_commit(&self.objects, commit).ok()?;
-            let is_alone = !listed.contains(&anchor.id);
-            let is_stray = is_alone
-                && packed.contains(&commit)
-                && !anchor.is_step()
-                && !tombstones.has(anchor.id, commit);
-            Some(Unlisted { commit, anchor, is_alone, is_stray })
-        };
-        Ok(self.objects.commits_among(others.collect()).into_iter().filter_map(read).collect())
-    }
+/// Looks at every object but those that `is_known`, which must include the listed commits.
+pub fn unlisted(
+    store: &StoreDir,
+    objects: &Objects,
+    history: &History,
+    is_known: impl Fn(Hash) -> bool,
+) -> Result<Vec<Unlisted>> {
+    let packed: HashSet<_> = objects.packed_hashes().into_iter().collect();
+    let loose = objects.loose_hashes().context(Unreadable)?;
+    let others = loose.into_iter().chain(packed.iter().copied()).filter(|it| !is_known(*it));
+    let tombstones = Tombstones::load(store)?;
+    let listed: HashSet<_> = history.records.iter().map(|record| record.id).collect();
+    let read = |commit: Hash| {
+        let (anchor, _) = objects.read_commit(commit).ok()?;
+        let is_alone = !listed.contains(&anchor.id);
+        let is_stray = is_alone
+            && packed.contains(&commit)
+            && !anchor.is_step()
+            && !tombstones.has(anchor.id, commit);
+        Some(Unlisted { commit, anchor, is_alone, is_stray })
+    };
+    Ok(objects.commits_among(others.collect()).into_iter().filter_map(read).collect())
 }

@@ -3,42 +3,22 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::load::{History, Linkage, Record, read_commit};
-use crate::engine::store::{
-    Backend, Damaged, Objects, Operation, StoreDir, Unreadable, state_files,
-};
-use crate::model::{AnchorId, Hash};
+use super::load::CachedList;
+use super::tombstones::{Tombstones, made_up_id};
+use crate::engine::store::{Backend, Damaged, Objects, Operation, StoreDir};
+use crate::model::{Hash, History, Linkage, ObjectSource as _, Record, Unreadable};
 
 pub struct Sources<'a> {
     pub operation: &'a Operation,
     /// Whether that is only a note of an operation which is damaged, or not fp's.
     pub is_lost: bool,
     /// A list from some earlier time. It speaks for the commits that it has.
-    pub cached: Option<History>,
+    pub cached: Option<CachedList<'a>>,
     pub strays: &'a [Hash],
-}
-
-/// The ids of the anchors and steps that `fp forget` has dropped.
-#[derive(Default, serde::Serialize, serde::Deserialize)]
-pub struct Tombstones(pub BTreeSet<AnchorId>);
-
-impl Tombstones {
-    pub fn load(store: &StoreDir) -> Result<Self> {
-        Ok(store.state_file(state_files::FORGOTTEN).load()?.unwrap_or_default())
-    }
-
-    /// Its commit is noted too, for a child that names it and cannot be read now.
-    pub fn add(&mut self, record: &Record) {
-        self.0.extend([record.id, made_up_id(record.commit)]);
-    }
-
-    /// It may have been forgotten while it was unreadable, under the id that it had then.
-    pub fn has(&self, id: AnchorId, commit: Hash) -> bool {
-        self.0.contains(&id) || self.0.contains(&made_up_id(commit))
-    }
 }
 
 /// One commit of an anchor, which has several once it has been rewritten.
@@ -48,10 +28,6 @@ struct Version {
     parent: Option<Hash>,
     /// Whether only a search of the whole store found it.
     is_unnamed: bool,
-}
-
-fn made_up_id(commit: Hash) -> AnchorId {
-    AnchorId(*commit.0.first_chunk().expect("a hash is longer than an id"))
 }
 
 struct Versions<'a> {
@@ -69,7 +45,7 @@ impl Versions<'_> {
                 continue;
             }
             let read = || {
-                let (anchor, parent) = read_commit(self.objects, commit)?;
+                let (anchor, parent) = self.objects.read_commit(commit)?;
                 anyhow::Ok(Version {
                     record: Record::new(&anchor, commit, None),
                     parent,
@@ -89,7 +65,7 @@ impl Versions<'_> {
     }
 }
 
-pub fn history(store: &StoreDir, objects: &Objects, sources: &Sources<'_>) -> Result<History> {
+pub fn rebuild(store: &StoreDir, objects: &Arc<Objects>, sources: &Sources<'_>) -> Result<History> {
     let Sources { operation, is_lost, cached, strays } = sources;
     let listed = cached.as_ref().map_or(&[][..], |cached| &cached.records);
     let as_cached = |record: &Record| {
@@ -123,7 +99,8 @@ pub fn history(store: &StoreDir, objects: &Objects, sources: &Sources<'_>) -> Re
         }
         tombstones => tombstones?,
     };
-    let mut history = assemble(&versions, &named, &tombstones, operation);
+    let mut history =
+        assemble(History::empty(objects.clone()), &versions, &named, &tombstones, operation);
     // Each anchor came with an operation, so their number bounds the orders that cannot be seen.
     let has_unseen = !versions.unreadable.is_empty() || !tombstones.0.is_empty();
     let bounds = [
@@ -155,7 +132,7 @@ fn choose(versions: &Versions<'_>, named: &[Hash], tombstones: &Tombstones) -> V
         commit,
         parent: None,
         is_step: false,
-        words: Default::default(),
+        checksums: Default::default(),
         order: u64::MAX,
         revision: 0,
         linkage: Linkage::Unknown,
@@ -168,6 +145,7 @@ fn choose(versions: &Versions<'_>, named: &[Hash], tombstones: &Tombstones) -> V
 }
 
 fn assemble(
+    mut history: History,
     versions: &Versions<'_>,
     named: &[Hash],
     tombstones: &Tombstones,
@@ -176,21 +154,21 @@ fn assemble(
     let chosen = choose(versions, named, tombstones);
     let by_id: HashMap<_, _> = chosen.iter().map(|version| (version.record.id, version)).collect();
     // The anchor that a commit is a version of or, if that is forgotten, its nearest ancestor.
-    let standing_for = |commit: Option<Hash>| {
+    let successor_of = |commit: Option<Hash>| {
         let lineage = std::iter::successors(commit, |commit| versions.found.get(commit)?.parent);
         let id_of =
             |commit| versions.found.get(&commit).map_or(made_up_id(commit), |it| it.record.id);
         lineage.take(versions.found.len() + 1).find_map(|commit| by_id.get(&id_of(commit)).copied())
     };
 
-    let (mut history, mut newest_anchor) = (History::default(), None);
+    let mut newest_anchor = None;
     let (mut places, mut met) = (HashMap::new(), HashSet::new());
     for version in &chosen {
         // Whatever the orders say, a parent comes before its child.
-        let lineage = std::iter::successors(Some(version), |version| standing_for(version.parent));
+        let lineage = std::iter::successors(Some(version), |version| successor_of(version.parent));
         let waiting: Vec<_> = lineage.take_while(|version| met.insert(version.record.id)).collect();
         for &Version { mut record, parent, .. } in waiting.into_iter().rev() {
-            let mut place = standing_for(parent).and_then(|it| places.get(&it.record.id).copied());
+            let mut place = successor_of(parent).and_then(|it| places.get(&it.record.id).copied());
             if record.linkage == Linkage::Unknown {
                 (place, record.order) = (newest_anchor, history.next_order);
             } else if place.map(|place: usize| history.records[place].commit) != parent {
@@ -205,7 +183,7 @@ fn assemble(
             history.records.push(record);
         }
     }
-    let place_of = |commit| standing_for(commit).map(|version| places[&version.record.id]);
+    let place_of = |commit| successor_of(commit).map(|version| places[&version.record.id]);
     history.current = place_of(operation.current).or(newest_anchor);
     history.heading = place_of(operation.latest);
     history

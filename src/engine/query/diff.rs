@@ -2,77 +2,31 @@
 
 use anyhow::Result;
 
-use crate::engine::reader::Reader;
-use crate::engine::restore::Goal;
-use crate::model::{AnchorId, Change, Node, PathFilter, folder, renames};
+use super::preview::preview;
+use super::workspace::Workspace;
+use crate::engine::project::Project;
+use crate::engine::worktree::bytes_on_disk;
+use crate::model::restore::Goal;
+use crate::model::{
+    Change, Comparison, Diff, FileChange, History, Node, PathFilter, folder, renames, resolve,
+};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Comparison {
-    /// From the current anchor to the workspace.
-    Unsealed,
-    /// What one anchor or step changed.
-    Turn(AnchorId),
-    Between(AnchorId, AnchorId),
-    /// What a timetravel would do: from the workspace to the anchor.
-    WorkspaceTo(AnchorId),
-    /// From the anchor to the workspace.
-    Since(AnchorId),
+#[derive(Clone, Copy)]
+pub struct Differ<'a> {
+    pub project: &'a Project,
+    pub history: &'a History,
 }
 
-/// A change to a file or link, which may be a rename.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FileChange {
-    pub path: String,
-    /// The path before, and how alike the two are in percent.
-    pub renamed_from: Option<(String, u8)>,
-    pub before: Option<Node>,
-    pub after: Option<Node>,
-}
-
-impl FileChange {
-    pub fn old_path(&self) -> &str {
-        self.renamed_from.as_ref().map_or(&self.path, |(path, _)| path)
-    }
-
-    /// `A`, `M`, `D` or `R`.
-    pub fn status(&self) -> char {
-        match (self.before, self.after) {
-            (None, _) => 'A',
-            (_, None) => 'D',
-            _ if self.renamed_from.is_some() => 'R',
-            _ => 'M',
-        }
-    }
-}
-
-pub struct Diff {
-    pub comparison: Comparison,
-    /// Sorted by path.
-    pub files: Vec<FileChange>,
-    /// Empty folders that come or go, and folders whose mode changes.
-    pub folders: Vec<Change>,
-}
-
-impl Reader {
-    /// The anchors whose files are compared.
-    pub fn sides(&self, comparison: Comparison) -> Result<Vec<AnchorId>> {
-        Ok(match comparison {
-            Comparison::Unsealed => Vec::from_iter(self.current()),
-            Comparison::Turn(id) => self.parent(id)?.into_iter().chain([id]).collect(),
-            Comparison::Between(from, to) => vec![from, to],
-            Comparison::WorkspaceTo(id) | Comparison::Since(id) => vec![id],
-        })
-    }
-
+impl Differ<'_> {
     pub fn changes(&self, comparison: Comparison, filter: &PathFilter) -> Result<Vec<Change>> {
+        let Self { project, history } = *self;
+        let planned = |id| preview(project, history, &Goal::Travel(id)).map(|plan| plan.changes);
         let mut changes = match comparison {
-            Comparison::Unsealed => self.workspace()?.unsealed,
-            Comparison::Turn(id) => self.changes_at(self.index_of(id)?, filter)?,
-            Comparison::Between(from, to) => self.changes_between(from, to, filter)?,
-            Comparison::WorkspaceTo(id) => self.preview(&Goal::Travel(id))?.changes,
-            Comparison::Since(id) => {
-                self.preview(&Goal::Travel(id))?.changes.into_iter().map(Change::reversed).collect()
-            }
+            Comparison::Unsealed => Workspace::of(project, history)?.unsealed,
+            Comparison::Turn(id) => history.changes_at(history.index_of(id)?, filter)?,
+            Comparison::Between(from, to) => history.changes_between(from, to, filter)?,
+            Comparison::WorkspaceTo(id) => planned(id)?,
+            Comparison::Since(id) => planned(id)?.into_iter().map(Change::reversed).collect(),
         };
         changes.retain(|change| filter.matches(&change.path));
         Ok(changes)
@@ -80,7 +34,8 @@ impl Reader {
 
     /// Reads no file's contents, except to pair deleted files with added ones.
     pub fn diff(&self, comparison: Comparison, filter: &PathFilter) -> Result<Diff> {
-        let filter = self.names_in(self.sides(comparison)?, filter.clone());
+        let filter =
+            resolve::names_in(self.history, comparison.sides(self.history)?, filter.clone());
         let mut changes = self.changes(comparison, &filter)?;
         let files = renames::detect(&changes, &|path, node, is_after| {
             self.side(comparison, path, node, is_after)
@@ -114,8 +69,8 @@ impl Reader {
     ) -> Result<Vec<u8>> {
         match (comparison, is_after) {
             (Comparison::Unsealed | Comparison::Since(_), true)
-            | (Comparison::WorkspaceTo(_), false) => self.workspace_bytes(path, node),
-            _ => self.bytes(node.hash),
+            | (Comparison::WorkspaceTo(_), false) => bytes_on_disk(self.project, path, node),
+            _ => self.history.bytes(node.hash),
         }
     }
 }

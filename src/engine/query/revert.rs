@@ -4,176 +4,73 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
-use jj_lib::conflict_labels::ConflictLabels;
-use jj_lib::conflicts::{
-    ConflictMarkerStyle, ConflictMaterializeOptions, materialize_merge_result_to_bytes,
-};
-use jj_lib::merge::Merge;
 
-use super::diff::{Comparison, FileChange};
-use super::pending::{AnchorRef, Pending};
+use super::diff::Differ;
+use super::uncovered::hint_to_cover;
 use crate::base::problem::problem;
 use crate::base::text::inert;
-use crate::engine::reader::Reader;
-use crate::engine::store::Backend;
-use crate::model::restore::{Wanted, gitignores};
+use crate::engine::store::merge_text;
+use crate::engine::worktree::bytes_on_disk;
+use crate::model::restore::{Revert, Wanted, gitignores};
 use crate::model::{
-    AnchorId, Change, Comparable as _, Difference, Hash, Kind, Label, Node, PathFilter, Scan, Seen,
-    Snapshot, differences, folder, is_binary, leaf, path, renames, same,
+    AnchorId, Change, Comparable as _, Comparison, Difference, FileChange, Hash, Kind, Node,
+    PathFilter, Scan, Seen, Snapshot, differences, folder, leaf, path, renames, same,
 };
 
-#[derive(Clone, Debug)]
-pub struct Revert {
-    /// For a preview: the turns to take back that are not sealed yet, newest first.
-    pub pending: Vec<Pending>,
-    /// Newest first.
-    pub turns: Vec<AnchorId>,
-    pub paths: PathFilter,
-    /// Write conflict markers instead of stopping.
-    pub markers: bool,
-    /// What is being taken back, in a few words.
-    pub subject: String,
-    /// For the anchor that seals the result.
-    pub label: Label,
-}
-
-impl Revert {
-    /// What each turn changed, newest first.
-    pub fn changes(&self) -> impl Iterator<Item = Comparison> {
-        let sealed = self.turns.iter().map(|&turn| Comparison::Turn(turn));
-        self.pending.iter().map(|pending| pending.changes).chain(sealed)
+pub fn wanted_by_revert(differ: Differ<'_>, revert: &Revert, scan: &Scan) -> Result<Wanted> {
+    let mut merger = Merger {
+        differ,
+        scan,
+        earlier: differ.history.snapshot_at(None)?,
+        markers: revert.markers,
+        nodes: BTreeMap::new(),
+        is_back: BTreeSet::new(),
+        selected: Vec::new(),
+        wanted: Wanted::default(),
+    };
+    // Going from the newest turn to the oldest leaves each path's earliest version.
+    let (mut originals, mut renames) = (HashMap::new(), Vec::new());
+    for changes in revert.changes() {
+        for file in differ.diff(changes, &PathFilter::default())?.files {
+            originals
+                .extend([(file.path.clone(), None), (file.old_path().to_owned(), file.before)]);
+            renames.extend(file.renamed_from.map(|(from, _)| [from, file.path]));
+        }
     }
-}
-
-impl Reader {
-    pub fn revert_of(&self, pending: &[Pending], target: AnchorRef) -> Result<Revert> {
-        let (anchor, pending, turns) = match target {
-            AnchorRef::Sealed(id) => (self.anchor(id)?, Vec::new(), vec![id]),
-            AnchorRef::Pending(at) => {
-                (pending[at].anchor.clone(), pending[at..=at].into(), Vec::new())
-            }
-        };
-        let title = format!("Revert \"{}\"", anchor.label.title);
-        self.revert(pending, turns, anchor.id.to_string(), title)
+    merger.is_back = originals
+        .into_iter()
+        .filter(
+            |(path, _)| !matches!(scan.seen(path), Seen::Uncovered(why) if why.cannot_be_held()),
+        )
+        .filter(|(path, original)| leaf(merger.present(path, *original)) == *original)
+        .map(|(path, _)| path)
+        .collect();
+    // A name through which another file has to return is not done with.
+    while let Some(names) = renames
+        .iter()
+        .find(|[from, to]| merger.is_back.contains(from) != merger.is_back.contains(to))
+    {
+        names.iter().for_each(|name| _ = merger.is_back.remove(name));
     }
-
-    /// Takes back a session's turns on the current path. A unique prefix names it too.
-    pub fn revert_of_session(&self, pending: &[Pending], typed: &str) -> Result<Revert> {
-        let timelines = self.timelines();
-        let anchors: Vec<_> =
-            timelines.path_from(timelines.current()).map(|index| self.anchor_at(index)).collect();
-        let all = anchors.iter().chain(pending.iter().map(|pending| &pending.anchor));
-        let sessions = all.map(|anchor| anchor.label.session.as_str());
-        let fitting: BTreeSet<_> =
-            sessions.filter(|session| !typed.is_empty() && session.starts_with(typed)).collect();
-        let session = match (fitting.get(typed), fitting.first()) {
-            (Some(&session), _) => session,
-            (None, Some(&session)) if fitting.len() == 1 => session,
-            (_, first) => {
-                let fault = if first.is_some() { "More than one session" } else { "No session" };
-                return Err(problem(
-                    format!("{fault} on the current path fits `{}`.", inert(typed)),
-                    "Run `fp log` to see the sessions.",
-                ));
-            }
-        };
-        // One that cannot be read may be a turn of the session, unless it is from well before it.
-        let oldest = anchors.iter().rposition(|anchor| anchor.label.session == session);
-        let mut since = anchors.iter().take(oldest.map_or(0, |oldest| oldest + 2));
-        if let Some(anchor) = since.find(|anchor| anchor.is_unreadable()) {
-            return Err(problem(
-                format!("{} cannot be read, and may be a turn of that session.", anchor.id),
-                "Run `fp check --verify`, or revert the turns one by one.",
-            ));
-        }
-        let turns = anchors
-            .iter()
-            .filter(|anchor| anchor.label.session == session)
-            .map(|anchor| anchor.id)
-            .collect();
-        let pending = pending.iter().filter(|pending| pending.anchor.label.session == session);
-        let (subject, title) = (format!("session {session}"), format!("Revert session {session}"));
-        self.revert(pending.cloned().collect(), turns, subject, title)
+    for changes in revert.changes() {
+        merger.take_back(changes, &revert.paths)?;
     }
-
-    fn revert(
-        &self,
-        pending: Vec<Pending>,
-        turns: Vec<AnchorId>,
-        subject: String,
-        title: String,
-    ) -> Result<Revert> {
-        for &turn in &turns {
-            if self.parent(turn)?.is_none() {
-                let message = format!(
-                    "{turn} is the first anchor, so there is no earlier state to revert it to."
-                );
-                return Err(problem(message, "Run `fp log` and choose a later turn."));
-            }
-        }
-        Ok(Revert {
-            pending,
-            turns,
-            paths: PathFilter::default(),
-            markers: false,
-            subject,
-            label: Label::human(title),
-        })
+    if let Some(path) = revert.paths.unmatched_by(&merger.selected) {
+        let message = format!(
+            "{} did not change {} in any way that fp covers.",
+            inert(&revert.subject),
+            inert(path)
+        );
+        let turn = revert.turns.first().map(|turn| format!(" {turn}")).unwrap_or_default();
+        let look = format!("Run `fp diff{turn} --stat` to see what it changed.");
+        let hint = hint_to_cover(differ.project, path)?.unwrap_or(look);
+        return Err(problem(message, hint));
     }
-
-    pub fn wish_to_revert(&self, revert: &Revert, scan: &Scan) -> Result<Wanted> {
-        let mut merger = Merger {
-            reader: self,
-            scan,
-            earlier: self.snapshot_at(None)?,
-            markers: revert.markers,
-            nodes: BTreeMap::new(),
-            is_back: BTreeSet::new(),
-            selected: Vec::new(),
-            wanted: Wanted::default(),
-        };
-        // Going from the newest turn to the oldest leaves each path's earliest version.
-        let (mut originals, mut renames) = (HashMap::new(), Vec::new());
-        for changes in revert.changes() {
-            for file in self.diff(changes, &PathFilter::default())?.files {
-                originals
-                    .extend([(file.path.clone(), None), (file.old_path().to_owned(), file.before)]);
-                renames.extend(file.renamed_from.map(|(from, _)| [from, file.path]));
-            }
-        }
-        merger.is_back = originals
-            .into_iter()
-            .filter(|(path, _)| !matches!(scan.seen(path), Seen::Uncovered(why) if why.cannot_be_held()))
-            .filter(|(path, original)| leaf(merger.present(path, *original)) == *original)
-            .map(|(path, _)| path)
-            .collect();
-        // A name through which another file has to return is not done with.
-        while let Some(names) = renames
-            .iter()
-            .find(|[from, to]| merger.is_back.contains(from) != merger.is_back.contains(to))
-        {
-            names.iter().for_each(|name| _ = merger.is_back.remove(name));
-        }
-        for changes in revert.changes() {
-            merger.take_back(changes, &revert.paths)?;
-        }
-        if let Some(path) = revert.paths.unmatched_by(&merger.selected) {
-            let message = format!(
-                "{} did not change {} in any way that fp covers.",
-                inert(&revert.subject),
-                inert(path)
-            );
-            let turn = revert.turns.first().map(|turn| format!(" {turn}")).unwrap_or_default();
-            let look = format!("Run `fp diff{turn} --stat` to see what it changed.");
-            let hint = self.project.how_to_cover(path)?.unwrap_or(look);
-            return Err(problem(message, hint));
-        }
-        Ok(merger.finish())
-    }
+    Ok(merger.finish())
 }
 
 struct Merger<'a> {
-    reader: &'a Reader,
+    differ: Differ<'a>,
     scan: &'a Scan,
     /// The files before the turn that was taken back last.
     earlier: Snapshot<'a>,
@@ -196,21 +93,23 @@ impl Merger<'_> {
     fn bytes(&self, path: &str, node: Node) -> Result<Vec<u8>> {
         match self.wanted.merged.get(&node.hash) {
             Some(bytes) => Ok(bytes.clone()),
-            None if self.scan.seen(path).node().is_some_and(|seen| seen.hash == node.hash) => {
-                self.reader.bytes(node.hash).or_else(|_| self.reader.workspace_bytes(path, node))
-            }
-            None => self.reader.bytes(node.hash),
+            None if self.scan.seen(path).node().is_some_and(|seen| seen.hash == node.hash) => self
+                .differ
+                .history
+                .bytes(node.hash)
+                .or_else(|_| bytes_on_disk(self.differ.project, path, node)),
+            None => self.differ.history.bytes(node.hash),
         }
     }
 
     fn take_back(&mut self, changes: Comparison, filter: &PathFilter) -> Result<()> {
         // A turn that is only on disk has one side in the store, and needs no merge.
-        let sides = self.reader.sides(changes)?;
+        let sides = changes.sides(self.differ.history)?;
         let turn = sides[sides.len() - 1];
-        self.earlier = self.reader.snapshot(sides[0])?;
+        self.earlier = self.differ.history.snapshot(sides[0])?;
         self.wanted.meta.gaps.uncovered.extend(self.earlier.meta.gaps.uncovered.clone());
         self.wanted.meta.gaps.mounts = self.earlier.meta.gaps.mounts.clone();
-        let mut files = self.reader.diff(changes, &PathFilter::default())?.files;
+        let mut files = self.differ.diff(changes, &PathFilter::default())?.files;
         let is_missing =
             |file: &FileChange| file.after.is_some() && self.present(&file.path, None).is_none();
         let moved =
@@ -233,7 +132,7 @@ impl Merger<'_> {
                 self.take_back_file(turn, file, here)?;
             }
         }
-        for Change { path, before, after } in self.reader.changes(changes, filter)? {
+        for Change { path, before, after } in self.differ.changes(changes, filter)? {
             let (before, after, present) =
                 (folder(before), folder(after), self.present(&path, after));
             self.selected.push(path.clone());
@@ -246,7 +145,8 @@ impl Merger<'_> {
 
     /// Where files that a turn left have gone since.
     fn renamed_since(&self, turn: AnchorId) -> Result<HashMap<String, String>> {
-        let found = differences(&self.reader.snapshot(turn)?, self.scan, &PathFilter::default())?;
+        let found =
+            differences(&self.differ.history.snapshot(turn)?, self.scan, &PathFilter::default())?;
         let changes: Vec<_> = found
             .into_iter()
             .map(|found| Change { path: found.path, before: found.held, after: found.seen.node() })
@@ -308,36 +208,12 @@ impl Merger<'_> {
         } else {
             present.mode
         };
-        let base = left_by_turn.map_or(Ok(Vec::new()), |node| self.reader.bytes(node.hash))?;
-        let sides = Merge::from_vec(vec![
-            self.bytes(path, present)?,
-            base,
-            self.reader.bytes(earlier.hash)?,
-        ]);
-        let merge = Backend::merge_options()?;
-        let (bytes, is_clean) = match sides.resolve_trivial(merge.same_change) {
-            Some(bytes) => (bytes.clone(), true),
-            None if sides.iter().any(|bytes| is_binary(bytes)) => {
-                return Ok((Some(present), false));
-            }
-            None => {
-                let is_clean = jj_lib::files::try_merge(&sides, &merge).is_some();
-                let labels = ConflictLabels::from_vec(vec![
-                    "now".to_owned(),
-                    format!("after {turn}"),
-                    format!("before {turn}"),
-                ]);
-                let options = ConflictMaterializeOptions {
-                    marker_style: ConflictMarkerStyle::Git,
-                    marker_len: None,
-                    merge,
-                };
-                (materialize_merge_result_to_bytes(&sides, &labels, &options).into(), is_clean)
-            }
-        };
-        if !is_clean && !self.markers {
-            return Ok((Some(present), false));
-        }
+        let base =
+            left_by_turn.map_or(Ok(Vec::new()), |node| self.differ.history.bytes(node.hash))?;
+        let sides = [self.bytes(path, present)?, base, self.differ.history.bytes(earlier.hash)?];
+        let labels = ["now".to_owned(), format!("after {turn}"), format!("before {turn}")];
+        let merged = merge_text(sides, labels)?.filter(|(_, is_clean)| *is_clean || self.markers);
+        let Some((bytes, is_clean)) = merged else { return Ok((Some(present), false)) };
         let hash = Hash::of_blob(&bytes);
         self.wanted.merged.insert(hash, bytes);
         Ok((Some(Node { kind: Kind::File, hash, mode }), is_clean))

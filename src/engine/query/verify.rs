@@ -7,10 +7,11 @@ use anyhow::Result;
 use gix::objs::Kind as ObjectKind;
 use rayon::prelude::*;
 
-use crate::engine::history::Record;
-use crate::engine::reader::Reader;
-use crate::engine::store::StoreDir;
-use crate::model::{AnchorId, Hash, Kind, path, read_tree};
+use crate::base::progress::Progress;
+use crate::engine::history::unlisted;
+use crate::engine::project::Project;
+use crate::engine::store::Objects;
+use crate::model::{AnchorId, Hash, History, Kind, ObjectSource, Record, path, read_tree};
 
 /// An anchor that cannot be restored in full.
 pub struct Damage {
@@ -19,6 +20,7 @@ pub struct Damage {
     pub paths: Vec<String>,
 }
 
+#[derive(Default)]
 pub struct Verified {
     /// The damaged anchors and steps, oldest first.
     pub damage: Vec<Damage>,
@@ -28,69 +30,78 @@ pub struct Verified {
     pub packs: Vec<PathBuf>,
 }
 
-impl Reader {
-    pub fn verify(&self) -> Result<Verified> {
-        let mut known = HashMap::new();
-        let damage = self.damage(&mut known);
-        let listed: HashSet<_> = self.history.records.iter().map(|record| record.commit).collect();
-        let unlisted = self.unlisted(|hash| known.contains_key(&hash) || listed.contains(&hash))?;
-        // In format 1 they cannot be told from forgotten ones.
-        let can_tell = !self.store.as_ref().map_or(Ok(true), StoreDir::needs_migration)?;
-        let unlisted =
-            unlisted.iter().filter(|it| it.is_stray && can_tell).map(|it| it.anchor.id).collect();
-        let packs = self.store.as_ref().map_or(Ok(Vec::new()), |_| self.objects.unsound_packs())?;
-        Ok(Verified { damage, unlisted, packs })
-    }
+pub fn verify(project: &Project, history: &History) -> Result<Verified> {
+    let Some(dir) = project.store()? else { return Ok(Verified::default()) };
+    let objects = Objects::at(&dir.git_dir());
+    let mut known = HashMap::new();
+    let damage = damage(history, &project.progress, &mut known);
+    let listed: HashSet<_> = history.records.iter().map(|record| record.commit).collect();
+    let unlisted = unlisted(&dir, &objects, history, |hash| {
+        known.contains_key(&hash) || listed.contains(&hash)
+    })?;
+    // In format 1 they cannot be told from forgotten ones.
+    let can_tell = !dir.needs_migration()?;
+    let unlisted =
+        unlisted.iter().filter(|it| it.is_stray && can_tell).map(|it| it.anchor.id).collect();
+    let packs = objects.unsound_packs()?;
+    Ok(Verified { damage, unlisted, packs })
+}
 
-    fn damage(&self, known: &mut HashMap<Hash, Vec<String>>) -> Vec<Damage> {
-        let records = &self.history.records;
-        let check = |(index, record): (usize, &Record)| {
-            (self.project.progress)("Verifying anchors", index as u64 + 1, records.len() as u64);
-            let paths = self
-                .read_anchor(index)
-                .map_or(vec![String::new()], |anchor| self.damage_in(anchor.tree, known));
-            let is_lost = paths
-                .iter()
-                .any(|path| path.is_empty() || path.starts_with(".fp/") || path == ".fp");
-            (!paths.is_empty()).then(|| Damage {
-                anchor: record.id,
-                paths: if is_lost { Vec::new() } else { paths },
-            })
-        };
-        records.iter().enumerate().filter_map(check).collect()
-    }
+fn damage(
+    history: &History,
+    progress: &Progress,
+    known: &mut HashMap<Hash, Vec<String>>,
+) -> Vec<Damage> {
+    let records = &history.records;
+    let check = |(index, record): (usize, &Record)| {
+        progress("Verifying anchors", index as u64 + 1, records.len() as u64);
+        let paths = history
+            .read_anchor(index)
+            .map_or(vec![String::new()], |anchor| damage_in(&*history.objects, anchor.tree, known));
+        let is_lost =
+            paths.iter().any(|path| path.is_empty() || path.starts_with(".fp/") || path == ".fp");
+        (!paths.is_empty())
+            .then(|| Damage { anchor: record.id, paths: if is_lost { Vec::new() } else { paths } })
+    };
+    records.iter().enumerate().filter_map(check).collect()
+}
 
-    /// The unreadable paths in a tree, where "" is the tree itself. `known` spares objects a second reading.
-    fn damage_in(&self, tree: Hash, known: &mut HashMap<Hash, Vec<String>>) -> Vec<String> {
-        let Ok(entries) = read_tree(&self.objects, tree) else { return vec![String::new()] };
-        let unread = entries
-            .par_iter()
-            .filter(|(_, kind, _, hash)| *kind != Kind::Folder && !known.contains_key(hash));
-        let objects = &self.objects;
-        let read: Vec<_> = unread
-            .map(|&(.., hash)| {
-                (
-                    hash,
-                    objects
-                        .read(ObjectKind::Blob, hash)
-                        .err()
-                        .map(|_| String::new())
-                        .into_iter()
-                        .collect(),
-                )
-            })
-            .collect();
-        known.extend(read);
-        let mut damaged = Vec::new();
-        for (name, _, _, hash) in entries {
-            if !known.contains_key(&hash) {
-                let inside = self.damage_in(hash, known);
-                known.insert(hash, inside);
-            }
-            damaged.extend(known[&hash].iter().map(|inner| {
-                if inner.is_empty() { name.clone() } else { path::join(&name, inner) }
-            }));
+/// The unreadable paths in a tree, where "" is the tree itself. `known` spares objects a second reading.
+fn damage_in(
+    objects: &dyn ObjectSource,
+    tree: Hash,
+    known: &mut HashMap<Hash, Vec<String>>,
+) -> Vec<String> {
+    let Ok(entries) = read_tree(objects, tree) else { return vec![String::new()] };
+    let unread = entries
+        .par_iter()
+        .filter(|(_, kind, _, hash)| *kind != Kind::Folder && !known.contains_key(hash));
+
+    let read: Vec<_> = unread
+        .map(|&(.., hash)| {
+            (
+                hash,
+                objects
+                    .read(ObjectKind::Blob, hash)
+                    .err()
+                    .map(|_| String::new())
+                    .into_iter()
+                    .collect(),
+            )
+        })
+        .collect();
+    known.extend(read);
+    let mut damaged = Vec::new();
+    for (name, _, _, hash) in entries {
+        if !known.contains_key(&hash) {
+            let inside = damage_in(objects, hash, known);
+            known.insert(hash, inside);
         }
-        damaged
+        damaged.extend(
+            known[&hash].iter().map(|inner| {
+                if inner.is_empty() { name.clone() } else { path::join(&name, inner) }
+            }),
+        );
     }
+    damaged
 }

@@ -11,12 +11,11 @@ use gix::objs::Kind as ObjectKind;
 use rayon::prelude::*;
 
 use crate::base::fail_point;
+use crate::base::progress::Progress;
 use crate::engine::fs::disk;
-use crate::engine::fs::disk::Abilities;
-use crate::engine::project::Progress;
 use crate::engine::store::Objects;
 use crate::model::restore::LeftAlone;
-use crate::model::{Change, Hash, Kind, Node, leaf, path};
+use crate::model::{Abilities, Change, Hash, Kind, Node, ObjectSource as _, leaf, path};
 
 pub const CHANGED: &str = "it changed while fp was working, and was kept";
 /// Its owner can list, enter and change a folder with these bits.

@@ -7,15 +7,15 @@ use std::{fs, io};
 
 use anyhow::{Context as _, Result};
 
+use super::jj::create_repo;
+use super::state_files;
 use super::state_files::FileSpec;
 use super::state_io::StateFile;
-use super::{jj, state_files};
 use crate::base::fail_point;
 use crate::base::problem::problem;
-use crate::engine::fs::disk;
-use crate::engine::fs::disk::Abilities;
+use crate::engine::fs::{disk, stat};
 use crate::engine::git::GitRepo;
-use crate::model::Kind;
+use crate::model::{Abilities, Kind};
 
 /// Git takes a folder with such a `.git` for a nested repository, which `git clean -fdx` and
 /// `git stash -a` spare. And as git cannot ship that name, it marks a store that was made here.
@@ -217,7 +217,7 @@ impl StoreDir {
         let scratch = self.own(state_files::NEW);
         disk::discard(&scratch)?;
         fs::create_dir(&scratch)?;
-        jj::create(&scratch)?;
+        create_repo(&scratch)?;
         let made = scratch.join(".jj");
         disk::discard(&made.join("repo/store/git/hooks"))?;
         disk::sync_each(all_below(&made)?)?;
@@ -237,10 +237,30 @@ impl StoreDir {
         Ok(disk::discard(&scratch)?)
     }
 
-    /// The folder reads as it was made unless the file system has no modes, so that is rarely tried.
-    pub fn abilities(&self) -> Result<Abilities> {
-        let as_made = cfg!(unix) && disk::mode(&self.own_folder().metadata()?) == 0o700;
-        Ok(if as_made { Abilities::NATIVE } else { Abilities::probe(&self.own_folder()) })
+    /// Whether there is no need to try: the folder reads as it was made, or is on a usual file system.
+    fn has_native_abilities(&self) -> Result<bool> {
+        let folder = self.own_folder();
+        Ok(cfg!(unix) && disk::mode(&folder.metadata()?) == 0o700 || stat::stamps_folders(&folder))
+    }
+
+    /// As the last writer found them.
+    pub fn known_abilities(&self) -> Result<Abilities> {
+        if self.has_native_abilities()? {
+            return Ok(Abilities::NATIVE);
+        }
+        Ok(self.state_file(state_files::ABILITIES).load_cache().unwrap_or_default())
+    }
+
+    /// Needs the lock.
+    pub fn try_abilities(&self) -> Result<Abilities> {
+        if self.has_native_abilities()? {
+            return Ok(Abilities::NATIVE);
+        }
+        let found = disk::probe_abilities(&self.own_folder());
+        if found != self.known_abilities()? {
+            self.state_file(state_files::ABILITIES).save_cache(&found).ok();
+        }
+        Ok(found)
     }
 
     /// See [`disk::hand_back`].

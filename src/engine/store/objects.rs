@@ -4,22 +4,25 @@
 //! they are looked up here: gix's own lookup stops at the first copy, and hides what it cannot open.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
-use std::{fmt, io};
 
 use anyhow::{Context as _, Result, anyhow};
 use gix::objs::{Kind, Write as _};
 use gix::odb::loose;
 use rayon::prelude::*;
 
+use super::jj::decode_commit;
 use super::new_pack::{Encoded, NewPack};
 use super::pack::{Decoder, Pack};
 use crate::base::problem::problem;
 use crate::engine::fs::disk;
-use crate::model::Hash;
+use crate::model::{
+    Anchor, Change, Gaps, Hash, ObjectSource, Put, Snapshot, Unreadable, folders_above,
+};
 
 /// Should upkeep never get to run, objects stay loose from here on. Stock jj opens eight times as many.
 const MOST_PACKS: usize = 4000;
@@ -34,16 +37,6 @@ const CANNOT_WRITE: &str = "Cannot write to the store";
 
 /// The size and modification time of one of the store's files, which never change.
 pub type FileStamp = (u64, SystemTime);
-
-/// The error for an object of which no copy can be read.
-#[derive(Debug)]
-pub struct Unreadable;
-
-impl fmt::Display for Unreadable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Cannot read the store")
-    }
-}
 
 pub struct Objects {
     loose: loose::Store,
@@ -142,22 +135,6 @@ impl Objects {
             self.close();
             find()
         })
-    }
-
-    /// Fails with [`Unreadable`].
-    pub fn read(&self, kind: Kind, hash: Hash) -> Result<Vec<u8>> {
-        let found = self.read_any(hash).filter(|(found, _)| *found == kind);
-        found.map(|(_, bytes)| bytes).ok_or_else(|| {
-            problem(
-                format!("its copy of {kind} {hash} is damaged or missing."),
-                "Run `fp check --verify` to see which anchors are affected.",
-            )
-            .context(Unreadable)
-        })
-    }
-
-    pub fn read_blob(&self, hash: Hash) -> Result<Vec<u8>> {
-        self.read(Kind::Blob, hash)
     }
 
     /// Whether the store gives these very bytes back under `hash`.
@@ -314,7 +291,31 @@ impl Objects {
         }
         self.close();
     }
+
+    /// Stores `base` with `changes` made, and returns its tree. See [`Snapshot::write_with`].
+    pub fn write_snapshot(
+        &self,
+        base: &Snapshot<'_>,
+        changes: &[Change],
+        gaps: Gaps,
+    ) -> Result<Hash> {
+        self.batch(folders_above(changes).len(), |put| base.write_with(changes, gaps, put))
+    }
 }
 
-/// Stores one object, given its hash.
-pub type Put<'a> = dyn Fn(Kind, Hash, &[u8]) -> Result<()> + Sync + 'a;
+impl ObjectSource for Objects {
+    fn read(&self, kind: Kind, hash: Hash) -> Result<Vec<u8>> {
+        let found = self.read_any(hash).filter(|(found, _)| *found == kind);
+        found.map(|(_, bytes)| bytes).ok_or_else(|| {
+            problem(
+                format!("its copy of {kind} {hash} is damaged or missing."),
+                "Run `fp check --verify` to see which anchors are affected.",
+            )
+            .context(Unreadable)
+        })
+    }
+
+    fn read_commit(&self, commit: Hash) -> Result<(Anchor, Option<Hash>)> {
+        decode_commit(&self.read(Kind::Commit, commit)?)
+    }
+}

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::{fs, io};
 
 use anyhow::{Context as _, Result, bail, ensure};
@@ -13,13 +14,13 @@ use rayon::prelude::*;
 
 use super::dir::StoreDir;
 use super::new_pack::{Encoded, NewPack};
-use super::objects::{Objects, Unreadable};
+use super::objects::Objects;
 use super::pack::{Decoder, Pack};
 use super::state_files;
 use crate::base::environment::GIT_ISOLATION;
 use crate::base::fail_point;
 use crate::engine::fs::disk;
-use crate::model::Hash;
+use crate::model::{Hash, Unreadable};
 
 /// How far pruning goes where there is damage.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,9 +33,9 @@ pub enum PruneMode {
     Clear,
 }
 
-pub struct Repacker<'a> {
-    dir: &'a StoreDir,
-    objects: &'a Objects,
+pub struct Repacker {
+    dir: StoreDir,
+    objects: Arc<Objects>,
     /// The packs that there were at the start. Later ones are left to the next upkeep.
     old: Vec<Pack>,
     made: HashSet<PathBuf>,
@@ -56,8 +57,8 @@ fn discard_named(folder: &Path, is_chosen: impl Fn(&str) -> bool) -> Result<()> 
     Ok(())
 }
 
-impl<'a> Repacker<'a> {
-    pub fn new(dir: &'a StoreDir, objects: &'a Objects) -> Result<Self> {
+impl Repacker {
+    pub fn new(dir: StoreDir, objects: Arc<Objects>) -> Result<Self> {
         let old = Pack::all_in(&objects.pack_folder()).context(Unreadable)?;
         Ok(Self { dir, objects, old, made: HashSet::new(), copied: HashSet::new() })
     }
@@ -190,14 +191,14 @@ impl<'a> Repacker<'a> {
     pub fn prune(
         &mut self,
         is_wanted: impl Fn(Hash) -> bool,
-        resolve: PruneMode,
+        mode: PruneMode,
     ) -> Result<Vec<PathBuf>> {
         let (folder, packs) = (self.objects.folder(), self.objects.pack_folder());
         let mut left = Vec::new();
         for hash in self.objects.loose_hashes()?.into_iter().filter(|hash| !is_wanted(*hash)) {
             fail_point::pass("prune");
             match self.objects.loose_path(hash) {
-                path if resolve == PruneMode::Spare && !is_legible(&path) => left.push(path),
+                path if mode == PruneMode::Spare && !is_legible(&path) => left.push(path),
                 path => disk::discard(&path)?,
             }
         }
@@ -206,7 +207,7 @@ impl<'a> Repacker<'a> {
             if self.made.contains(&pack.stem) {
                 continue;
             }
-            if resolve != PruneMode::Clear && !self.vacate(&pack, &is_wanted, resolve)? {
+            if mode != PruneMode::Clear && !self.vacate(&pack, &is_wanted, mode)? {
                 left.push(pack.path());
                 continue;
             }
@@ -232,7 +233,7 @@ impl<'a> Repacker<'a> {
         &self,
         pack: &Pack,
         is_wanted: impl Fn(Hash) -> bool,
-        resolve: PruneMode,
+        mode: PruneMode,
     ) -> Result<bool> {
         if !pack.has_sound_index() {
             return Ok(false);
@@ -245,7 +246,7 @@ impl<'a> Repacker<'a> {
         }
         let mut decoder = Decoder::default();
         let is_damaged = |(hash, _): &(Hash, _)| !pack.has_intact(*hash, &mut decoder);
-        let must_go = resolve == PruneMode::Purge && !unwanted.is_empty();
+        let must_go = mode == PruneMode::Purge && !unwanted.is_empty();
         if !must_go || !pack.is_open() || !stuck.iter().all(is_damaged) {
             return Ok(false);
         }

@@ -1,31 +1,27 @@
-//! The last walk, as it is read back from the store.
+//! The last scan, as it is read back from the store.
 
 use std::sync::mpsc;
 
-use super::state_io::StateFile;
+use super::dir::StoreDir;
+use super::state_files;
 use crate::model::ScannedFolder;
 
 /// Without a file, or with a damaged one, nothing is remembered.
-#[derive(Default)]
-pub struct ScanCache(pub ScannedFolder);
-
-impl ScanCache {
-    pub fn load(file: &StateFile) -> Self {
-        Self(file.load_cache().unwrap_or_default())
-    }
+pub fn load_scan_cache(dir: &StoreDir) -> ScannedFolder {
+    dir.state_file(state_files::SCAN_CACHE).load_cache().unwrap_or_default()
 }
 
-/// A memo that another core loads while the next walk is being prepared.
-pub struct PrefetchedScanCache(mpsc::Receiver<ScanCache>);
+/// One that another core loads while the next scan is being prepared.
+pub struct PrefetchedScanCache(mpsc::Receiver<ScannedFolder>);
 
 impl PrefetchedScanCache {
-    pub fn load(file: StateFile) -> Self {
+    pub fn start(dir: StoreDir) -> Self {
         let (sender, receiver) = mpsc::channel();
-        rayon::spawn(move || drop(sender.send(ScanCache::load(&file))));
+        rayon::spawn(move || drop(sender.send(load_scan_cache(&dir))));
         Self(receiver)
     }
 
-    pub fn wait(self) -> ScanCache {
+    pub fn wait(self) -> ScannedFolder {
         // There may be no other thread to take the job.
         while rayon::yield_local() == Some(rayon::Yield::Executed) {}
         self.0.recv().unwrap_or_default()

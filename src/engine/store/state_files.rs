@@ -77,6 +77,8 @@ state_files! {
     OBJECT_STAMPS: "inventory", Cache,
         "The stamps of the store's packs and loose objects.",
         "The store's copy of every file is read back.";
+    ABILITIES: "abilities", Cache, "Whether the file system has modes and links, where it is not a usual one.",
+        "The next command that writes tries them again.";
     UPKEEP: "upkeep", Cache,
         "What has been written since upkeep last ran.",
         "Counting starts again.";

@@ -1,4 +1,4 @@
-//! Reading and writing the files of [`super::own_files`]. "Could not read" is never "is not there".
+//! Reading and writing the files of [`super::state_files`]. "Could not read" is never "is not there".
 
 use std::path::PathBuf;
 use std::{fmt, fs};

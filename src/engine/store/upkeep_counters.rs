@@ -3,10 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::dir::StoreDir;
+use super::objects::Objects;
 use super::state_files;
 use crate::base::environment::now_ms;
-use crate::engine::project::Project;
-use crate::engine::writer::Writer;
 
 pub const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 const DUE_AFTER_WRITES: u32 = 400;
@@ -27,7 +26,7 @@ pub struct UpkeepCounters {
     sum: Option<Sum>,
 }
 
-/// The store's size on disk when the ledger stood at `at_bytes`.
+/// The store's size on disk when the count stood at `at_bytes`.
 #[derive(Serialize, Deserialize)]
 struct Sum {
     size: u64,
@@ -69,29 +68,23 @@ impl UpkeepCounters {
     pub fn without_sum(self) -> Self {
         Self { sum: None, ..self }
     }
-}
 
-impl Writer {
-    /// Counts a write towards the next upkeep.
-    pub fn note_write(&mut self) {
-        let (mut counters, (bytes, packs)) =
-            (UpkeepCounters::load(&self.dir), self.objects.take_written());
+    /// Counts a write towards the next upkeep, and says whether that is due.
+    pub fn note_write(dir: &StoreDir, objects: &Objects) -> bool {
+        let (mut counters, (bytes, packs)) = (Self::load(dir), objects.take_written());
         counters.writes += 1;
         counters.bytes += bytes;
         counters.packs += packs;
         if counters.writes.is_multiple_of(SUM_HOLDS_WRITES) {
-            counters.sum = Some(Sum { size: self.dir.size(), at_bytes: counters.bytes });
+            counters.sum = Some(Sum { size: dir.size(), at_bytes: counters.bytes });
         }
-        self.upkeep_is_due |= counters.is_due();
-        counters.save(&self.dir);
+        counters.save(dir);
+        counters.is_due()
     }
-}
 
-impl Project {
     /// What the store takes on disk, less perhaps the last few small anchors.
-    pub fn store_size(&self) -> u64 {
-        let Ok(Some(dir)) = self.store() else { return 0 };
-        let UpkeepCounters { sum, bytes, .. } = UpkeepCounters::load(&dir);
+    pub fn store_size(dir: &StoreDir) -> u64 {
+        let Self { sum, bytes, .. } = Self::load(dir);
         let holds = |sum: &Sum| bytes < sum.at_bytes + SUM_HOLDS_BYTES;
         sum.filter(holds).map_or_else(|| dir.size(), |sum| sum.size)
     }

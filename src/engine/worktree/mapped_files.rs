@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::engine::fs::stat::Stat;
 use crate::engine::fs::{disk, stat};
-use crate::model::{Hash, Item, Kind, ScannedFile, ScannedFolder, is_binary};
+use crate::model::{Hash, Kind, ScanItem, ScannedFile, ScannedFolder, is_binary};
 
 /// Linux writes a dirty page out within about 35 s.
 const DIRTY_NS: i128 = 60_000_000_000;
@@ -101,11 +101,11 @@ impl Watch {
         let mut is_news = false;
         for entry in &mut folder.entries {
             let has_changed = match &mut entry.item {
-                Item::Folder(inner) => {
+                ScanItem::Folder(inner) => {
                     is_news |= self.read_again(&place.join(&entry.name), inner);
                     inner.tree.is_none()
                 }
-                Item::File(file) if file.is_watched => {
+                ScanItem::File(file) if file.is_watched => {
                     let same = disk::read_with_metadata(&place.join(&entry.name), file.kind)
                         .ok()
                         .filter(|(bytes, _)| file.hash == Some(Hash::of_blob(bytes)));

@@ -1,10 +1,13 @@
 //! Reading the project's files.
 
+mod exceptions;
 mod hashing;
 mod mapped_files;
+mod rule_files;
 mod safe_files;
+mod scanner;
 mod walk;
 
-pub use self::hashing::Keeping;
-pub use self::mapped_files::Watch;
-pub use self::safe_files::SafeFiles;
+pub use self::exceptions::{keep_ignoring_what_was_left_out, set_exceptions};
+pub use self::safe_files::{SafeFiles, kept_safe_rules, recall_safe_rules};
+pub use self::scanner::{Dirty, Scanner, bytes_on_disk};

@@ -12,23 +12,42 @@ use gix::bstr::ByteSlice as _;
 use rayon::prelude::*;
 
 use super::mapped_files::Watch;
+use super::rule_files::{is_marked, nested_rules, read_gitignore};
+use super::safe_files::SafeFiles;
+use super::scanner::Dirty;
 use crate::engine::fs::stat::{OpenFolder, Stat};
 use crate::engine::fs::{disk, stat};
-use crate::engine::store::ScanCache;
 use crate::model::coverage::{MARKERS, Presence, Rules, Ruling, Scope, Verdict};
 use crate::model::{
-    Entry, Item, Kind, Limits, ScannedFile, ScannedFolder, Snapshot, Uncovered, Walked, coverage,
-    limits, path,
+    Kind, Limits, ScanEntry, ScanItem, ScannedFile, ScannedFolder, Snapshot, Uncovered, limits,
+    path,
 };
 
 /// A listing is cut short after this many times the file limit, which bounds its memory.
 const LISTING_SLACK: u64 = 2;
 
-struct Walk<'a> {
+#[derive(Clone, Copy)]
+pub struct Walker<'a> {
+    pub root: &'a Path,
+    pub safe_files: &'a SafeFiles,
+    pub dirty: Dirty<'a>,
+    /// The file system's time when the walk began; 0 if that is not known.
+    pub now_ns: i128,
+    pub limits: Limits,
+}
+
+/// A walk whose new files have not been read yet.
+pub struct Walked {
+    pub rules: Rules,
+    pub root: ScannedFolder,
+    /// Whether it knows something that the cache does not.
+    pub is_news: bool,
+    pub watch: Watch,
+}
+
+struct Pass<'a> {
+    walker: Walker<'a>,
     rules: &'a Rules,
-    limits: Limits,
-    /// The file system's time when the walk began.
-    now_ns: i128,
     /// The project's device, if its folders' stamps can be relied on.
     trusted_device: Option<u64>,
     files: AtomicU64,
@@ -37,18 +56,18 @@ struct Walk<'a> {
     watch: Watch,
 }
 
-impl Walked {
-    /// Walks the project. Writes nothing. Past the limits, it leaves out the bulk of what is new
-    /// since `base`, and without one it is refused.
-    pub fn take(
+impl Walker<'_> {
+    /// Writes nothing. Past the limits, it leaves out the bulk of what is new since `base`, and
+    /// without one it is refused.
+    pub fn walk(
+        self,
         mut rules: Rules,
-        cache: impl Fn() -> ScanCache,
-        now_ns: i128,
-        limits: Limits,
+        cache: impl Fn() -> ScannedFolder,
         base: Option<&Snapshot<'_>>,
-    ) -> Result<Self> {
+    ) -> Result<Walked> {
+        let limits = self.limits;
         loop {
-            let (walked, weight) = Self::up_to(limits, rules, cache(), now_ns)?;
+            let (walked, weight) = self.walk_once(rules, cache())?;
             if limits.allow(weight) {
                 return Ok(walked);
             }
@@ -61,38 +80,31 @@ impl Walked {
     }
 
     /// Also gives the files and bytes that it found. Past the limits, the walk is incomplete.
-    fn up_to(
-        limits: Limits,
-        rules: Rules,
-        cache: ScanCache,
-        now_ns: i128,
-    ) -> Result<(Self, (u64, u64))> {
-        let ScanCache(mut root) = cache;
-        let device = rules.root.metadata().ok().map(|root| Stat::of(&root).device);
-        let walk = Walk {
+    fn walk_once(self, rules: Rules, mut root: ScannedFolder) -> Result<(Walked, (u64, u64))> {
+        let device = self.root.metadata().ok().map(|root| Stat::of(&root).device);
+        let pass = Pass {
+            walker: self,
             rules: &rules,
-            limits,
-            now_ns,
-            trusted_device: device.filter(|_| stat::stamps_folders(&rules.root)),
+            trusted_device: device.filter(|_| stat::stamps_folders(self.root)),
             files: 0.into(),
             bytes: 0.into(),
             has_learned: false.into(),
-            watch: Watch::new(&rules.root, now_ns),
+            watch: Watch::new(self.root, self.now_ns),
         };
         // A server's own threads have too little stack for a walk.
-        if rayon::scope(|_| walk.folder("", rules.outermost(), Verdict::Covered, &mut root))?
+        if rayon::scope(|_| pass.folder("", &rules.outermost, Verdict::Covered, &mut root))?
             .is_some()
         {
-            bail!("Cannot read {}", rules.root.display());
+            bail!("Cannot read {}", self.root.display());
         }
-        let weight = (walk.files.into_inner(), walk.bytes.into_inner());
-        let is_news = walk.has_learned.into_inner() || root.tree.is_none();
-        Ok((Self { watch: walk.watch, rules, root, is_news }, weight))
+        let weight = (pass.files.into_inner(), pass.bytes.into_inner());
+        let is_news = pass.has_learned.into_inner() || root.tree.is_none();
+        Ok((Walked { watch: pass.watch, rules, root, is_news }, weight))
     }
 }
 
-fn failure(error: &io::Error) -> Item {
-    if disk::is_gone(error) { Item::Gone } else { Item::Out(Uncovered::of_error(error)) }
+fn failure(error: &io::Error) -> ScanItem {
+    if disk::is_gone(error) { ScanItem::Gone } else { ScanItem::Out(Uncovered::of_error(error)) }
 }
 
 struct Listed {
@@ -119,9 +131,14 @@ impl Names {
     }
 }
 
-impl Walk<'_> {
+impl Pass<'_> {
+    fn count(&self, (files, bytes): (u64, u64)) {
+        self.files.fetch_add(files, Relaxed);
+        self.bytes.fetch_add(bytes, Relaxed);
+    }
+
     fn is_past_limits(&self) -> bool {
-        !self.limits.allow((self.files.load(Relaxed), self.bytes.load(Relaxed)))
+        !self.walker.limits.allow((self.files.load(Relaxed), self.bytes.load(Relaxed)))
     }
 
     fn names(&self, place: &Path, folder: &mut ScannedFolder) -> io::Result<Names> {
@@ -136,7 +153,7 @@ impl Walk<'_> {
             let name =
                 name.unwrap_or_else(|name| name.as_encoded_bytes().escape_bytes().to_string());
             listing.push(Listed { name, is_utf8, entry });
-            if listing.len() as u64 > self.limits.files * LISTING_SLACK {
+            if listing.len() as u64 > self.walker.limits.files * LISTING_SLACK {
                 self.files.fetch_add(listing.len() as u64, Relaxed);
                 break;
             }
@@ -166,9 +183,9 @@ impl Walk<'_> {
                 Ok(text.clone())
             }
             _ => {
-                let text = coverage::read_gitignore(place)?;
+                let text = read_gitignore(place)?;
                 let stamp = stat
-                    .and_then(|stat| stat.settled_stamp(self.now_ns))
+                    .and_then(|stat| stat.settled_stamp(self.walker.now_ns))
                     .filter(|_| !text.is_empty());
                 folder.gitignore = stamp.map(|stamp| (stamp, text.clone()));
                 Ok(text)
@@ -183,54 +200,53 @@ impl Walk<'_> {
         outer: &Scope,
         verdict: Verdict,
         folder: &mut ScannedFolder,
-    ) -> Result<Option<Item>> {
-        let place = self.rules.root.join(path);
+    ) -> Result<Option<ScanItem>> {
+        let Walker { root, safe_files, dirty, .. } = self.walker;
+        let place = root.join(path);
         let marked_verdict =
             || self.rules.rule(outer, path, true, Presence::Marked).map(|ruling| ruling.verdict);
         // A cache folder may be huge, so one that is new to the memo is tested before it is listed.
         let may_be_marked = !path.is_empty() && verdict == Verdict::Covered;
         if may_be_marked
             && folder.entries.is_empty()
-            && coverage::is_marked(&place)
+            && is_marked(&place)
             && let Verdict::Out(why) = marked_verdict()?
         {
-            return Ok(Some(Item::Out(why)));
+            return Ok(Some(ScanItem::Out(why)));
         }
         let names = match self.names(&place, folder) {
             Ok(names) => names,
             Err(error) => return Ok(Some(failure(&error))),
         };
-        let is_marked = may_be_marked && MARKERS.iter().any(|marker| names.holds(folder, marker));
-        let verdict = if is_marked { marked_verdict()? } else { verdict };
+        let has_marker = may_be_marked && MARKERS.iter().any(|marker| names.holds(folder, marker));
+        let verdict = if has_marker { marked_verdict()? } else { verdict };
         if let Verdict::Out(why) = verdict {
-            return Ok(Some(Item::Out(why)));
+            return Ok(Some(ScanItem::Out(why)));
         }
         let gitignore = if names.holds(folder, ".gitignore") {
             self.gitignore(&place, &names, folder)?
         } else {
             Vec::new()
         };
-        let scope = match self
-            .rules
-            .enter(outer, path, verdict, gitignore, |name| names.holds(folder, name))?
-        {
-            Ok(scope) => scope,
-            Err(why) => return Ok(Some(Item::Out(why))),
+        let scope = match nested_rules(root, safe_files, path, |name| names.holds(folder, name))? {
+            Ok(nested) => outer.enter(path, verdict, gitignore, nested),
+            Err(why) => return Ok(Some(ScanItem::Out(why))),
         };
+        let has_same_rules = (folder.scope, folder.index) == (scope.digest, scope.index_digest);
         self.update_entries(path, &scope, names, folder)?;
 
-        let descend = |entry: &mut Entry| -> Result<bool> {
-            let Item::Folder(inner) = &mut entry.item else { return Ok(false) };
+        let descend = |entry: &mut ScanEntry| -> Result<bool> {
+            let ScanItem::Folder(inner) = &mut entry.item else { return Ok(false) };
             if self.is_past_limits() {
                 return Ok(false);
             }
+            let path = path::join(path, &entry.name);
+            if !dirty.reaches(&path) && has_same_rules && inner.tree.is_some() {
+                self.count(inner.weight());
+                return Ok(false);
+            }
             let had_files = !inner.entries.is_empty();
-            match self.folder(
-                &path::join(path, &entry.name),
-                &scope,
-                entry.ruling.verdict,
-                inner,
-            )? {
+            match self.folder(&path, &scope, entry.ruling.verdict, inner)? {
                 None => Ok(inner.tree.is_none()),
                 Some(item) => {
                     entry.item = item;
@@ -241,7 +257,7 @@ impl Walk<'_> {
         let subfolders: Vec<_> = folder
             .entries
             .iter_mut()
-            .filter(|entry| matches!(entry.item, Item::Folder(_)))
+            .filter(|entry| matches!(entry.item, ScanItem::Folder(_)))
             .collect();
         if !subfolders.is_empty()
             && subfolders
@@ -298,11 +314,11 @@ impl Walk<'_> {
                         is_folder,
                         old.as_ref().filter(|old| old.is_folder == is_folder).map(|old| old.ruling),
                     )?;
-                    let mut entry = Entry {
+                    let mut entry = ScanEntry {
                         name: name.into(),
                         is_folder,
                         ruling,
-                        item: old.map_or(Item::Gone, |old| old.item),
+                        item: old.map_or(ScanItem::Gone, |old| old.item),
                     };
                     changed |= self.update(&mut entry, |_| match is_utf8 {
                         true => found.metadata().map(|metadata| Stat::of(&metadata)),
@@ -317,60 +333,60 @@ impl Walk<'_> {
             folder.tree = None;
         }
         let sizes = folder.entries.iter().filter_map(|entry| {
-            if let Item::File(file) = &entry.item { Some(file.size) } else { None }
+            if let ScanItem::File(file) = &entry.item { Some(file.size) } else { None }
         });
-        let (files, bytes) =
-            sizes.fold((0, 0), |(files, bytes), size| (files + 1, bytes + u64::from(size)));
-        self.files.fetch_add(files, Relaxed);
-        self.bytes.fetch_add(bytes, Relaxed);
+        self.count(sizes.fold((0, 0), |(files, bytes), size| (files + 1, bytes + u64::from(size))));
         Ok(())
     }
 
     /// Looks at an entry that has been ruled on, and says whether its folder's tree may differ.
-    fn update(&self, entry: &mut Entry, stat: impl FnOnce(&str) -> io::Result<Stat>) -> bool {
+    fn update(&self, entry: &mut ScanEntry, stat: impl FnOnce(&str) -> io::Result<Stat>) -> bool {
         let was = entry.node();
-        let old = std::mem::replace(&mut entry.item, Item::Gone);
+        let old = std::mem::replace(&mut entry.item, ScanItem::Gone);
         entry.item = match entry.ruling.verdict {
-            Verdict::Out(why) => Item::Out(why),
+            Verdict::Out(why) => ScanItem::Out(why),
             _ => match stat(&entry.name) {
                 Ok(stat) => self.item(stat, entry.is_folder, old),
                 Err(error) => failure(&error),
             },
         };
-        entry.node() != was || matches!(entry.item, Item::File(ScannedFile { hash: None, .. }))
+        entry.node() != was || matches!(entry.item, ScanItem::File(ScannedFile { hash: None, .. }))
     }
 
-    fn item(&self, stat: Stat, is_folder: bool, old: Item) -> Item {
+    fn item(&self, stat: Stat, is_folder: bool, old: ScanItem) -> ScanItem {
         let Stat { kind, mode, size, .. } = stat;
         match (kind, old) {
-            (None, _) => Item::Out(Uncovered::Special),
+            (None, _) => ScanItem::Out(Uncovered::Special),
             // It was swapped after the ruling, which may not fit what is there now.
-            (Some(kind), _) if (kind == Kind::Folder) != is_folder => Item::Gone,
+            (Some(kind), _) if (kind == Kind::Folder) != is_folder => ScanItem::Gone,
             (Some(Kind::Folder), old) => {
                 let mut folder =
-                    if let Item::Folder(folder) = old { folder } else { Box::default() };
+                    if let ScanItem::Folder(folder) = old { folder } else { Box::default() };
                 let is_known = folder.listed_at == Some(stat.stamp);
-                let stamp =
-                    if is_known { folder.listed_at } else { stat.settled_stamp(self.now_ns) };
+                let stamp = if is_known {
+                    folder.listed_at
+                } else {
+                    stat.settled_stamp(self.walker.now_ns)
+                };
                 (folder.mode, folder.stamp) =
                     (mode, stamp.filter(|_| self.trusted_device == Some(stat.device)));
-                Item::Folder(folder)
+                ScanItem::Folder(folder)
             }
-            _ if size > disk::MAX_FILE_BYTES => Item::Out(Uncovered::TooLarge),
+            _ if size > disk::MAX_FILE_BYTES => ScanItem::Out(Uncovered::TooLarge),
             (Some(kind), old) => {
                 let file = match old {
-                    Item::File(file) if file.stamp == Some(stat.stamp) => file,
+                    ScanItem::File(file) if file.stamp == Some(stat.stamp) => file,
                     _ => ScannedFile {
                         kind,
                         mode,
                         size: size as u32,
-                        stamp: stat.settled_stamp(self.now_ns),
+                        stamp: stat.settled_stamp(self.walker.now_ns),
                         hash: None,
                         is_watched: false,
                     },
                 };
                 self.watch.count(&file, &stat);
-                Item::File(file)
+                ScanItem::File(file)
             }
         }
     }

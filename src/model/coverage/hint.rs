@@ -1,17 +1,13 @@
 //! What to tell someone who asked for a path that is not covered.
 
-use anyhow::Result;
-
-use super::checker::Checker;
+use super::built_in::is_secret_by_name;
 use super::patterns;
-use super::rules::{Rules, is_secret_by_name};
 use crate::base::text::inert;
-use crate::engine::Project;
 use crate::model::node::Uncovered;
 use crate::model::path;
 
 /// The one line, and the file for it, that brings `path` in; `None` where no line can.
-fn how_to_cover(path: &str, why: Uncovered) -> Option<String> {
+pub fn how_to_cover(path: &str, why: Uncovered) -> Option<String> {
     let add = |path: &str, file: &str| {
         let literal = patterns::literal(path);
         // `!.env` is the line that people know, and it does no more than `!/.env` in most projects.
@@ -30,20 +26,6 @@ fn how_to_cover(path: &str, why: Uncovered) -> Option<String> {
         (Uncovered::Ignored, Some(secret)) => Some(add(secret, "safe")),
         (Uncovered::Ignored, None) => Some(add(path, "ignore")),
         _ => None,
-    }
-}
-
-impl Project {
-    /// [`how_to_cover`], if today's rules leave `path` out.
-    pub fn how_to_cover(&self, path: &str) -> Result<Option<String>> {
-        let is_folder = self.root().join(path).symlink_metadata().is_ok_and(|found| found.is_dir());
-        let why = Checker::new(&Rules::load(self)?).exclusion(path, is_folder)?;
-        Ok(why.and_then(|why| how_to_cover(path, why)))
-    }
-
-    /// The same as a message of its own.
-    pub fn why_uncovered(&self, path: &str) -> Result<Option<String>> {
-        Ok(self.how_to_cover(path)?.map(|how| format!("fp does not cover {}. {how}", inert(path))))
     }
 }
 

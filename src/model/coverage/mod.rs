@@ -1,14 +1,18 @@
 //! Which paths fp covers. `docs/coverage.md` gives the rules in words.
 
+mod built_in;
 mod checker;
 mod editors;
 mod hint;
 mod overrides;
 pub mod patterns;
 mod rules;
+mod scope;
 mod secrets;
 
+pub use self::built_in::{MARKERS, STORE_EXCLUDES};
 pub use self::checker::Checker;
+pub use self::hint::how_to_cover;
 pub use self::overrides::{Exceptions, Loan, Loans, Overrides};
-pub use self::patterns::MARKERS;
-pub use self::rules::{Presence, Rules, Ruling, Scope, Verdict, is_marked, read_gitignore};
+pub use self::rules::{Presence, RuleTexts, Rules, Ruling, Verdict};
+pub use self::scope::{GitIndex, NestedRules, RepoRules, Scope, Tracking};

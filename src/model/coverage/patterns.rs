@@ -1,41 +1,11 @@
-//! Files in gitignore syntax, and the lists that are built in.
+//! Files in gitignore syntax.
 
-use std::fs;
-use std::path::Path;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context as _, Result};
 use gix::glob::pattern::{Case, Mode};
 use gix::ignore::Search;
 
-use crate::base::problem::problem;
-use crate::engine::fs::disk;
 use crate::model::path;
-
-pub static SAFE: LazyLock<Patterns> = LazyLock::new(|| {
-    Patterns::from_words(".env .env.* !.env*.example !.env*.sample !.env*.template")
-});
-
-/// These name folders and source files too, unlike those in `secrets.rs`.
-pub static SAFE_UNLESS_TRACKED: LazyLock<Patterns> = LazyLock::new(|| {
-    Patterns::from_words(
-        "*.local *.local.* .envrc .npmrc .netrc .pypirc id_rsa id_ecdsa id_ed25519",
-    )
-});
-
-pub static IGNORED: LazyLock<Patterns> = LazyLock::new(|| {
-    let journals = ["", "-journal", "-wal", "-shm"];
-    let databases = ["sqlite", "sqlite3", "db"]
-        .map(|kind| journals.map(|journal| format!("*.{kind}{journal}")).join(" "));
-    // A folder named like a log or a database is source code: `com.example.db/`.
-    Patterns::from_words(&format!(
-        "*.log {} !*.log/ !*.db/ !*.sqlite/ !*.sqlite3/ node_modules __pycache__ .cache",
-        databases.join(" ")
-    ))
-});
-
-/// A folder that holds one of these is ignored.
-pub const MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 
 /// One file's patterns, parsed when they are first needed.
 pub struct Patterns {
@@ -48,7 +18,7 @@ impl Patterns {
         Self { text, parsed: OnceLock::new() }
     }
 
-    fn from_words(words: &str) -> Self {
+    pub fn from_words(words: &str) -> Self {
         Self::new(words.replace(' ', "\n").into_bytes())
     }
 
@@ -128,37 +98,8 @@ pub fn rules(text: &str) -> impl Iterator<Item = &str> {
     text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'))
 }
 
-/// Reads one of fp's own pattern files. Git skips a line that it cannot use; here that could
-/// put a secret into the store, so it is an error.
-pub fn read_own(path: &Path) -> Result<Option<String>> {
-    let bytes = match fs::metadata(path) {
-        Err(error) if disk::is_gone(&error) => return Ok(None),
-        Ok(file) if !file.is_file() => Err(std::io::Error::other("it is not a regular file")),
-        _ => fs::read(path),
-    };
-    let bytes = bytes.with_context(|| format!("Cannot read {}", path.display()))?;
-    let text =
-        String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).ok_or_else(|| {
-            problem(
-                format!("{} is not UTF-8 text.", path.display()),
-                "Save it as UTF-8, then run the command again.",
-            )
-        })?;
-    let text = text.trim_start_matches('\u{feff}');
-    for (index, line) in text.lines().enumerate() {
-        if let Some(fault) = fault_in(line) {
-            let message = format!("Line {} of {} {fault}: {line}", index + 1, path.display());
-            return Err(problem(
-                message,
-                "Correct that pattern, then run the command again. Nothing was changed.",
-            ));
-        }
-    }
-    Ok(Some(format!("{text}\n")))
-}
-
 /// Why a line can never match what its writer meant.
-fn fault_in(line: &str) -> Option<&'static str> {
+pub fn fault_in(line: &str) -> Option<&'static str> {
     if line.contains('\r') {
         return Some("has a carriage return without a line feed");
     }

@@ -4,46 +4,33 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
+use super::goal::Goal;
+use super::ignored_elsewhere::created_but_ignored;
 use super::plan::Plan;
+use super::planner::PlanInputs;
 use super::wanted::Wanted;
-use crate::engine::Reader;
-use crate::engine::fs::disk;
-use crate::engine::restore::Goal;
-use crate::engine::upkeep::KEEP;
 use crate::model::anchor::{AnchorId, Phase};
 use crate::model::compare::{Difference, Seen};
-use crate::model::coverage::{Checker, Exceptions, Loan, Loans, Rules};
-use crate::model::node::{Change, Hash, Kind, Node, Uncovered, leaf, same};
+use crate::model::coverage::{Checker, Exceptions, Loan, Loans};
+use crate::model::hash::Hash;
+use crate::model::node::{Node, Uncovered, leaf, same};
 use crate::model::path;
 use crate::model::scan::Scan;
 use crate::model::snapshot::Snapshot;
+use crate::model::trailers::KEEP;
 
 /// How many of the newest anchors and steps are searched for a version of an ignored file.
 const MOST_SEARCHED: usize = 100;
-/// How many timelines are asked whether they ignore a path that is created.
-const MOST_TIMELINES: usize = 8;
 /// Every hook reads the loans, so beyond this many only the ignored paths get one.
 const MOST_PASSING: usize = 1000;
 
 /// What some paths must become.
 pub type Nodes = BTreeMap<String, Option<Node>>;
 
-/// The start of a series of timetravels that must end with every file as it was.
-#[derive(Serialize, Deserialize)]
-pub struct BisectStart {
-    pub anchor: AnchorId,
-    /// The paths that it still holds, although they have become ignored since.
-    #[serde(default)]
-    pub disowned: BTreeSet<String>,
-}
-
 /// What one restore does about ignored paths.
 pub struct Borrowing<'a> {
-    reader: &'a Reader,
-    goal: &'a Goal,
-    home: Option<&'a BisectStart>,
+    inputs: PlanInputs<'a>,
     loans: Loans,
     /// The anchors that may hold a version of an ignored file, loaded when one is asked for.
     holders: OnceCell<Vec<Snapshot<'a>>>,
@@ -73,18 +60,10 @@ pub struct LoanChanges {
 }
 
 impl<'a> Borrowing<'a> {
-    pub fn new(
-        reader: &'a Reader,
-        goal: &'a Goal,
-        home: Option<&'a BisectStart>,
-        wanted: &Wanted,
-        scan: &Scan,
-    ) -> Result<Self> {
+    pub fn new(inputs: PlanInputs<'a>, loans: Loans, wanted: &Wanted, scan: &Scan) -> Result<Self> {
         let mut borrowing = Self {
-            reader,
-            goal,
-            home,
-            loans: reader.overrides()?.borrowed,
+            inputs,
+            loans,
             holders: OnceCell::new(),
             last_turn: OnceCell::new(),
             given_back: Nodes::new(),
@@ -92,9 +71,9 @@ impl<'a> Borrowing<'a> {
             spared: BTreeSet::new(),
             stale_journals: BTreeSet::new(),
         };
-        if let Goal::Travel(id) | Goal::Paths(id, _) = *goal {
-            let way_home = home.filter(|home| home.anchor == id);
-            borrowing.spared.extend(way_home.into_iter().flat_map(|home| home.disowned.clone()));
+        if let Goal::Travel(id) | Goal::Paths(id, _) = *inputs.goal {
+            let way_back = inputs.bisect.filter(|start| start.anchor == id);
+            borrowing.spared.extend(way_back.into_iter().flat_map(|start| start.disowned.clone()));
             borrowing.find_due(id, scan)?;
             borrowing.spare_saved_versions(wanted, scan)?;
         }
@@ -115,17 +94,18 @@ impl<'a> Borrowing<'a> {
 
     /// A loan is due at an anchor that is older than it, and that has no version of its own.
     fn find_due(&mut self, id: AnchorId, scan: &Scan) -> Result<()> {
-        let reader = self.reader;
+        let history = self.inputs.history;
         if self.loans.is_empty() {
             return Ok(());
         }
-        let order_of = |id| anyhow::Ok(reader.history.records[reader.index_of(id)?].order);
-        // What was on loan at home stays so until the way back.
-        let order = order_of(id)?.max(self.home.map_or(Ok(0), |home| order_of(home.anchor))?);
-        let target = reader.snapshot(id)?;
+        let order_of = |id| anyhow::Ok(history.records[history.index_of(id)?].order);
+        // What was on loan at the start of a bisect stays so until the way back.
+        let order =
+            order_of(id)?.max(self.inputs.bisect.map_or(Ok(0), |start| order_of(start.anchor))?);
+        let target = history.snapshot(id)?;
         for (path, loans) in &self.loans {
             let Some(loan) = loans.iter().find(|loan| order < loan.since) else { continue };
-            if matches!(self.goal, Goal::Paths(_, only) if !only.matches(path)) {
+            if matches!(self.inputs.goal, Goal::Paths(_, only) if !only.matches(path)) {
                 continue;
             }
             let held = target.get(path)?;
@@ -137,7 +117,7 @@ impl<'a> Borrowing<'a> {
             let may_replace = match scan.seen(path) {
                 Seen::Uncovered(Uncovered::Ignored) if self.is_adopted(loan) => false,
                 Seen::Uncovered(Uncovered::Ignored) => {
-                    self.home.is_some()
+                    self.inputs.bisect.is_some()
                         || path::database_of(path)
                             .is_some_and(|it| self.given_back.contains_key(it))
                         || !self.has_own_work(path)?
@@ -166,7 +146,7 @@ impl<'a> Borrowing<'a> {
     /// A safety anchor holds the ignored files that were in a restore's way. Passing through it must
     /// not undo what the person has done to them since.
     fn spare_saved_versions(&mut self, wanted: &Wanted, scan: &Scan) -> Result<()> {
-        let (mut today, mut needed) = (Checker::new(&scan.rules), HashSet::new());
+        let (mut today, mut needed) = (Checker::new(&scan.rules, self.inputs.disk), HashSet::new());
         // Children come first, so that it is known whether a folder is needed.
         for Difference { path, held, seen } in wanted.differences.iter().rev() {
             let Some(held) = held else { continue };
@@ -194,8 +174,8 @@ impl<'a> Borrowing<'a> {
             for journal in path::journals_of(database) {
                 if scan.seen(&journal) == Seen::Uncovered(Uncovered::Ignored)
                     && (!held.contains(&journal) || self.spared.contains(&journal))
-                    && self.version_at(&journal)?.is_some()
-                    && self.version_at(database)? != self.wanted_at(wanted, database)
+                    && self.inputs.disk.file_hash(&journal)?.is_some()
+                    && self.inputs.disk.file_hash(database)? != self.wanted_at(wanted, database)
                 {
                     self.stale_journals.insert(journal);
                 }
@@ -222,18 +202,19 @@ impl<'a> Borrowing<'a> {
             plan.left_alone.iter().map(|left| left.path.as_str()).collect();
         let changes: HashMap<_, _> = plan.changes.iter().map(|it| (&it.path, it)).collect();
         // A timetravel covers what its target does, even if that is as it should be already.
-        let is_covered_after =
-            |path: &str| matches!(self.goal, Goal::Travel(_)) && !wanted.meta.was_uncovered(path);
+        let is_covered_after = |path: &str| {
+            matches!(self.inputs.goal, Goal::Travel(_)) && !wanted.meta.was_uncovered(path)
+        };
         let taken = forced.iter().filter(|path| {
             !path::ancestors(path).chain([path.as_str()]).any(|it| left_alone.contains(it))
                 && (changes.contains_key(path) || is_covered_after(path))
         });
-        let ignored = self.reader.created_but_ignored(&plan.changes, present, self.home)?;
+        let ignored = created_but_ignored(self.inputs, &plan.changes, present)?;
         // Some anchor on the way may yet ignore one of the others, which would then stay for good.
         let mut created: Vec<_> =
             plan.changes.iter().filter(|it| it.before.is_none()).map(|it| &it.path).collect();
-        if self.home.is_none()
-            && (created.len() > MOST_PASSING || !matches!(self.goal, Goal::Travel(_)))
+        if self.inputs.bisect.is_none()
+            && (created.len() > MOST_PASSING || !matches!(self.inputs.goal, Goal::Travel(_)))
         {
             created.retain(|path| ignored.contains(*path));
         }
@@ -255,7 +236,7 @@ impl<'a> Borrowing<'a> {
                 was,
                 lent: leaf(changes.get(path).map_or(was, |it| it.after)).map(|it| it.hash),
                 is_covered: is_covered_after(path),
-                is_passing: self.home.is_none()
+                is_passing: self.inputs.bisect.is_none()
                     && !forced.contains(path)
                     && !ignored.contains(path),
                 since: 0,
@@ -289,49 +270,40 @@ impl<'a> Borrowing<'a> {
     /// For a path that is ignored now. To ignore a file that took nobody's place, or to work on with
     /// it, is to adopt it.
     fn is_adopted(&self, loan: &Loan) -> bool {
-        let reader = self.reader;
+        let history = self.inputs.history;
         let last_turn = || {
-            let mut anchors =
-                (0..reader.history.records.len()).rev().map(|at| reader.anchor_at(at));
+            let mut anchors = (0..history.records.len()).rev().map(|at| history.anchor_at(at));
             anchors.find(|anchor| anchor.label.phase == Phase::Post).map(|anchor| anchor.order)
         };
         loan.was.is_none()
-            && self.home.is_none()
+            && self.inputs.bisect.is_none()
             && (loan.is_covered || *self.last_turn.get_or_init(last_turn) >= Some(loan.since))
     }
 
     /// Whether the person has named `path`, or a folder above it.
     fn is_named(&self, path: &str) -> bool {
         let names = |named: &String| path::is_within(path, named);
-        matches!(self.goal, Goal::Paths(_, filter) if filter.named().any(names))
+        matches!(self.inputs.goal, Goal::Paths(_, filter) if filter.named().any(names))
     }
 
     /// The anchors that hold this version, each with its rank; the current one has 0.
     fn holders(&self, path: &str, hash: Hash) -> impl Iterator<Item = (usize, &Snapshot<'a>)> {
-        let reader = self.reader;
+        let history = self.inputs.history;
         let load = || {
             let lasts = |&index: &usize| {
-                let anchor = reader.anchor_at(index);
+                let anchor = history.anchor_at(index);
                 !anchor.is_step() || anchor.label.extras(KEEP).next().is_some()
             };
-            let newest = (0..reader.history.records.len()).rev().take(MOST_SEARCHED).filter(lasts);
-            let indices = reader.history.current.into_iter().chain(newest);
-            let nothing = || Snapshot::empty(&reader.objects, Default::default());
+            let newest = (0..history.records.len()).rev().take(MOST_SEARCHED).filter(lasts);
+            let indices = history.current.into_iter().chain(newest);
+            let nothing = || Snapshot::empty(&*history.objects, Default::default());
             indices
-                .map(|index| reader.snapshot_at(Some(index)).unwrap_or_else(|_| nothing()))
+                .map(|index| history.snapshot_at(Some(index)).unwrap_or_else(|_| nothing()))
                 .collect()
         };
         self.holders.get_or_init(load).iter().enumerate().filter(move |(_, files)| {
             files.get(path).is_ok_and(|held| leaf(held).is_some_and(|held| held.hash == hash))
         })
-    }
-
-    /// If there is a file at `path`: its hash, if that can be read.
-    fn version_at(&self, path: &str) -> Result<Option<Option<Hash>>> {
-        let place = self.reader.project.root().join(path);
-        let kind = disk::look(&place)?.map(|found| disk::kind(&found));
-        let file = kind.filter(|kind| *kind != Some(Kind::Folder));
-        Ok(file.map(|kind| disk::blob_hash(&place, kind?)))
     }
 
     /// Whether there is a file at `path` that no restore wrote and no anchor has.
@@ -340,63 +312,13 @@ impl<'a> Borrowing<'a> {
             self.loans.get(path).into_iter().flatten().any(|loan| loan.lent == Some(hash))
                 || self.holders(path, hash).next().is_some()
         };
-        Ok(self.version_at(path)?.is_some_and(|hash| !hash.is_some_and(is_known)))
+        Ok(self.inputs.disk.file_hash(path)?.is_some_and(|hash| !hash.is_some_and(is_known)))
     }
 
     /// Whether the file at `path` is one that some anchor covered.
     fn has_leftover(&self, path: &str) -> Result<bool> {
         let is_covered =
             |hash| self.holders(path, hash).any(|(_, it)| !it.meta.was_uncovered(path));
-        Ok(self.version_at(path)?.flatten().is_some_and(is_covered))
-    }
-}
-
-impl Reader {
-    /// The paths that are created although they would not be covered: today, or at an anchor to
-    /// which the person is likely to return, which is `home` or the end of a recent timeline.
-    fn created_but_ignored(
-        &self,
-        changes: &[Change],
-        present: &Exceptions,
-        home: Option<&BisectStart>,
-    ) -> Result<BTreeSet<String>> {
-        let created: Vec<_> = (changes.iter().filter(|change| change.before.is_none()))
-            .filter_map(|change| Some((&change.path, change.after?.is_folder())))
-            .collect();
-        let mut ignored = BTreeSet::new();
-        if created.is_empty() {
-            return Ok(ignored);
-        }
-        let folders: BTreeSet<_> =
-            created.iter().flat_map(|(path, _)| path::ancestors(path)).chain([""]).collect();
-        let timelines = self.timelines();
-        let home = home.and_then(|home| self.history.position(home.anchor));
-        let likely = timelines.tips().take(MOST_TIMELINES).chain(timelines.latest()).chain(home);
-        let mut rule_sets = BTreeSet::new();
-        for files in likely.filter_map(|index| self.snapshot_at(Some(index)).ok()) {
-            let gitignore = |folder| leaf(files.get(&path::join(folder, ".gitignore")).ok()?);
-            rule_sets
-                .insert(folders.iter().map(|it| Some(gitignore(it)?.hash)).collect::<Vec<_>>());
-            let named = created.iter().filter(|(path, _)| files.meta.was_uncovered(path));
-            ignored.extend(named.map(|(path, _)| (*path).clone()));
-        }
-        let rules = Rules::load(&self.project)?.with_exceptions(present.clone());
-        let texts = |hashes: Vec<Option<Hash>>| {
-            let text =
-                |hash: Option<Hash>| hash.and_then(|it| self.bytes(it).ok()).unwrap_or_default();
-            folders
-                .iter()
-                .map(|folder| folder.to_string())
-                .zip(hashes.into_iter().map(text))
-                .collect()
-        };
-        for gitignores in rule_sets.into_iter().map(texts).chain([HashMap::new()]) {
-            let mut checker = Checker::assuming(&rules, gitignores);
-            for &(path, is_folder) in &created {
-                ignored
-                    .extend(checker.exclusion_once_there(path, is_folder)?.map(|_| path.clone()));
-            }
-        }
-        Ok(ignored)
+        Ok(self.inputs.disk.file_hash(path)?.flatten().is_some_and(is_covered))
     }
 }

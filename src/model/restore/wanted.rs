@@ -5,15 +5,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 
 use super::loans::Nodes;
-use crate::base::problem::problem;
-use crate::engine::Reader;
-use crate::engine::restore::Goal;
-use crate::model::anchor::AnchorId;
 use crate::model::compare::{Difference, Seen, differences};
-use crate::model::node::{Hash, Kind, Node, folder};
+use crate::model::hash::Hash;
+use crate::model::history::History;
+use crate::model::node::{Kind, Node, folder};
 use crate::model::path;
-use crate::model::path::PathFilter;
+use crate::model::path_filter::PathFilter;
 use crate::model::scan::Scan;
+use crate::model::snapshot::Snapshot;
 use crate::model::tree_meta::TreeMeta;
 
 #[derive(Default)]
@@ -58,37 +57,10 @@ impl Wanted {
         self.differences = nodes.into_iter().map(difference).collect();
         self
     }
-}
 
-pub fn gitignores<'a>(
-    nodes: impl Iterator<Item = (&'a String, Option<Node>)>,
-) -> Vec<(String, Option<Node>)> {
-    let parts = nodes.map(|(path, node)| (path::split(path), node));
-    parts
-        .filter(|((_, name), _)| *name == ".gitignore")
-        .map(|((folder, _), node)| (folder.to_owned(), node))
-        .collect()
-}
-
-impl Reader {
-    pub fn wanted(&self, goal: &Goal, scan: &Scan) -> Result<Wanted> {
-        match goal {
-            Goal::Travel(id) => self.wish_for(*id, &PathFilter::default(), scan),
-            Goal::Paths(id, filter) => self.wish_for(*id, filter, scan),
-            Goal::Revert(revert) => self.wish_to_revert(revert, scan),
-        }
-    }
-
-    fn wish_for(&self, id: AnchorId, filter: &PathFilter, scan: &Scan) -> Result<Wanted> {
-        let target = self.snapshot(id)?;
+    /// The files that `filter` selects as `target` has them.
+    pub fn as_in(target: Snapshot<'_>, filter: &PathFilter, scan: &Scan) -> Result<Self> {
         let mut found = differences(&target, scan, &PathFilter::default())?;
-        for path in filter.named() {
-            if target.get(path)?.is_none() && scan.seen(path) == Seen::Absent {
-                let paths = self.project.as_arguments(&PathFilter::new([path.clone()]));
-                let hint = format!("Run `fp log {paths}` to find the anchors that had it.");
-                return Err(problem(format!("Neither {id} nor the project has {path}"), hint));
-            }
-        }
         let gitignores = gitignores(found.iter().map(|found| (&found.path, found.held)));
         if !filter.is_everything() {
             let nodes =
@@ -100,17 +72,17 @@ impl Reader {
                     || needed.contains(&found.path) && folder(found.seen.node()).is_none()
             });
         }
-        Ok(Wanted { differences: found, meta: target.meta, gitignores, ..Wanted::default() })
+        Ok(Self { differences: found, meta: target.meta, gitignores, ..Self::default() })
     }
 
     /// The bytes of these `.gitignore` files, by folder.
     pub fn texts(
         &self,
         gitignores: &[(String, Option<Node>)],
-        wanted: &Wanted,
+        history: &History,
     ) -> HashMap<String, Vec<u8>> {
         let text = |node: Node| {
-            wanted.merged.get(&node.hash).cloned().or_else(|| self.bytes(node.hash).ok())
+            self.merged.get(&node.hash).cloned().or_else(|| history.bytes(node.hash).ok())
         };
         let read = |(folder, node): &(String, Option<Node>)| {
             // A damaged one will not be restored, so the file on disk stays in force.
@@ -121,4 +93,14 @@ impl Reader {
         };
         gitignores.iter().filter_map(read).collect()
     }
+}
+
+pub fn gitignores<'a>(
+    nodes: impl Iterator<Item = (&'a String, Option<Node>)>,
+) -> Vec<(String, Option<Node>)> {
+    let parts = nodes.map(|(path, node)| (path::split(path), node));
+    parts
+        .filter(|((_, name), _)| *name == ".gitignore")
+        .map(|((folder, _), node)| (folder.to_owned(), node))
+        .collect()
 }

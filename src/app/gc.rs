@@ -1,0 +1,76 @@
+//! Upkeep, which takes the lock only between its slow parts.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::turns::quiet;
+use crate::base::text::count;
+use crate::engine::store::{PruneMode, StoreDir, UpkeepCounters};
+use crate::engine::upkeep::{
+    Compaction, Upkeep, UpkeepLock, drop_old_steps, empty_trash, mend_objects, size_is_news,
+    size_notice, tell_size,
+};
+use crate::engine::{Project, Reader, Writer};
+use crate::model::Hash;
+
+/// Compacts the store now, after any upkeep that is under way. Also gives the waiting notices.
+pub fn now(project: &Project) -> Result<(Upkeep, Vec<String>)> {
+    let dir = project.store()?.ok_or_else(|| project.no_anchors())?;
+    let _alone = UpkeepLock::acquire(&dir)?;
+    let report = compact(project, &dir, Some(PruneMode::Spare), &HashSet::new())?;
+    let writer = Writer::open_store_only(project)?;
+    quiet::drop_old(&writer.store, &writer.history)?;
+    Ok((report, writer.store.notices.take()))
+}
+
+/// For the background, where there is nobody to tell.
+pub fn if_due(project: &Project) -> Result<Option<Upkeep>> {
+    let Some(dir) = project.store()? else { return Ok(None) };
+    let Some((_alone, is_whole)) = UpkeepLock::acquire_if_due(&dir)? else { return Ok(None) };
+    let report = compact(project, &dir, is_whole.then_some(PruneMode::Spare), &HashSet::new())?;
+    let writer = Writer::open_store_only(project)?;
+    if report.unreadable > 0 {
+        writer.store.notices.leave(format!(
+            "{} in the store cannot be read. `fp check --verify` names the anchors.",
+            count(report.unreadable, "object")
+        ))?;
+    }
+    quiet::drop_old(&writer.store, &writer.history)?;
+    Ok(Some(report))
+}
+
+/// Needs the [`UpkeepLock`]. See [`Compaction`] for `mode` and `forgotten_files`.
+pub(super) fn compact(
+    project: &Project,
+    dir: &StoreDir,
+    mode: Option<PruneMode>,
+    forgotten_files: &HashSet<Hash>,
+) -> Result<Upkeep> {
+    let open = || Writer::open_store_only(project);
+    let mut report = Upkeep { bytes_before: dir.size(), ..Upkeep::default() };
+    empty_trash(dir);
+
+    let mut writer = open()?;
+    report.steps_dropped = drop_old_steps(&mut writer.editor())?;
+    UpkeepCounters::load(dir).restarted(mode.is_some()).save(dir);
+    drop(writer);
+
+    let mut compaction = Compaction::begin(dir, mode)?;
+    if !compaction.lost.is_empty() || !compaction.strays().is_empty() {
+        mend_objects(&mut open()?.editor(), project, &compaction.strays())?;
+        compaction = Compaction::begin(dir, mode)?;
+    }
+    compaction.pack(&mut report)?;
+
+    let writer = open()?;
+    compaction.prune(&writer.store, &writer.history, forgotten_files, &mut report)?;
+    drop(writer);
+
+    report.bytes_after = dir.size();
+    if size_is_news(dir, report.bytes_after) {
+        let notice = size_notice(dir, &Reader::open(project)?.history, report.bytes_after);
+        tell_size(&open()?.store, notice)?;
+    }
+    Ok(report)
+}

@@ -1,0 +1,75 @@
+//! The way in which an action gets to write.
+
+use anyhow::{Result, ensure};
+
+use super::turns;
+use crate::base::environment::{detach, users_command};
+use crate::base::text::inert;
+use crate::engine::restore::Outcome;
+use crate::engine::{Project, WriteOptions, Writer};
+
+/// The front for which an action runs.
+pub trait Listener {
+    /// Gets what the person should hear about besides.
+    fn notify(&mut self, notice: String);
+
+    /// The wait for the lock can outlast the person's wish.
+    fn has_cancelled(&self) -> bool {
+        false
+    }
+}
+
+impl<F: FnMut(String)> Listener for F {
+    fn notify(&mut self, notice: String) {
+        self(notice);
+    }
+}
+
+pub type Notify<'a> = &'a mut dyn Listener;
+
+/// Runs `work` under the lock, once interrupted work is settled.
+pub(super) fn write<T>(
+    project: &Project,
+    listener: Notify,
+    work: impl FnOnce(&mut Writer) -> Result<T>,
+) -> Result<T> {
+    let (mut writer, settled) = Writer::open(project, WriteOptions::default())?;
+    settled.iter().for_each(|outcome| listener.notify(settled_notice(outcome)));
+    let result = turns::close_stale(&mut writer).and_then(|()| {
+        ensure!(!listener.has_cancelled(), "The call was cancelled.");
+        work(&mut writer)
+    });
+    writer.store.notices.take().into_iter().for_each(|notice| listener.notify(notice));
+    release(writer);
+    result
+}
+
+/// Seals the turns that were interrupted, as every write does first.
+pub fn settle(project: &Project, notify: Notify) -> Result<()> {
+    write(project, notify, |_| Ok(()))
+}
+
+/// Lets go of the lock, and starts upkeep in the background if it has become due.
+pub(super) fn release(writer: Writer) {
+    let root = writer.store.is_upkeep_due.get().then(|| writer.project.root().to_owned());
+    drop(writer);
+    if let (Some(root), Ok(fp)) = (root, std::env::current_exe()) {
+        // If it does not start, the next write tries again.
+        detach(users_command(fp).current_dir(root).args(["gc", "--auto"])).ok();
+    }
+}
+
+/// What became of a timetravel or a bisect that had been cut short.
+pub(super) fn settled_notice(outcome: &Outcome) -> String {
+    let mut notice = "A timetravel had been interrupted, and is finished now.".to_owned();
+    if let Some(safety) = &outcome.safety {
+        notice += &format!(
+            " What had been written since is saved: `fp timetravel {}` brings it back.",
+            safety.id
+        );
+    }
+    for path in outcome.plan.left_alone.iter().filter(|path| path.failed) {
+        notice += &format!("\n  not restored: {} ({})", inert(&path.path), path.reason);
+    }
+    notice
+}

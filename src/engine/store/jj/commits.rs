@@ -1,0 +1,166 @@
+//! jj-lib's git backend, which writes the commits.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, ensure};
+use jj_lib::backend;
+use jj_lib::backend::{ChangeId, CommitId, MillisSinceEpoch, Signature, Timestamp, TreeId};
+use jj_lib::config::StackedConfig;
+use jj_lib::git_backend::{GitBackend, extract_change_id_from_commit};
+use jj_lib::merge::Merge;
+use jj_lib::object_id::ObjectId as _;
+use jj_lib::settings::UserSettings;
+use jj_lib::signing::Signer;
+use jj_lib::store::Store;
+use jj_lib::tree_merge::MergeOptions;
+use jj_lib::workspace::Workspace;
+use pollster::FutureExt as _;
+
+use crate::engine::fs::disk;
+use crate::engine::store::dir::StoreDir;
+use crate::model::{Anchor, AnchorId, Hash, Unreadable, trailers};
+
+/// Tells fp's commits from any that a stray jj command derived from them.
+const COMMITTER: &str = "flashpoint";
+
+const KEEP_REFS: &str = "refs/jj/keep";
+
+const GIT_CONFIG: &str =
+    "[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tlogallrefupdates = false\n";
+
+/// Built in, so that no user's jj configuration applies.
+fn settings() -> Result<UserSettings> {
+    Ok(UserSettings::from_config(StackedConfig::with_defaults())?)
+}
+
+pub fn root_commit() -> CommitId {
+    CommitId::from_bytes(&[0; 20])
+}
+
+pub fn commit_id(hash: Hash) -> CommitId {
+    CommitId::from_bytes(&hash.0)
+}
+
+/// Makes an empty repository in `folder/.jj` whose working copy tracks no path.
+pub fn create_repo(folder: &Path) -> Result<()> {
+    let (mut workspace, repo) =
+        Workspace::init_internal_git(&settings()?, folder, Hash::KIND).block_on()?;
+    let mut working_copy = workspace.start_working_copy_mutation().block_on()?;
+    working_copy.locked_wc().set_sparse_patterns(vec![]).block_on()?;
+    Ok(working_copy.finish(repo.op_id().clone()).block_on()?)
+}
+
+/// jj-lib's git backend. Opening it is left until something has to be written.
+#[derive(Clone)]
+pub struct Backend {
+    store: Arc<Store>,
+}
+
+impl Backend {
+    pub fn open(dir: &StoreDir) -> Result<Self> {
+        // gix lists every time zone before it writes its first ref. Another core can do that now.
+        rayon::spawn(|| _ = gix::date::Time::now_local_or_utc());
+        let settings = settings()?;
+        let backend = GitBackend::load(&settings, &dir.repo().join("store"))
+            .context("Cannot open the store")?;
+        let store = Store::new(Box::new(backend), Signer::new(None, vec![]), merge_options()?);
+        Ok(Self { store })
+    }
+
+    /// Clears what a crash or damage can leave in the backend's way. jj refills its table of extra
+    /// metadata from the commits, whose headers carry the same change ids.
+    pub fn reset(dir: &StoreDir) -> Result<()> {
+        let (store, git) = (dir.repo().join("store"), dir.git_dir());
+        disk::discard(&store.join("extra"))?;
+        fs::create_dir_all(store.join("extra").join("heads"))?;
+        fs::create_dir_all(git.join("refs"))?;
+        disk::discard(&git.join("packed-refs.lock"))?;
+        disk::replace(&git.join("config"), GIT_CONFIG.as_bytes(), true)?;
+        for entry in fs::read_dir(git.join(KEEP_REFS)).into_iter().flatten().flatten() {
+            if entry.path().extension().is_some()
+                || entry.metadata().is_ok_and(|file| file.len() == 0)
+            {
+                disk::discard(&entry.path())?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn write_commit(&self, anchor: &Anchor, parent: Option<Hash>) -> Result<Hash> {
+        let timestamp = Timestamp { timestamp: MillisSinceEpoch(anchor.unix_ms), tz_offset: 0 };
+        let signature = |name: &str| Signature {
+            name: name.replace(['<', '>'], ""),
+            email: "fp@localhost".to_owned(),
+            timestamp,
+        };
+        let commit = backend::Commit {
+            parents: vec![parent.map_or_else(root_commit, commit_id)],
+            predecessors: vec![],
+            root_tree: Merge::resolved(TreeId::from_bytes(&anchor.tree.0)),
+            conflict_labels: Merge::resolved(String::new()),
+            change_id: ChangeId::from_bytes(&anchor.id.0),
+            description: trailers::describe(anchor),
+            author: signature(&anchor.label.speedster),
+            committer: signature(COMMITTER),
+            secure_sig: None,
+        };
+        Ok(Hash::from_bytes(self.store.write_commit(commit, None).block_on()?.id().as_bytes()))
+    }
+
+    /// The commits that jj guards from git's own pruning: every head, and all that were written
+    /// since the last [`Self::tidy`].
+    pub fn kept_commits(dir: &StoreDir) -> Result<Vec<Hash>> {
+        let names = disk::names_in(&dir.git_dir().join(KEEP_REFS)).context(Unreadable)?;
+        Ok(names.iter().filter_map(|name| Hash::from_hex(name)).collect())
+    }
+
+    /// Drops the files that jj keeps for commits which `heads` do not need: refs, the commit
+    /// index, and the superseded parts of its metadata table.
+    pub fn tidy(dir: &StoreDir, heads: &[Hash]) -> Result<()> {
+        let git = dir.git_dir();
+        let keep = git.join(KEEP_REFS);
+        let wanted: std::collections::HashSet<_> =
+            heads.iter().map(|head| keep.join(head.to_string())).collect();
+        for entry in fs::read_dir(&keep).into_iter().flatten().flatten() {
+            if !wanted.contains(&entry.path()) {
+                disk::discard(&entry.path())?;
+            }
+        }
+        disk::discard(&git.join("packed-refs"))?;
+        let unkept: Vec<_> = heads
+            .iter()
+            .filter(|head| !keep.join(head.to_string()).exists())
+            .map(|head| commit_id(*head))
+            .collect();
+        if !unkept.is_empty() {
+            // This reads their ancestors, which fails if one is damaged; the refs are made first.
+            GitBackend::load(&settings()?, &dir.repo().join("store"))?
+                .import_head_commits(&unkept)
+                .ok();
+        }
+        jj_lib::default_index::DefaultIndexStore::load(&dir.repo().join("index")).reinit()?;
+        let table =
+            jj_lib::stacked_table::TableStore::load(dir.repo().join("store").join("extra"), 20);
+        match table.get_head() {
+            Ok(head) => Ok(table.gc(&head, std::time::SystemTime::now())?),
+            Err(_) => Self::reset(dir),
+        }
+    }
+}
+
+/// Reads a commit that fp wrote, and the hash of its parent.
+pub fn decode_commit(bytes: &[u8]) -> Result<(Anchor, Option<Hash>)> {
+    let commit = gix::objs::CommitRef::from_bytes(bytes, Hash::KIND)?;
+    ensure!(commit.committer()?.name == COMMITTER, "The commit is not fp's");
+    let id = extract_change_id_from_commit(&commit).context("The commit has no id")?;
+    let (id, description) =
+        (AnchorId(id.as_bytes().try_into()?), String::from_utf8_lossy(commit.message));
+    let anchor = trailers::parse(id, commit.tree().into(), &description)?;
+    Ok((anchor, commit.parents().next().map(Hash::from)))
+}
+
+pub fn merge_options() -> Result<MergeOptions> {
+    Ok(MergeOptions::from_settings(&settings()?)?)
+}

@@ -1,0 +1,152 @@
+//! The store for whoever holds its one lock, which puts all writers in a line. Whatever changes the
+//! history takes a [`LockedStore`], so a reader cannot.
+
+use std::cell::{Cell, RefCell};
+use std::fs::{File, TryLockError};
+use std::io::{Seek as _, Write as _};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::dir::StoreDir;
+use super::jj::Backend;
+use super::notices::Notices;
+use super::object_stamps::ObjectStamps;
+use super::objects::Objects;
+use super::scan_cache::{PrefetchedScanCache, load_scan_cache};
+use super::state_files;
+use crate::base::fail_point;
+use crate::base::problem::problem;
+use crate::engine::fs::stat::Stat;
+use crate::engine::git::GitRepo;
+use crate::model::{Anchor, Hash, ScannedFolder};
+
+pub struct LockedStore {
+    pub dir: StoreDir,
+    pub objects: Arc<Objects>,
+    pub stamps: RefCell<ObjectStamps>,
+    pub notices: Notices,
+    /// Whether the store is new, or of format 1.
+    pub needs_migration: bool,
+    /// Whether what was added under this lock calls for upkeep.
+    pub is_upkeep_due: Cell<bool>,
+    /// The file system's time, which can differ from the system's and be coarser.
+    pub now_ns: Cell<i128>,
+    /// For the first scan, which nearly always follows.
+    prefetched: Cell<Option<PrefetchedScanCache>>,
+    backend: RefCell<Option<Backend>>,
+    root: PathBuf,
+    lock: File,
+}
+
+impl Drop for LockedStore {
+    fn drop(&mut self) {
+        self.dir.hand_back(&self.root);
+    }
+}
+
+fn wait_for(lock: &File, patience: Option<Duration>) -> Result<()> {
+    let Some(deadline) = patience.map(|patience| Instant::now() + patience) else {
+        return Ok(lock.lock()?);
+    };
+    loop {
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
+                std::thread::sleep(Duration::from_millis(2))
+            }
+            Err(TryLockError::WouldBlock) => {
+                return Err(problem(
+                    "Another fp command is still busy in this project.",
+                    "Wait for it to end, then run `fp anchor`.",
+                ));
+            }
+            result => return Ok(result?),
+        }
+    }
+}
+
+impl LockedStore {
+    /// Starts the store of the project at `root` if there is none. Without `patience`, it waits for
+    /// as long as it takes.
+    pub fn acquire(root: &Path, git: Option<&GitRepo>, patience: Option<Duration>) -> Result<Self> {
+        let dir = StoreDir::claim(root)?;
+        dir.check_format()?;
+        let lock = dir.lock_file(state_files::LOCK)?;
+        wait_for(&lock, patience)?;
+        let prefetched = Some(PrefetchedScanCache::start(dir.clone())).into();
+        let needs_migration = dir.needs_migration()?;
+        if needs_migration {
+            dir.state_format()?;
+        }
+        dir.prepare(git)?;
+        let objects = Objects::at(&dir.git_dir());
+        let stamps = ObjectStamps::load(&dir, &objects);
+        if stamps.is_in_doubt() {
+            objects.mend_indices();
+        }
+        Ok(Self {
+            notices: Notices::of(dir.clone()),
+            dir,
+            objects: objects.into(),
+            stamps: stamps.into(),
+            needs_migration,
+            is_upkeep_due: Cell::default(),
+            now_ns: Cell::default(),
+            prefetched,
+            backend: RefCell::default(),
+            root: root.to_owned(),
+            lock,
+        })
+    }
+
+    /// Sets [`Self::now_ns`].
+    pub fn read_the_clock(&self) -> Result<()> {
+        (&self.lock).rewind()?;
+        (&self.lock).write_all(b"\n")?;
+        self.now_ns.set(Stat::of(&self.lock.metadata()?).changed_ns);
+        Ok(())
+    }
+
+    pub fn scan_cache(&self) -> ScannedFolder {
+        self.prefetched.take().map_or_else(|| load_scan_cache(&self.dir), PrefetchedScanCache::wait)
+    }
+
+    /// Lets go of every pack, which Windows will not delete while it is mapped.
+    pub fn close_objects(&self) {
+        self.backend.take();
+        self.objects.close();
+    }
+
+    fn backend(&self) -> Result<Backend> {
+        let mut kept = self.backend.borrow_mut();
+        let backend = kept.take().map_or_else(|| Backend::open(&self.dir), Ok)?;
+        Ok(kept.insert(backend).clone())
+    }
+
+    pub fn reset_backend(&self) -> Result<()> {
+        self.backend.take();
+        Backend::reset(&self.dir)
+    }
+
+    /// Writes a commit. It is no part of the history until that is published.
+    pub fn write_commit(&self, anchor: &Anchor, parent: Option<Hash>) -> Result<Hash> {
+        let write = || self.backend()?.write_commit(anchor, parent);
+        let commit = write().or_else(|_| self.reset_backend().and_then(|()| write()))?;
+        anyhow::ensure!(
+            self.objects.has(commit),
+            "The store does not give back the anchor that was written to it"
+        );
+        fail_point::pass("commit");
+        Ok(commit)
+    }
+
+    /// Makes the objects that were written or relied on last, and notes their stamps.
+    pub fn sync_objects(&self) -> Result<()> {
+        let mut stamps = self.stamps.borrow_mut();
+        stamps.note(&self.objects, self.objects.sync()?);
+        stamps.save(&self.dir, &self.objects);
+        Ok(())
+    }
+}

@@ -1,0 +1,201 @@
+//! The anchors and steps of a project. An index is a place in their order of birth.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::anchor::{Anchor, AnchorId, Label, Phase};
+use super::hash::Hash;
+use super::node::Change;
+use super::objects::ObjectSource;
+use super::path_filter::PathFilter;
+use super::record::{Linkage, Record};
+use super::snapshot::Snapshot;
+use super::timeline::{Link, Timelines};
+use super::tree_meta::UsualModes;
+use crate::base::problem::problem;
+use crate::base::text::inert;
+
+pub struct History {
+    pub records: Vec<Record>,
+    pub next_order: u64,
+    /// How often it has been published.
+    pub sequence: u64,
+    pub current: Option<usize>,
+    /// The newest anchor of the timeline that is being followed.
+    pub heading: Option<usize>,
+    pub objects: Arc<dyn ObjectSource>,
+}
+
+pub fn unknown_anchor(text: &str) -> anyhow::Error {
+    problem(
+        format!("There is no anchor `{}`.", inert(text)),
+        "Run `fp log --all` to see the anchors and their ids.",
+    )
+}
+
+impl History {
+    pub fn empty(objects: Arc<dyn ObjectSource>) -> Self {
+        Self {
+            records: Vec::new(),
+            next_order: 0,
+            sequence: 0,
+            current: None,
+            heading: None,
+            objects,
+        }
+    }
+
+    pub fn position(&self, id: AnchorId) -> Option<usize> {
+        self.records.iter().rposition(|record| record.id == id)
+    }
+
+    /// The anchor from which a step's turn started; an anchor is its own.
+    pub fn anchor_under(&self, index: usize) -> Option<usize> {
+        std::iter::successors(Some(index), |&index| self.records[index].parent())
+            .find(|&index| !self.records[index].is_step)
+    }
+
+    pub fn timelines(&self) -> Timelines {
+        let links = self
+            .records
+            .iter()
+            .map(|record| Link { parent: record.parent(), is_step: record.is_step });
+        Timelines::new(links.collect(), self.current, self.heading)
+    }
+
+    /// The commits that no other is known to name as its parent.
+    pub fn heads(&self) -> Vec<Hash> {
+        let mut is_head = vec![true; self.records.len()];
+        let linked = self.records.iter().filter(|record| record.linkage == Linkage::Linked);
+        linked.filter_map(Record::parent).for_each(|parent| is_head[parent] = false);
+        self.records
+            .iter()
+            .zip(is_head)
+            .filter(|(_, is_head)| *is_head)
+            .map(|(record, _)| record.commit)
+            .collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.current.is_none()
+    }
+
+    /// The anchor that the files are on.
+    pub fn current(&self) -> Option<AnchorId> {
+        self.current.map(|index| self.id_at(index))
+    }
+
+    pub fn id_at(&self, index: usize) -> AnchorId {
+        self.records[index].id
+    }
+
+    /// Fails for an anchor that has been forgotten since its id was resolved.
+    pub fn index_of(&self, id: AnchorId) -> Result<usize> {
+        self.position(id).ok_or_else(|| unknown_anchor(&id.to_string()))
+    }
+
+    pub fn read_anchor(&self, index: usize) -> Result<Anchor> {
+        Ok(self.objects.read_commit(self.records[index].commit)?.0)
+    }
+
+    /// For display: an anchor that cannot be read keeps its place, so that the rest can be shown.
+    pub fn anchor_at(&self, index: usize) -> Anchor {
+        let record = &self.records[index];
+        let unreadable = || Anchor {
+            id: record.id,
+            label: Label {
+                phase: if record.is_step { Phase::Step } else { Phase::Manual },
+                speedster: "unknown".to_owned(),
+                session: "unknown".to_owned(),
+                ..Label::human("(unreadable)")
+            },
+            git: Default::default(),
+            unix_ms: 0,
+            order: record.order,
+            revision: record.revision,
+            tree: Hash::empty_tree(),
+        };
+        self.read_anchor(index).unwrap_or_else(|_| unreadable())
+    }
+
+    /// For each anchor and step, whether it is known to be older than `unix_ms`. None is older than
+    /// one that was born before it, though a clock that was set back says so.
+    pub fn sealed_before(&self, unix_ms: i64, now_ms: i64) -> Vec<bool> {
+        let time_of = |index| self.read_anchor(index).ok().map(|anchor| anchor.unix_ms);
+        let times: Vec<_> = (0..self.records.len()).into_par_iter().map(time_of).collect();
+        let (present, mut follows_newer) = (unix_ms..=now_ms, false);
+        let is_older = |time: Option<i64>| {
+            follows_newer |= time.is_some_and(|time| present.contains(&time));
+            !follows_newer && time.is_some_and(|time| time < unix_ms)
+        };
+        times.into_iter().map(is_older).collect()
+    }
+
+    pub fn anchor(&self, id: AnchorId) -> Result<Anchor> {
+        Ok(self.anchor_at(self.index_of(id)?))
+    }
+
+    /// For a step, the step before it or the anchor on which its turn began.
+    pub fn parent(&self, id: AnchorId) -> Result<Option<AnchorId>> {
+        Ok(self.records[self.index_of(id)?].parent().map(|parent| self.id_at(parent)))
+    }
+
+    /// The index of every step, oldest first, with that of the anchor on which it was taken.
+    pub fn steps(&self) -> impl DoubleEndedIterator<Item = (usize, Option<usize>)> {
+        let steps = (0..self.records.len()).filter(|&index| self.records[index].is_step);
+        steps.map(|index| (index, self.anchor_under(index)))
+    }
+
+    /// The files of the anchor at `index`; `None` has no files.
+    pub fn snapshot_at(&self, index: Option<usize>) -> Result<Snapshot<'_>> {
+        let Some(index) = index else {
+            return Ok(Snapshot::empty(&*self.objects, UsualModes::default()));
+        };
+        Snapshot::load(&*self.objects, self.read_anchor(index)?.tree)
+    }
+
+    pub fn snapshot(&self, id: AnchorId) -> Result<Snapshot<'_>> {
+        self.snapshot_at(Some(self.index_of(id)?))
+    }
+
+    /// What the anchor or step at `index` changed.
+    pub fn changes_at(&self, index: usize, filter: &PathFilter) -> Result<Vec<Change>> {
+        self.snapshot_at(self.records[index].parent())?
+            .changes_to(&self.snapshot_at(Some(index))?, filter)
+    }
+
+    pub fn changes_between(
+        &self,
+        from: AnchorId,
+        to: AnchorId,
+        filter: &PathFilter,
+    ) -> Result<Vec<Change>> {
+        self.snapshot(from)?.changes_to(&self.snapshot(to)?, filter)
+    }
+
+    /// The newest step that `turn` has taken since the current anchor.
+    pub fn last_step(&self, turn: &str) -> Option<AnchorId> {
+        self.last_step_index(turn).map(|index| self.id_at(index))
+    }
+
+    pub fn last_step_index(&self, turn: &str) -> Option<usize> {
+        let records = &self.records;
+        let since_current = (self.current.map_or(0, |current| current + 1)..records.len()).rev();
+        let mut steps = since_current
+            .filter(|&index| records[index].is_step && self.anchor_under(index) == self.current);
+        steps.find(|&index| self.anchor_at(index).label.turn.as_deref() == Some(turn))
+    }
+
+    /// What a seal with this label builds on.
+    pub fn base_for(&self, label: &Label) -> Option<usize> {
+        let turn = label.turn.as_deref().filter(|_| label.phase == Phase::Step);
+        turn.and_then(|turn| self.last_step_index(turn)).or(self.current)
+    }
+
+    /// The bytes of a file or link in an anchor.
+    pub fn bytes(&self, hash: Hash) -> Result<Vec<u8>> {
+        self.objects.read_blob(hash)
+    }
+}
