@@ -39,7 +39,7 @@ impl FileReport {
         let (old, new) = differ.contents(comparison, file)?;
         let counts = patch::line_counts(&old, &new);
         let (added, removed) = counts.unwrap_or_default();
-        let text = |line: &patch::PatchLine<'_>| {
+        let text = |line: &patch::PatchLine| {
             format!("{}{}\n", line.sign(), String::from_utf8_lossy(&line.text))
         };
         Ok(Self {

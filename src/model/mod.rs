@@ -43,7 +43,7 @@ pub use self::history::History;
 pub use self::limits::{Limits, TooBig};
 pub use self::node::{Change, Kind, Node, Uncovered, folder, leaf, same};
 pub use self::objects::{ObjectSource, Put, Unreadable};
-pub use self::patch::{Role, is_binary, lines, quoted};
+pub use self::patch::{Role, is_binary, lines, lines_kept, quoted};
 pub use self::path_filter::{PathFilter, has_wildcard};
 pub use self::pending::{AnchorRef, Pending};
 pub use self::record::{Linkage, Record};

@@ -1,18 +1,19 @@
-//! Line differences, and git's patch format. Pure.
+//! Line differences, and git's patch format.
+//!
+//! The hunks are gix's. jj-lib's take quadratic time where many lines or words have changed places.
 
 use std::borrow::Cow;
 use std::fmt::Write as _;
-use std::time::{Duration, Instant};
+use std::io;
 
-use similar::{Algorithm, DiffOp};
+use gix::diff::blob;
+use gix::diff::blob::sources::byte_lines;
+use gix::diff::blob::unified_diff::{ConsumeHunk, ContextSize, DiffLineKind, HunkHeader};
+use gix::diff::blob::{Algorithm, InternedInput, UnifiedDiff};
 
 use super::diff::FileChange;
 use super::node::{Kind, Node};
 use crate::base::text::inert;
-
-const CONTEXT_LINES: usize = 3;
-/// After this long on one file, a correct but longer difference will do.
-const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Git's test: a NUL near the start.
 pub fn is_binary(bytes: &[u8]) -> bool {
@@ -24,13 +25,18 @@ pub fn lines(bytes: &[u8]) -> Vec<&[u8]> {
     bytes.split_inclusive(|byte| *byte == b'\n').collect()
 }
 
-pub fn line_operations(old: &[&[u8]], new: &[&[u8]]) -> Vec<DiffOp> {
-    similar::capture_diff_slices_deadline(
-        Algorithm::Myers,
-        old,
-        new,
-        Some(Instant::now() + PATIENCE),
-    )
+fn compare<'a>(old: &'a [u8], new: &'a [u8]) -> (blob::Diff, InternedInput<&'a [u8]>) {
+    let input = InternedInput::new(byte_lines(old), byte_lines(new));
+    (blob::diff_with_slider_heuristics(Algorithm::Myers, &input), input)
+}
+
+/// For each line of `new`, its index in `old` if it is there too.
+pub fn lines_kept(old: &[u8], new: &[u8]) -> Vec<Option<usize>> {
+    let (diff, input) = compare(old, new);
+    let mut staying = (0..input.before.len()).filter(|&line| !diff.is_removed(line as u32));
+    (0..input.after.len() as u32)
+        .map(|line| if diff.is_added(line) { None } else { staying.next() })
+        .collect()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -44,17 +50,17 @@ pub enum Role {
 }
 
 #[derive(Clone, Debug)]
-pub struct PatchLine<'a> {
+pub struct PatchLine {
     pub role: Role,
     /// Without the leading sign and the line feed.
-    pub text: Cow<'a, [u8]>,
+    pub text: Vec<u8>,
     /// Where it is in the old file and in the new, from 1.
     pub numbers: (Option<usize>, Option<usize>),
 }
 
-impl PatchLine<'_> {
+impl PatchLine {
     fn of(role: Role, text: String) -> Self {
-        Self { role, text: text.into_bytes().into(), numbers: (None, None) }
+        Self { role, text: text.into_bytes(), numbers: (None, None) }
     }
 
     /// What comes before the text in a patch.
@@ -70,12 +76,8 @@ impl PatchLine<'_> {
 
 /// The lines added and removed; `None` for a binary file.
 pub fn line_counts(old: &[u8], new: &[u8]) -> Option<(usize, usize)> {
-    let operations =
-        (!is_binary(old) && !is_binary(new)).then(|| line_operations(&lines(old), &lines(new)))?;
-    let changed = operations.iter().filter(|operation| !matches!(operation, DiffOp::Equal { .. }));
-    Some(changed.fold((0, 0), |(added, removed), operation| {
-        (added + operation.new_range().len(), removed + operation.old_range().len())
-    }))
+    let (diff, _) = (!is_binary(old) && !is_binary(new)).then(|| compare(old, new))?;
+    Some((diff.count_additions() as usize, diff.count_removals() as usize))
 }
 
 /// A path as git writes it: in C quotes if it has a character that would be misread.
@@ -105,7 +107,7 @@ fn git_mode(node: Node) -> &'static str {
 }
 
 /// One file's patch. Empty if only permission bits changed that git does not know.
-pub fn of_file<'a>(file: &FileChange, old: &'a [u8], new: &'a [u8]) -> Vec<PatchLine<'a>> {
+pub fn of_file(file: &FileChange, old: &[u8], new: &[u8]) -> Vec<PatchLine> {
     if let (Some(before), Some(after)) = (file.before, file.after) {
         if before.kind != after.kind {
             let removal = of_file(&FileChange { after: None, ..file.clone() }, old, &[]);
@@ -169,55 +171,47 @@ pub fn of_file<'a>(file: &FileChange, old: &'a [u8], new: &'a [u8]) -> Vec<Patch
 }
 
 /// The changed lines with their context, each run under its `@@` line.
-pub fn hunks<'a>(old: &'a [u8], new: &'a [u8]) -> Vec<PatchLine<'a>> {
-    let (old, new) = (lines(old), lines(new));
-    let mut patch = Vec::new();
-    // Counted here, since an insertion or deletion does not say reliably where it is on the other side.
-    let mut ahead = 0_isize;
-    for hunk in similar::group_diff_ops(line_operations(&old, &new), CONTEXT_LINES) {
-        let (old_length, new_length) = hunk.iter().fold((0, 0), |(old, new), operation| {
-            (old + operation.old_range().len(), new + operation.new_range().len())
-        });
-        let mut old_line =
-            if let DiffOp::Equal { old_index, .. } = hunk[0] { old_index } else { 0 };
-        let mut new_line = old_line.saturating_add_signed(ahead);
-        ahead += new_length as isize - old_length as isize;
-        let range = |start: usize, length: usize| match length {
-            0 => format!("{start},0"),
-            1 => format!("{}", start + 1),
-            _ => format!("{},{length}", start + 1),
+pub fn hunks(old: &[u8], new: &[u8]) -> Vec<PatchLine> {
+    let (diff, input) = compare(old, new);
+    let hunks = UnifiedDiff::new(&diff, &input, Hunks(Vec::new()), ContextSize::default());
+    hunks.consume().expect("a list takes any hunk")
+}
+
+struct Hunks(Vec<PatchLine>);
+
+impl ConsumeHunk for Hunks {
+    type Out = Vec<PatchLine>;
+
+    fn consume_hunk(&mut self, at: HunkHeader, lines: &[(DiffLineKind, &[u8])]) -> io::Result<()> {
+        let range = |start: u32, length: u32| match length {
+            0 => format!("{},0", start - 1),
+            1 => start.to_string(),
+            _ => format!("{start},{length}"),
         };
-        patch.push(PatchLine::of(
-            Role::Hunk,
-            format!("@@ -{} +{} @@", range(old_line, old_length), range(new_line, new_length)),
-        ));
-        for operation in hunk {
-            let is_context = matches!(operation, DiffOp::Equal { .. });
-            let removed = old[operation.old_range()]
-                .iter()
-                .map(|text| (if is_context { Role::Context } else { Role::Removed }, *text));
-            let added = new[operation.new_range()]
-                .iter()
-                .filter(|_| !is_context)
-                .map(|text| (Role::Added, *text));
-            for (role, text) in removed.chain(added) {
-                old_line += usize::from(role != Role::Added);
-                new_line += usize::from(role != Role::Removed);
-                let numbers = (
-                    (role != Role::Added).then_some(old_line),
-                    (role != Role::Removed).then_some(new_line),
-                );
-                patch.push(PatchLine {
-                    role,
-                    text: text.strip_suffix(b"\n").unwrap_or(text).into(),
-                    numbers,
-                });
-                if !text.ends_with(b"\n") {
-                    patch
-                        .push(PatchLine::of(Role::Hunk, "\\ No newline at end of file".to_owned()));
-                }
+        let (old, new) = (at.before_hunk_start, at.after_hunk_start);
+        let ranges =
+            format!("-{} +{}", range(old, at.before_hunk_len), range(new, at.after_hunk_len));
+        self.0.push(PatchLine::of(Role::Hunk, format!("@@ {ranges} @@")));
+        let (mut old, mut new) = (old as usize.., new as usize..);
+        for &(kind, text) in lines {
+            let (role, numbers) = match kind {
+                DiffLineKind::Context => (Role::Context, (old.next(), new.next())),
+                DiffLineKind::Remove => (Role::Removed, (old.next(), None)),
+                DiffLineKind::Add => (Role::Added, (None, new.next())),
+            };
+            self.0.push(PatchLine {
+                role,
+                text: text.strip_suffix(b"\n").unwrap_or(text).into(),
+                numbers,
+            });
+            if !text.ends_with(b"\n") {
+                self.0.push(PatchLine::of(Role::Hunk, "\\ No newline at end of file".to_owned()));
             }
         }
+        Ok(())
     }
-    patch
+
+    fn finish(self) -> Vec<PatchLine> {
+        self.0
+    }
 }

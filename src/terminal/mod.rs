@@ -101,9 +101,5 @@ pub fn confirm(question: &str, flag: &str) -> Result<bool> {
 
 /// Runs a dialoguer prompt, which by itself would leave the cursor hidden after Ctrl-C.
 pub fn ask<T>(prompt: impl FnOnce() -> dialoguer::Result<T>) -> Result<T> {
-    interrupt::catch();
-    match prompt().map_err(io::Error::from) {
-        Err(error) if error.kind() == io::ErrorKind::Interrupted => interrupt::quit(),
-        answer => Ok(answer?),
-    }
+    Ok(interrupt::during(|| Ok(prompt()?))?)
 }

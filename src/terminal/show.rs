@@ -13,19 +13,27 @@ pub fn id<T>(id: T) -> StyledObject<T> {
     style(id).magenta().bold()
 }
 
+/// The look of a [`Tone`]. The styles of `console` and `ratatui` have the same methods, and no
+/// trait in common.
+macro_rules! style_of {
+    ($tone:expr, $plain:expr) => {
+        match $tone {
+            Tone::Plain => $plain,
+            Tone::Muted => $plain.dim(),
+            Tone::Strong => $plain.bold(),
+            Tone::Id => $plain.magenta().bold(),
+            Tone::Added => $plain.green(),
+            Tone::Changed => $plain.yellow(),
+            Tone::Deleted => $plain.red(),
+            Tone::Warning => $plain.yellow().bold(),
+            Tone::Bad => $plain.red().bold(),
+        }
+    };
+}
+pub(crate) use style_of;
+
 fn look(tone: Tone) -> Style {
-    let plain = Style::new();
-    match tone {
-        Tone::Plain => plain,
-        Tone::Muted => plain.dim(),
-        Tone::Strong => plain.bold(),
-        Tone::Id => plain.magenta().bold(),
-        Tone::Added => plain.green(),
-        Tone::Changed => plain.yellow(),
-        Tone::Deleted => plain.red(),
-        Tone::Warning => plain.yellow().bold(),
-        Tone::Bad => plain.red().bold(),
-    }
+    style_of!(tone, Style::new())
 }
 
 pub fn line(line: &Line) -> String {

@@ -16,6 +16,7 @@ use crate::app::wording;
 use crate::app::wording::Tone;
 use crate::base::text::{count, inert, one_line};
 use crate::model::{Comparison, Role};
+use crate::terminal::show;
 
 const MOST_LANES: usize = 6;
 /// From this width on, a row has room for its speedster.
@@ -32,18 +33,7 @@ const HINTS: [(&str, &str); 8] = [
 ];
 
 fn style(tone: Tone) -> Style {
-    let plain = Style::new();
-    match tone {
-        Tone::Plain => plain,
-        Tone::Muted => plain.dim(),
-        Tone::Strong => plain.bold(),
-        Tone::Id => plain.magenta().bold(),
-        Tone::Added => plain.green(),
-        Tone::Changed => plain.yellow(),
-        Tone::Deleted => plain.red(),
-        Tone::Warning => plain.yellow().bold(),
-        Tone::Bad => plain.red().bold(),
-    }
+    show::style_of!(tone, Style::new())
 }
 
 pub fn paint(line: &wording::Line) -> Line<'static> {

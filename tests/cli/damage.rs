@@ -255,6 +255,7 @@ fn no_cut_or_garbling_of_one_of_jjs_files_costs_a_timeline() {
         (view, &flipped),
         (Path::new(".jj/repo/store/git/config"), b"garbage["),
         (Path::new(".jj/repo/op_store/type"), b""),
+        (Path::new(".jj/repo/store/extra/heads/lost"), b""),
     ] {
         let s = scene.copy();
         s.write(file, bytes);

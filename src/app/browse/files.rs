@@ -87,7 +87,7 @@ impl ChangedFiles {
         }
         // Where only one side has them, carriage returns are the change.
         let hides_returns = old.contains(&b'\r') == new.contains(&b'\r') || file.status() != 'M';
-        let shown = |line: &patch::PatchLine<'_>| {
+        let shown = |line: &patch::PatchLine| {
             let bytes = line.text.strip_suffix(b"\r").filter(|_| hides_returns);
             let bytes = bytes.unwrap_or(&line.text);
             let text = String::from_utf8_lossy(&bytes[..bytes.len().min(MOST_LINE_BYTES)]);

@@ -7,9 +7,8 @@ use super::uncovered::hint_to_cover;
 use super::workspace::file_on_disk;
 use crate::base::problem::problem;
 use crate::engine::project::Project;
-use crate::engine::store::lines_kept;
 use crate::model::{
-    AnchorId, Comparison, Hash, History, Kind, PathFilter, Snapshot, is_binary, lines,
+    AnchorId, Comparison, Hash, History, Kind, PathFilter, Snapshot, is_binary, lines, lines_kept,
 };
 
 pub struct BlamedLine {

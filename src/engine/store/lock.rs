@@ -133,7 +133,12 @@ impl LockedStore {
     /// Writes a commit. It is no part of the history until that is published.
     pub fn write_commit(&self, anchor: &Anchor, parent: Option<Hash>) -> Result<Hash> {
         let write = || self.backend()?.write_commit(anchor, parent);
-        let commit = write().or_else(|_| self.reset_backend().and_then(|()| write()))?;
+        let commit = match write() {
+            Err(error) if Backend::needs_reset(&error) => {
+                self.reset_backend().and_then(|()| write())?
+            }
+            written => written?,
+        };
         anyhow::ensure!(
             self.objects.has(commit),
             "The store does not give back the anchor that was written to it"

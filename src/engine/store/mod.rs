@@ -17,7 +17,7 @@ mod state_io;
 mod upkeep_counters;
 
 pub use self::dir::StoreDir;
-pub use self::jj::{Backend, OpLog, Operation, lines_kept, merge_text};
+pub use self::jj::{Backend, OpLog, Operation, merge_text};
 pub use self::lock::LockedStore;
 pub use self::object_stamps::ObjectStamps;
 pub use self::objects::Objects;

@@ -1,14 +1,17 @@
 //! jj-lib's git backend, which writes the commits.
 
-use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
+use std::{fs, io};
 
 use anyhow::{Context as _, Result, ensure};
 use jj_lib::backend;
-use jj_lib::backend::{ChangeId, CommitId, MillisSinceEpoch, Signature, Timestamp, TreeId};
+use jj_lib::backend::{
+    BackendError, ChangeId, CommitId, MillisSinceEpoch, Signature, Timestamp, TreeId,
+};
 use jj_lib::config::StackedConfig;
-use jj_lib::git_backend::{GitBackend, extract_change_id_from_commit};
+use jj_lib::git_backend::{GitBackend, GitBackendLoadError, extract_change_id_from_commit};
 use jj_lib::merge::Merge;
 use jj_lib::object_id::ObjectId as _;
 use jj_lib::settings::UserSettings;
@@ -67,6 +70,18 @@ impl Backend {
             .context("Cannot open the store")?;
         let store = Store::new(Box::new(backend), Signer::new(None, vec![]), merge_options()?);
         Ok(Self { store })
+    }
+
+    /// Whether `error` is about a file that [`Self::reset`] replaces, and the disk has room for that.
+    pub fn needs_reset(error: &anyhow::Error) -> bool {
+        let opening = error.downcast_ref::<Box<GitBackendLoadError>>().map(Box::as_ref);
+        // jj-lib reports its table of metadata, and the ref that keeps a commit, as `Other`.
+        let is_about_them = matches!(opening, Some(GitBackendLoadError::OpenRepository(_)))
+            || matches!(error.downcast_ref(), Some(BackendError::Other(_)));
+        let mut causes =
+            error.chain().filter_map(|cause| Some(cause.downcast_ref::<io::Error>()?.kind()));
+        is_about_them
+            && !causes.any(|kind| matches!(kind, ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
     }
 
     /// Clears what a crash or damage can leave in the backend's way. jj refills its table of extra

@@ -1,15 +1,14 @@
-//! jj-lib's merges and differences of lines.
+//! jj-lib's three-way merge of a file's lines.
 
 use anyhow::Result;
 use jj_lib::conflict_labels::ConflictLabels;
 use jj_lib::conflicts::{
     ConflictMarkerStyle, ConflictMaterializeOptions, materialize_merge_result_to_bytes,
 };
-use jj_lib::diff::{ContentDiff, DiffHunkKind};
 use jj_lib::merge::Merge;
 
 use super::commits::merge_options;
-use crate::model::{is_binary, lines};
+use crate::model::is_binary;
 
 /// Merges `[ours, base, theirs]`, and says whether that was free of conflict. If not, the text has
 /// git's markers with these labels. `None` for binary files that differ on both sides.
@@ -26,16 +25,4 @@ pub fn merge_text(sides: [Vec<u8>; 3], labels: [String; 3]) -> Result<Option<(Ve
             Some((materialize_merge_result_to_bytes(&sides, &labels, &options).into(), is_clean))
         }
     })
-}
-
-/// For each line of `new`, its index in `old` if it is there too.
-pub fn lines_kept(old: &[u8], new: &[u8]) -> Vec<Option<usize>> {
-    let (mut kept, mut start) = (Vec::new(), 0);
-    for hunk in ContentDiff::by_line([old, new]).hunks() {
-        let [old, new] = [0, 1].map(|side| lines(hunk.contents[side]).len());
-        let is_kept = hunk.kind == DiffHunkKind::Matching;
-        kept.extend((start..start + new).map(|line| is_kept.then_some(line)));
-        start += old;
-    }
-    kept
 }
