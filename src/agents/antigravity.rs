@@ -10,7 +10,7 @@ use serde_json::json;
 use super::config::{HookConfig, JsonHooks, McpConfig, Shell, TIMEOUT_SECONDS, Wiring};
 use super::machine::{Machine, Os};
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
-use super::{Agent, local};
+use super::{Agent, installed};
 use crate::model::turn::{Event, EventKind};
 
 const SLUG: &str = "antigravity";
@@ -88,7 +88,7 @@ impl Agent for Antigravity {
             ..Event::new(kind, SLUG, fields.conversation_id)
         };
         let folders = fields.workspace_paths.or(fields.cwd.map(|cwd| vec![cwd]));
-        let folders = folders.unwrap_or_else(|| local::own_folder_unless(".gemini/config"));
+        let folders = folders.unwrap_or_else(|| installed::own_folder_unless(".gemini/config"));
         Ok(Some(HookCall { event, folders, works_in: None }))
     }
 

@@ -14,7 +14,7 @@ use super::config::{
 };
 use super::machine::{Machine, Os};
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
-use super::{Agent, TitleJob, common, local};
+use super::{Agent, TitleJob, common, installed};
 use crate::base::environment::now_ms;
 use crate::model::turn::Turn;
 
@@ -72,7 +72,7 @@ impl Agent for ClaudeCode {
 
     fn user_steps(&self, machine: &Machine) -> Vec<String> {
         let path = folder(machine).join("settings.json");
-        let is_off = local::read_settings(&path)["disableAllHooks"] == true;
+        let is_off = installed::read_settings(&path)["disableAllHooks"] == true;
         let step = format!("Hooks are off: take `disableAllHooks` out of {}", machine.short(&path));
         Vec::from_iter(is_off.then_some(step))
     }
@@ -114,7 +114,7 @@ impl Agent for ClaudeCode {
     }
 
     fn title_command(&self, job: &TitleJob) -> Option<Command> {
-        let mut command = local::program("claude");
+        let mut command = installed::program("claude");
         command.args(["-p", job.request, "--settings", r#"{"disableAllHooks":true}"#]);
         command.args(["--no-session-persistence", "--strict-mcp-config", "--tools", ""]);
         Some(command)
@@ -134,7 +134,7 @@ fn is_idle(turn: &Turn) -> bool {
     // A transcript is `<config>/projects/<project>/<session>.jsonl`.
     let config = turn.transcript.as_ref().and_then(|path| path.ancestors().nth(3));
     let (Some(config), Some(pid)) = (config, turn.pid) else { return false };
-    let state = local::read_settings(&config.join("sessions").join(format!("{pid}.json")));
+    let state = installed::read_settings(&config.join("sessions").join(format!("{pid}.json")));
     // It is still idle while the pre hook runs. A time in the future is from before the clock
     // was set back, and so older than any that is not.
     let now_ms = now_ms();
@@ -145,7 +145,7 @@ fn is_idle(turn: &Turn) -> bool {
 }
 
 fn was_interrupted(turn: &Turn) -> bool {
-    local::transcript_tail(turn).iter().any(|record| {
+    installed::transcript_tail(turn).iter().any(|record| {
         let content = &record["message"]["content"];
         let text = content.as_str().or(content[0]["text"].as_str()).unwrap_or_default();
         // The transcript lags, so the line may be that of the turn before.

@@ -17,7 +17,7 @@ use super::config::{
 };
 use super::machine::Machine;
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
-use super::{Agent, TitleJob, common, local};
+use super::{Agent, TitleJob, common, installed};
 use crate::model::turn::Turn;
 
 const SLUG: &str = "codex";
@@ -89,7 +89,7 @@ impl Agent for Codex {
 
     /// An API error fires no hook, but the transcript records the end of the turn.
     fn has_left(&self, turn: &Turn) -> bool {
-        local::transcript_tail(turn).iter().map(|record| &record["payload"]).any(|event| {
+        installed::transcript_tail(turn).iter().map(|record| &record["payload"]).any(|event| {
             (event["type"] == "task_complete" || event["type"] == "turn_aborted")
                 && event["turn_id"].as_str() == turn.turn_id.as_deref()
         })
@@ -100,7 +100,7 @@ impl Agent for Codex {
     }
 
     fn title_command(&self, job: &TitleJob) -> Option<Command> {
-        let mut command = local::program("codex");
+        let mut command = installed::program("codex");
         command.args(["exec", "--disable", "hooks", "--ephemeral", "--skip-git-repo-check"]);
         command.args(["--sandbox", "read-only", job.request]);
         Some(command)
@@ -120,7 +120,7 @@ fn are_hooks_approved(folder: &Path) -> bool {
                 && hook.get("trusted_hash").is_some()
         })
     };
-    let hooks = local::read_settings(&folder.join("hooks.json"));
+    let hooks = installed::read_settings(&folder.join("hooks.json"));
     EVENTS.iter().all(|(event, _)| {
         let mut groups = hooks["hooks"][event].as_array().into_iter().flatten();
         let position = groups.position(|group| group.to_string().contains("--speedster codex"));
@@ -131,7 +131,7 @@ fn are_hooks_approved(folder: &Path) -> bool {
 /// Codex's app server forks a thread at a turn; its command line forks only at the end.
 fn fork(chat: &Chat) -> Result<Fork> {
     const PATIENCE: Duration = Duration::from_secs(60);
-    let mut command = local::program("codex");
+    let mut command = installed::program("codex");
     command.arg("app-server").current_dir(&chat.root).env("FP_DISABLE", "1");
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut server = command.spawn().context("`codex` cannot be started")?;

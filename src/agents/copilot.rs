@@ -12,7 +12,7 @@ use serde_json::json;
 use super::config::{HookConfig, JsonHooks, McpConfig, Shell, TIMEOUT_SECONDS, Wiring};
 use super::machine::Machine;
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
-use super::{Agent, TitleJob, claude_code, common, local};
+use super::{Agent, TitleJob, claude_code, common, installed};
 use crate::model::turn::{EventKind, Turn};
 
 const CLI: &str = "copilot-cli";
@@ -138,7 +138,7 @@ impl Agent for CopilotCli {
 
     /// Ctrl-C fires no hook, but the transcript records it.
     fn has_left(&self, turn: &Turn) -> bool {
-        local::transcript_tail(turn).iter().any(|record| record["type"] == "abort")
+        installed::transcript_tail(turn).iter().any(|record| record["type"] == "abort")
     }
 
     fn title_command(&self, job: &TitleJob) -> Option<Command> {
@@ -150,7 +150,7 @@ impl Agent for CopilotCli {
         {
             return None;
         }
-        let mut command = local::program("copilot");
+        let mut command = installed::program("copilot");
         command.args(["--silent", "-p", job.request]);
         Some(command)
     }
@@ -184,7 +184,7 @@ impl Agent for VsCodeCopilot {
     }
 
     fn user_steps(&self, machine: &Machine) -> Vec<String> {
-        let settings = local::read_settings(&vscode_folder(machine).join("settings.json"));
+        let settings = installed::read_settings(&vscode_folder(machine).join("settings.json"));
         let step = "Hooks are off: turn on `chat.useHooks` in the settings of VS Code.";
         Vec::from_iter((settings["chat.useHooks"] == false).then(|| step.to_owned()))
     }

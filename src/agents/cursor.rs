@@ -10,7 +10,7 @@ use serde_json::json;
 use super::config::{HookConfig, JsonHooks, McpConfig, Shell, TIMEOUT_SECONDS, Wiring};
 use super::machine::{Machine, Os};
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
-use super::{Agent, claude_code, local};
+use super::{Agent, claude_code, installed};
 use crate::model::turn::{Event, EventKind};
 
 const SLUG: &str = "cursor";
@@ -84,7 +84,7 @@ impl Agent for Cursor {
         let folders = match fields.workspace_roots {
             Some(roots) => roots.iter().map(|root| native_path(root, Os::CURRENT)).collect(),
             None => env::var_os("CURSOR_PROJECT_DIR")
-                .map_or_else(|| local::own_folder_unless(".cursor"), |root| vec![root.into()]),
+                .map_or_else(|| installed::own_folder_unless(".cursor"), |root| vec![root.into()]),
         };
         Ok(Some(HookCall { event, folders, works_in: None }))
     }

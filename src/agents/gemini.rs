@@ -15,7 +15,7 @@ use super::config::{
 };
 use super::machine::{Machine, Os};
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
-use super::{Agent, TitleJob, common, local};
+use super::{Agent, TitleJob, common, installed};
 use crate::model::turn::Turn;
 
 const SLUG: &str = "gemini";
@@ -82,7 +82,7 @@ impl Agent for Gemini {
 
     fn user_steps(&self, machine: &Machine) -> Vec<String> {
         let path = settings(machine);
-        let is_off = local::read_settings(&path)["hooksConfig"]["enabled"] == false;
+        let is_off = installed::read_settings(&path)["hooksConfig"]["enabled"] == false;
         let step = format!("Hooks are off: set `hooksConfig.enabled` in {}", machine.short(&path));
         Vec::from_iter(is_off.then_some(step))
     }
@@ -111,7 +111,7 @@ impl Agent for Gemini {
 
     /// Esc fires no hook, but it leaves a notice in the transcript.
     fn has_left(&self, turn: &Turn) -> bool {
-        local::transcript_tail(turn)
+        installed::transcript_tail(turn)
             .iter()
             .any(|record| record["type"] == "info" && record["content"] == "Request cancelled.")
     }
@@ -124,7 +124,7 @@ impl Agent for Gemini {
         let folder = job.scratch.join(".gemini");
         fs::create_dir(&folder).ok()?;
         fs::write(folder.join("settings.json"), r#"{"hooksConfig":{"enabled":false}}"#).ok()?;
-        let mut command = local::program("gemini");
+        let mut command = installed::program("gemini");
         // `@path` in a prompt would attach that file.
         command.args(["--approval-mode", "default", "-p", &job.request.replace('@', "\\@")]);
         command.env("GEMINI_CLI_TRUST_WORKSPACE", "true");

@@ -10,7 +10,7 @@ pub mod config;
 mod copilot;
 mod cursor;
 mod gemini;
-mod local;
+mod installed;
 pub mod machine;
 mod opencode;
 pub mod protocol;

@@ -15,7 +15,7 @@ use super::chat::{Chat, Fork, Forker, UNKNOWN_FORMAT, UNKNOWN_TURN};
 use super::config::{HookConfig, McpConfig, Wiring};
 use super::machine::Machine;
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
-use super::{Agent, TitleJob, common, local};
+use super::{Agent, TitleJob, common, installed};
 
 const PLUGIN: &str = include_str!("opencode-plugin.js");
 const PLUGIN_SETTINGS: &str = r#"{"binary":"fp","speedster":"opencode","steps":true}"#;
@@ -81,7 +81,7 @@ impl Agent for OpenCode {
     }
 
     fn title_command(&self, job: &TitleJob) -> Option<Command> {
-        let mut command = local::program(self.slug);
+        let mut command = installed::program(self.slug);
         command.args(["run", "--pure", "--title", "fp: title for an anchor", job.request]);
         command.env(format!("{}_PERMISSION", self.slug.to_uppercase()), r#"{"*":"deny"}"#);
         Some(command)
@@ -94,7 +94,7 @@ fn fork(chat: &Chat) -> Result<Fork> {
     let run = |action: &str, argument: &OsStr, folder: &Path| -> Result<PathBuf> {
         // It exits without waiting for a pipe to drain.
         let output = scratch.path().join(action);
-        let mut command = local::program(&chat.speedster);
+        let mut command = installed::program(&chat.speedster);
         command.args([action, "--pure"]).arg(argument).current_dir(folder).env("PWD", folder);
         let done = command.stdin(Stdio::null()).stdout(File::create(&output)?).output();
         let done = done.with_context(|| format!("`{}` cannot be started", chat.speedster))?;

@@ -49,7 +49,7 @@ pub enum Confirmed<R> {
     Changed(R),
 }
 
-/// A deed, planned or done.
+/// An action, planned or done.
 pub trait Report {
     /// A preview has one.
     fn digest(&self) -> Option<String>;

@@ -1,4 +1,4 @@
-//! Deleting history for good: the preview, the deed, and the account of either.
+//! Deleting history for good: the preview, doing it, and the report of either.
 
 use std::collections::BTreeSet;
 
@@ -78,7 +78,7 @@ fn settled<T>(
     write(project, notify, |writer| look(writer))
 }
 
-/// Leaves out the time of `--before`, which moves on between a preview and the deed.
+/// Leaves out the time of `--before`, which moves on between a preview and its confirmation.
 fn digest(project: &Project, forget: &Forget, doomed: &Forgotten) -> Result<String> {
     let what = match forget {
         Forget::Paths(paths) => json!(["forget paths", paths, doomed.made_safe]),

@@ -8,8 +8,8 @@ use super::turns::quiet;
 use crate::base::text::count;
 use crate::engine::store::{PruneMode, StoreDir, UpkeepCounters};
 use crate::engine::upkeep::{
-    Compaction, Upkeep, UpkeepLock, drop_old_steps, empty_trash, mend_objects, size_is_news,
-    size_notice, tell_size,
+    Compaction, Upkeep, UpkeepLock, drop_old_steps, mend_objects, size_is_news, size_notice,
+    tell_size,
 };
 use crate::engine::{Project, Reader, Writer};
 use crate::model::Hash;
@@ -49,7 +49,7 @@ pub(super) fn compact(
 ) -> Result<Upkeep> {
     let open = || Writer::open_store_only(project);
     let mut report = Upkeep { bytes_before: dir.size(), ..Upkeep::default() };
-    empty_trash(dir);
+    dir.empty_trash();
 
     let mut writer = open()?;
     report.steps_dropped = drop_old_steps(&mut writer.editor())?;

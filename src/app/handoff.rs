@@ -23,7 +23,7 @@ pub const USUAL_LIMIT: usize = 30;
 
 #[derive(Debug)]
 pub struct HandoffQuery {
-    /// Where the account ends; `None` for the files as they are.
+    /// Where the story ends; `None` for the files as they are.
     pub anchor: Option<String>,
     pub task: Option<String>,
     /// The start of a session's id.

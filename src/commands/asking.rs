@@ -27,14 +27,14 @@ pub struct ConfirmFlags {
     expect: Option<String>,
 }
 
-/// What became of a deed that was not declined.
+/// What became of an action that was not declined.
 pub struct Settled<R> {
     pub report: R,
     /// The preview to which the person said yes.
     pub shown: Option<R>,
 }
 
-/// Carries out `deed` once it is agreed to. `None` means that the person backed off.
+/// Carries out `action` once it is agreed to. `None` means that the person backed off.
 pub fn confirm<D: Destructive>(
     project: &Project,
     action: &D,

@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct CheckReport {
     ok: bool,
     binary: BinaryReport,
     path: PathReport,
@@ -36,7 +36,7 @@ struct Report {
 }
 
 /// A line of the report, with what to do about it.
-struct Row<'a> {
+struct CheckRow<'a> {
     what: &'a str,
     state: String,
     todo: &'a [String],
@@ -47,7 +47,7 @@ struct Row<'a> {
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let machine = Machine::current()?;
     let choices = Choices::load(&machine).unwrap_or_default();
-    let mut report = Report {
+    let mut report = CheckReport {
         ok: true,
         binary: report::binary(&machine),
         path: report::path(&machine, &choices),
@@ -64,9 +64,9 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn rows<'a>(report: &'a Report, machine: &Machine) -> Vec<Row<'a>> {
-    let Report { binary, path, excludes, store, agents, .. } = report;
-    let row = |what, state, todo| Row { what, state, todo, is_active: true };
+fn rows<'a>(report: &'a CheckReport, machine: &Machine) -> Vec<CheckRow<'a>> {
+    let CheckReport { binary, path, excludes, store, agents, .. } = report;
+    let row = |what, state, todo| CheckRow { what, state, todo, is_active: true };
     let version = binary.version.as_deref().unwrap_or("missing");
     let on_path = match (path.active, path.arranged) {
         (true, _) => "is on PATH",
@@ -76,7 +76,7 @@ fn rows<'a>(report: &'a Report, machine: &Machine) -> Vec<Row<'a>> {
     let excluded = if excludes.present { "in" } else { "missing from" };
     let mut rows = vec![
         row("fp", format!("{version} at {}", machine.short(&binary.path)), &binary.todo),
-        Row {
+        CheckRow {
             is_active: path.active || path.arranged,
             ..row("PATH", format!("{} {on_path}", machine.short(&path.folder)), &path.todo)
         },
@@ -100,17 +100,17 @@ fn rows<'a>(report: &'a Report, machine: &Machine) -> Vec<Row<'a>> {
             None => format!("none yet in {}", machine.short(&store.root)),
         };
         let state = format!("{state}{off}{}", failure.unwrap_or_default());
-        Row { is_active: store.path.is_some(), ..row("store", state, &store.todo) }
+        CheckRow { is_active: store.path.is_some(), ..row("store", state, &store.todo) }
     }));
     rows.extend(agents.iter().map(|agent| {
         let mcp = if agent.mcp { ", with MCP" } else { "" };
         let state = format!("{}{mcp}", agent.describe());
-        Row { is_active: agent.state == State::Wired, ..row(agent.name, state, &agent.todo) }
+        CheckRow { is_active: agent.state == State::Wired, ..row(agent.name, state, &agent.todo) }
     }));
     rows
 }
 
-fn print(rows: &[Row]) -> io::Result<()> {
+fn print(rows: &[CheckRow]) -> io::Result<()> {
     let mut out = io::stdout().lock();
     for row in rows {
         let line = format!("{:<20}{}", row.what, row.state);

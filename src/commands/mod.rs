@@ -158,7 +158,7 @@ enum Command {
     Forget(forget::Args),
     Completions(completions::Args),
     #[command(flatten)]
-    Porcelain(porcelain::Command),
+    Porcelain(porcelain::Porcelain),
 }
 
 fn dispatch(cli: Cli) -> Result<ExitCode> {

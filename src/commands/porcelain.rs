@@ -22,7 +22,7 @@ use crate::terminal;
 use crate::terminal::Output;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum Porcelain {
     /// Every anchor, newest first, after a row for the working copy
     #[command(name = "_timeline", hide = true)]
     Timeline,
@@ -55,15 +55,15 @@ pub enum Command {
     Tip,
 }
 
-pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
+pub fn run(command: Porcelain, globals: &Globals) -> Result<ExitCode> {
     let project = globals.project()?;
     let is_working_copy = |typed: &str| typed == AnchorId::WORKING_COPY.to_string();
     let mut out = Output::plain();
     match command {
-        Command::Tip => writeln!(out, "{}", project.tip()?)?,
-        Command::Timeline => terminal::print_json(&timeline(&Reader::open(&project)?))?,
-        Command::Stages => terminal::print_json(&stages(&Reader::open(&project)?))?,
-        Command::Active => {
+        Porcelain::Tip => writeln!(out, "{}", project.tip()?)?,
+        Porcelain::Timeline => terminal::print_json(&timeline(&Reader::open(&project)?))?,
+        Porcelain::Stages => terminal::print_json(&stages(&Reader::open(&project)?))?,
+        Porcelain::Active => {
             let reader = Reader::open(&project)?;
             let timelines = reader.history.timelines();
             let path =
@@ -73,7 +73,7 @@ pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
                 .chain(path)
                 .try_for_each(|id| writeln!(out, "{id}"))?;
         }
-        Command::Files { anchor, z } => {
+        Porcelain::Files { anchor, z } => {
             let reader = Reader::open(&project)?;
             let changes = match is_working_copy(&anchor) {
                 _ if reader.history.is_empty() => Vec::new(),
@@ -93,7 +93,7 @@ pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
                 }
             }
         }
-        Command::Parent { anchor } => {
+        Porcelain::Parent { anchor } => {
             let reader = Reader::open(&project)?;
             let parent = if reader.history.is_empty() || is_working_copy(&anchor) {
                 reader.history.current()
@@ -102,7 +102,7 @@ pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
             };
             parent.map_or(Ok(()), |parent| writeln!(out, "{parent}"))?;
         }
-        Command::Show { anchor, path } => {
+        Porcelain::Show { anchor, path } => {
             let reader = Reader::open(&project)?;
             let id = (!is_working_copy(&anchor)).then(|| reader.resolve(&anchor)).transpose()?;
             let missing = || {
@@ -139,7 +139,7 @@ fn all_anchors(history: &History) -> Vec<AnchorReport> {
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Row {
+struct TimelineRow {
     id: String,
     parents: Vec<String>,
     time: String,
@@ -173,7 +173,7 @@ struct Row {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Timeline {
-    rows: Vec<Row>,
+    rows: Vec<TimelineRow>,
     lane_count: u8,
     /// The folder that the porcelain's paths are relative to.
     root: String,
@@ -181,7 +181,7 @@ struct Timeline {
 
 fn timeline(reader: &Reader) -> Timeline {
     let head = reader.project.git_head();
-    let working_copy = Row {
+    let working_copy = TimelineRow {
         id: AnchorId::WORKING_COPY.to_string(),
         parents: reader.history.current().iter().map(AnchorId::to_string).collect(),
         time: local_time(now_ms()),
@@ -200,11 +200,11 @@ fn timeline(reader: &Reader) -> Timeline {
         branch: head.branch.unwrap_or_default(),
         timeline: reader.history.timelines().current_number().unwrap_or(1),
         unix_ms: now_ms(),
-        ..Row::default()
+        ..TimelineRow::default()
     };
     let row = |(index, anchor): (usize, AnchorReport)| {
         let time = local_time(anchor.unix_ms);
-        Row {
+        TimelineRow {
             parents: anchor.parent.into_iter().collect(),
             label: anchor.name.clone().unwrap_or_else(|| anchor.title.clone()),
             description: format!("{} · {time}", anchor.speedster),

@@ -147,7 +147,7 @@ impl ScanWriter<'_> {
         store.objects.write_snapshot(base, &changes, Gaps { safe, mounts, ..gaps }).map(Some)
     }
 
-    /// The survey remembers hashes, not whether the store still gives their bytes back.
+    /// The scan remembers hashes, not whether the store still gives their bytes back.
     fn store_missing(&self, changes: &[Change]) -> Result<()> {
         let (objects, root) = (&*self.store.objects, self.scanner.project.root());
         let files = changes.par_iter().with_min_len(64);

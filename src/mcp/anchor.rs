@@ -16,7 +16,7 @@ use crate::model::Label;
 /// touched.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Anchor {
+pub struct AnchorTool {
     /// One line on what changed
     title: String,
     /// Anything worth knowing later
@@ -33,7 +33,7 @@ pub struct Anchor {
     task: Option<String>,
 }
 
-impl Tool for Anchor {
+impl Tool for AnchorTool {
     const NAME: &str = "anchor";
     const TITLE: &str = "Seal an anchor";
     const EFFECT: Effect = Effect::Adds;

@@ -3,8 +3,8 @@
 
 mod anchor;
 mod caller;
-mod look;
-mod page;
+mod paging;
+mod read_only;
 mod restore;
 mod tool;
 
@@ -25,11 +25,11 @@ on) or `latest`, and add `-` for its parent. Use log and diff to see what earlie
 handoff to take up someone's work, and anchor to leave notes or to seal before a risky step. Use \
 timetravel and revert only when the user asks to go back.";
 
-struct Server {
+struct McpServer {
     tools: [Registration; 7],
 }
 
-impl ServerHandler for Server {
+impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("fp", env!("CARGO_PKG_VERSION")))
@@ -63,16 +63,16 @@ impl ServerHandler for Server {
 /// Serves on stdin and stdout until the client hangs up. A tool that is at work then finishes.
 pub fn serve() -> Result<()> {
     let tools = [
-        Registration::of::<look::Status>(),
-        Registration::of::<look::Log>(),
-        Registration::of::<look::Diff>(),
-        Registration::of::<anchor::Anchor>(),
-        Registration::of::<look::Handoff>(),
-        Registration::of::<restore::Timetravel>(),
-        Registration::of::<restore::Revert>(),
+        Registration::of::<read_only::StatusTool>(),
+        Registration::of::<read_only::LogTool>(),
+        Registration::of::<read_only::DiffTool>(),
+        Registration::of::<anchor::AnchorTool>(),
+        Registration::of::<read_only::HandoffTool>(),
+        Registration::of::<restore::TimetravelTool>(),
+        Registration::of::<restore::RevertTool>(),
     ];
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        match (Server { tools }).serve(rmcp::transport::stdio()).await {
+        match (McpServer { tools }).serve(rmcp::transport::stdio()).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             service => Ok(service?.waiting().await.map(drop)?),
         }

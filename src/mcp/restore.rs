@@ -22,7 +22,7 @@ use crate::model::Label;
 /// first, and later anchors stay. To take back one turn and keep the later ones, use revert.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Timetravel {
+pub struct TimetravelTool {
     /// An id, a name, `@` or `latest`; a `-` after it means its parent, so `@-` is one turn back
     anchor: String,
     /// Restore only these files and folders, from the project's root
@@ -32,7 +32,7 @@ pub struct Timetravel {
     token: Option<String>,
 }
 
-impl Tool for Timetravel {
+impl Tool for TimetravelTool {
     const NAME: &str = "timetravel";
     const TITLE: &str = "Put the files back";
     const EFFECT: Effect = Effect::RewritesFiles;
@@ -50,7 +50,7 @@ impl Tool for Timetravel {
 /// the same lines, the plan lists the conflicts and has no token.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Revert {
+pub struct RevertTool {
     /// The turn to take back: an id, a name, `@` or `latest`
     anchor: Option<String>,
     /// Instead of `anchor`: take back every turn of this session
@@ -63,7 +63,7 @@ pub struct Revert {
     token: Option<String>,
 }
 
-impl Tool for Revert {
+impl Tool for RevertTool {
     const NAME: &str = "revert";
     const TITLE: &str = "Take back a turn";
     const EFFECT: Effect = Effect::RewritesFiles;

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::caller::{Caller, Client};
-use super::page;
+use super::paging;
 use crate::base::problem::{hint_of, problem};
 use crate::base::text::{inert_lines, one_line};
 use crate::engine::{NotAProject, Project, Reader};
@@ -112,12 +112,12 @@ fn call<T: Tool>(mut arguments: JsonObject, client: Client) -> CallToolResult {
     };
     let mut result = match answer() {
         Ok(ToolResult::Text(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
-        Ok(ToolResult::Report(report)) => CallToolResult::structured(page::fit(&report)),
-        Ok(ToolResult::Failure(report)) => CallToolResult::structured_error(page::fit(&report)),
+        Ok(ToolResult::Report(report)) => CallToolResult::structured(paging::fit(&report)),
+        Ok(ToolResult::Failure(report)) => CallToolResult::structured_error(paging::fit(&report)),
         Err(error) => CallToolResult::error(vec![ContentBlock::text(explain(&error))]),
     };
     if !notices.is_empty() {
-        let notices = page::shortened(&notices.join("\n"), page::MOST_LINE_CHARS);
+        let notices = paging::shortened(&notices.join("\n"), paging::MOST_LINE_CHARS);
         // A client shows its model either the text or the structure.
         if let Some(report) = &mut result.structured_content {
             report["notice"] = notices.clone().into();
@@ -148,7 +148,7 @@ fn find_project(folder: Option<PathBuf>) -> Result<(Project, bool)> {
 }
 
 fn explain(error: &anyhow::Error) -> String {
-    let message = page::shortened(&inert_lines(&format!("{error:#}")), page::MOST_LINE_CHARS);
+    let message = paging::shortened(&inert_lines(&format!("{error:#}")), paging::MOST_LINE_CHARS);
     match hint_of(error) {
         Some(hint) => format!("{message}\nHint: {}", inert_lines(hint)),
         None => message,

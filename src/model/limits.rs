@@ -42,9 +42,9 @@ impl Limits {
     }
 }
 
-/// The error for a project beyond these limits.
+/// The error for a project beyond its limits.
 #[derive(Debug)]
-pub struct TooBig(pub Limits);
+pub struct TooBig;
 
 impl fmt::Display for TooBig {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -141,8 +141,7 @@ pub fn refusal(root: &ScannedFolder, limits: Limits, too_many: bool) -> anyhow::
         }
         _ => "If you want checkpoints here, run `fp anchor` once; hooks carry on from there.",
     };
-    problem(format!("it goes past the limit of {limit}.{heading}{folders}"), hint)
-        .context(TooBig(limits))
+    problem(format!("it goes past the limit of {limit}.{heading}{folders}"), hint).context(TooBig)
 }
 
 fn subfolders<'a>(

@@ -50,7 +50,7 @@ pub enum ScanItem {
     File(ScannedFile),
     Folder(Box<ScannedFolder>),
     Out(Uncovered),
-    /// Removed while the survey ran.
+    /// Removed while the scan ran.
     Gone,
 }
 

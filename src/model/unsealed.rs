@@ -87,7 +87,7 @@ impl Unsealed {
         Ok(unsealed)
     }
 
-    /// For a survey that was made to look at the ignored paths in `forced`: only those in
+    /// For a scan that was made to look at the ignored paths in `forced`: only those in
     /// `wanted` are sealed, and none counts as covered.
     pub fn treat_as_ignored(&mut self, forced: &BTreeSet<String>, wanted: &HashSet<&str>) {
         let shelters: HashSet<_> = forced.iter().flat_map(|path| path::ancestors(path)).collect();

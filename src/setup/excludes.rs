@@ -6,7 +6,7 @@ use anyhow::Result;
 use gix::bstr::ByteSlice as _;
 
 use super::files::Files;
-use super::{files, marked};
+use super::{files, marked_block};
 use crate::agents::machine::Machine;
 use crate::engine::git::global_excludes_file;
 use crate::model::coverage::STORE_EXCLUDES;
@@ -24,5 +24,10 @@ pub fn are_present(path: &Path) -> bool {
 pub fn add(path: &Path, files: &mut Files) -> Result<bool> {
     let has_returns = files::read(path)?.is_some_and(|text| text.contains_str("\r\n"));
     Ok(!are_present(path)
-        && marked::put(path, &STORE_EXCLUDES, if has_returns { "\r\n" } else { "\n" }, files)?)
+        && marked_block::put(
+            path,
+            &STORE_EXCLUDES,
+            if has_returns { "\r\n" } else { "\n" },
+            files,
+        )?)
 }

@@ -7,7 +7,7 @@ mod excludes;
 mod files;
 mod hooks;
 mod json;
-mod marked;
+mod marked_block;
 mod mcp;
 mod path;
 pub mod report;
@@ -189,8 +189,8 @@ impl<'a> Setup<'a> {
             ("git excludes", &[excludes::file(machine)][..]),
             ("PATH", &path::startup_files(machine)),
         ] {
-            for file in self.places(what, today).iter().filter(|file| marked::is_in(file)) {
-                let result = marked::take_out(file, &mut self.files);
+            for file in self.places(what, today).iter().filter(|file| marked_block::is_in(file)) {
+                let result = marked_block::take_out(file, &mut self.files);
                 self.note(what, file, ConfigOutcome::Removed, result);
             }
         }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::files::Files;
-use super::marked;
+use super::marked_block;
 use crate::agents::machine::{Machine, Os};
 
 const POSIX_LINE: &str = r#"case ":$PATH:" in *":$HOME/.local/bin:"*) ;; *) export PATH="$HOME/.local/bin:$PATH" ;; esac"#;
@@ -53,7 +53,7 @@ pub fn is_active(machine: &Machine) -> bool {
 /// Whether a new terminal will.
 pub fn is_arranged(machine: &Machine) -> bool {
     match file(machine) {
-        Some(file) => marked::is_in(&file),
+        Some(file) => marked_block::is_in(&file),
         None => registry::read().is_ok_and(|path| without(&path, machine) != path),
     }
 }
@@ -66,7 +66,7 @@ pub fn add(machine: &Machine, files: &mut Files) -> Result<bool> {
     let line = if users_shell(machine) == "fish" { FISH_LINE } else { POSIX_LINE };
     match file(machine) {
         // A shell takes a carriage return for part of a word.
-        Some(file) => marked::put(&file, &[line], "\n", files),
+        Some(file) => marked_block::put(&file, &[line], "\n", files),
         None => registry::write(&with(&registry::read()?, machine)).map(|()| true),
     }
 }

@@ -4,7 +4,7 @@ use std::mem;
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::state::{Browser, Cursor, Overlay, Pane};
+use super::state::{Browser, ListCursor, Overlay, Pane};
 use crate::app::browse::dialog::{self, BrowserAction, Dialog};
 
 pub const HELP: [(&str, &str); 17] = [
@@ -57,7 +57,7 @@ pub fn press(browser: &mut Browser, key: KeyEvent) {
         }
         (Overlay::Dialog(dialog), KeyCode::Char('y' | 'Y')) => agree(browser, dialog),
         (overlay, _) => {
-            let cursor = Cursor { at: chosen.overlay_scroll.into(), top: 0, height: 10 };
+            let cursor = ListCursor { at: chosen.overlay_scroll.into(), top: 0, height: 10 };
             if let Some(at) = moved(cursor, u16::MAX.into(), code) {
                 (chosen.overlay, chosen.overlay_scroll) = (overlay, at as u16);
             }
@@ -83,7 +83,7 @@ fn agree(browser: &mut Browser, mut dialog: Dialog) {
 }
 
 /// Where a key takes a cursor in a list of `length`, if it is a key that moves.
-fn moved(Cursor { at, height, .. }: Cursor, length: usize, code: KeyCode) -> Option<usize> {
+fn moved(ListCursor { at, height, .. }: ListCursor, length: usize, code: KeyCode) -> Option<usize> {
     let to = match code {
         KeyCode::Up | KeyCode::Char('k') => at.saturating_sub(1),
         KeyCode::Down | KeyCode::Char('j') => at + 1,

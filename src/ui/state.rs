@@ -46,13 +46,13 @@ pub enum Overlay {
 
 /// A place in a list, and the part of the list that is on screen.
 #[derive(Clone, Copy, Default)]
-pub struct Cursor {
+pub struct ListCursor {
     pub at: usize,
     pub top: usize,
     pub height: usize,
 }
 
-impl Cursor {
+impl ListCursor {
     pub fn scroll_into_view(&mut self, height: usize) {
         self.height = height.max(1);
         self.top = self.top.clamp((self.at + 1).saturating_sub(self.height), self.at);
@@ -70,11 +70,11 @@ pub struct ViewState {
     pub as_timetravel: bool,
     /// The side to compare from; `Some(None)` is the workspace.
     pub mark: Option<Option<AnchorId>>,
-    pub row: Cursor,
-    pub file: Cursor,
+    pub row: ListCursor,
+    pub file: ListCursor,
     /// The file last moved to, which is followed from one anchor to the next.
     pub path: Option<String>,
-    pub line: Cursor,
+    pub line: ListCursor,
     pub column: u16,
     pub is_zoomed: bool,
     pub is_leaving: bool,
@@ -120,7 +120,10 @@ impl Browser {
         let listing = Listing::new(history.clone(), RowFilter::default());
         let at = history.reader.history.current().and_then(|id| listing.place_of(id)).unwrap_or(0);
         Ok(Self {
-            chosen: ViewState { row: Cursor { at, ..Cursor::default() }, ..ViewState::default() },
+            chosen: ViewState {
+                row: ListCursor { at, ..ListCursor::default() },
+                ..ViewState::default()
+            },
             open_turns: turns::open_turns(&project),
             project,
             listing,

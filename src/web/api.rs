@@ -37,10 +37,10 @@ pub enum ApiRequest {
         id: String,
     },
     ChangedFiles {
-        pair: Pair,
+        pair: ComparedPair,
     },
     Patch {
-        pair: Pair,
+        pair: ComparedPair,
         path: String,
     },
     Anchor {
@@ -56,12 +56,12 @@ pub enum ApiRequest {
 
 /// Each side is an anchor's id or `workspace`; no `from` means whatever came before `to`.
 #[derive(Deserialize)]
-pub struct Pair {
+pub struct ComparedPair {
     from: Option<String>,
     to: String,
 }
 
-impl Pair {
+impl ComparedPair {
     fn comparison(&self, reader: &Reader) -> Result<Comparison> {
         Ok(match (self.from.as_deref(), self.to.as_str()) {
             (None, WORKSPACE) => Comparison::Unsealed,

@@ -30,7 +30,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'";
 
-type Reply = Response<Cursor<Vec<u8>>>;
+type HttpReply = Response<Cursor<Vec<u8>>>;
 
 pub struct Server {
     http: tiny_http::Server,
@@ -92,7 +92,7 @@ impl Server {
         (is_own_host && is_own_origin && has_token).then_some(path)
     }
 
-    fn answer(&self, request: &mut Request) -> Reply {
+    fn answer(&self, request: &mut Request) -> HttpReply {
         let Some(path) = self.admit(request) else {
             return reply(403, "text/plain", "Open the whole address that `fp web` printed.");
         };
@@ -113,7 +113,7 @@ impl Server {
     }
 }
 
-fn reply(status: u16, kind: &str, body: &str) -> Reply {
+fn reply(status: u16, kind: &str, body: &str) -> HttpReply {
     let headers = [
         ("Content-Type", &*format!("{kind}; charset=utf-8")),
         ("Content-Security-Policy", POLICY),
@@ -123,5 +123,7 @@ fn reply(status: u16, kind: &str, body: &str) -> Reply {
         ("Cache-Control", "no-store"),
     ]
     .map(|(name, value)| Header::from_bytes(name, value).expect("the headers are ASCII"));
-    headers.into_iter().fold(Response::from_data(body).with_status_code(status), Reply::with_header)
+    headers
+        .into_iter()
+        .fold(Response::from_data(body).with_status_code(status), HttpReply::with_header)
 }

@@ -16,6 +16,7 @@ mod handoff;
 mod hazards;
 mod hooks;
 mod ignored;
+mod layers;
 mod log;
 mod model;
 mod mounts;

@@ -33,7 +33,7 @@ pub struct Dialog {
     pub plan: Option<ConfirmedAction>,
 }
 
-/// A deed with the consent that a yes gives to it.
+/// An action with the consent that a yes gives to it.
 pub struct ConfirmedAction(Box<dyn FnOnce(&Project) -> Dialog + Send>);
 
 impl Dialog {

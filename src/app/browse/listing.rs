@@ -80,7 +80,7 @@ pub struct RowFilter {
     pub open: BTreeSet<String>,
 }
 
-enum Item {
+enum RowSource {
     Workspace,
     Anchor(GraphRow),
     Step { index: usize, owner: usize, is_loose: bool, number: usize, lanes: Vec<bool> },
@@ -115,7 +115,7 @@ pub struct Listing {
     pub scope: RowFilter,
     /// How many anchors are listed.
     pub anchors: usize,
-    items: Vec<Item>,
+    items: Vec<RowSource>,
 }
 
 impl Listing {
@@ -129,11 +129,11 @@ impl Listing {
         let mut forks: HashMap<_, Vec<_>> = HashMap::new();
         if search.is_empty() && !scope.all {
             for branch in timelines.branches() {
-                forks.entry(branch.from).or_default().push(Item::Fork(branch));
+                forks.entry(branch.from).or_default().push(RowSource::Fork(branch));
             }
         }
         let anchors = graph.len();
-        let mut items = Vec::from_iter(search.is_empty().then_some(Item::Workspace));
+        let mut items = Vec::from_iter(search.is_empty().then_some(RowSource::Workspace));
         for row in graph {
             let is_open =
                 |_: &_| scope.open.contains(&history.reader.history.id_at(row.index).to_string());
@@ -141,7 +141,7 @@ impl Listing {
             let list = |is_loose: bool, lanes: &[bool]| {
                 let steps: Vec<_> =
                     steps.into_iter().flatten().filter(|step| step.is_loose == is_loose).collect();
-                let item = |(step, number): (&&OwnedStep, usize)| Item::Step {
+                let item = |(step, number): (&&OwnedStep, usize)| RowSource::Step {
                     index: step.index,
                     owner: step.owner,
                     is_loose,
@@ -152,7 +152,7 @@ impl Listing {
             };
             let (later, own) = (list(true, &row.above), list(false, &row.below));
             items.extend(forks.remove(&Some(row.index)).into_iter().flatten().chain(later));
-            items.push(Item::Anchor(row));
+            items.push(RowSource::Anchor(row));
             items.extend(own);
         }
         items.extend(forks.remove(&None).into_iter().flatten());
@@ -165,9 +165,11 @@ impl Listing {
 
     fn index_at(&self, place: usize) -> Option<usize> {
         match self.items.get(place)? {
-            Item::Workspace => None,
-            Item::Anchor(GraphRow { index, .. }) | Item::Step { index, .. } => Some(*index),
-            Item::Fork(branch) => Some(branch.newest),
+            RowSource::Workspace => None,
+            RowSource::Anchor(GraphRow { index, .. }) | RowSource::Step { index, .. } => {
+                Some(*index)
+            }
+            RowSource::Fork(branch) => Some(branch.newest),
         }
     }
 
@@ -184,7 +186,7 @@ impl Listing {
     /// The place and id of the anchor at `place` or, for a step, of the one it shows under.
     pub fn turn_at(&self, place: usize) -> Option<(usize, AnchorId)> {
         let id = match self.items.get(place)? {
-            Item::Step { owner, .. } => self.history.reader.history.id_at(*owner),
+            RowSource::Step { owner, .. } => self.history.reader.history.id_at(*owner),
             _ => self.id_at(place)?,
         };
         Some((self.place_of(id)?, id))
@@ -195,10 +197,10 @@ impl Listing {
         let LoadedHistory { reader, timelines, steps, .. } = &*self.history;
         let subject_of = reader.project.git_subjects();
         let mut git_above = self.items.iter().take(start).rev().find_map(|item| match item {
-            Item::Anchor(row) => Some(reader.history.anchor_at(row.index).git),
+            RowSource::Anchor(row) => Some(reader.history.anchor_at(row.index).git),
             _ => None,
         });
-        let row = |(place, item): (usize, &Item)| {
+        let row = |(place, item): (usize, &RowSource)| {
             let mut row = Row {
                 kind: RowKind::Workspace,
                 title: "Unsealed changes".to_owned(),
@@ -215,15 +217,15 @@ impl Listing {
             let anchor = AnchorReport::new(&reader.history, timelines, index, stored);
             (row.age, row.time) = (age(anchor.unix_ms, now_ms()), local_time(anchor.unix_ms));
             (row.kind, row.title, row.graph) = match item {
-                Item::Workspace => return row,
-                Item::Anchor(graph) => {
+                RowSource::Workspace => return row,
+                RowSource::Anchor(graph) => {
                     row.steps = steps.get(&index).map_or(0, Vec::len);
                     if git_above.replace(git.clone()) != Some(git) {
                         row.git = wording::git_heading(&anchor, &subject_of);
                     }
                     (RowKind::Anchor, wording::title(&anchor), graph.clone())
                 }
-                Item::Step { number, is_loose, lanes, .. } => {
+                RowSource::Step { number, is_loose, lanes, .. } => {
                     // A turn that sealed no anchor has no row to carry its title.
                     let turn = if *is_loose {
                         format!(" of {}", inert(&anchor.title))
@@ -233,7 +235,7 @@ impl Listing {
                     let title = format!("step {number}{turn}");
                     (RowKind::Step, title, straight(index, lanes))
                 }
-                Item::Fork(Branch { timeline, anchors, .. }) => {
+                RowSource::Fork(Branch { timeline, anchors, .. }) => {
                     let title = format!("timeline #{timeline}: {}", count(*anchors, "anchor"));
                     (RowKind::Fork, title, straight(index, &[true]))
                 }

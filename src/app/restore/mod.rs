@@ -1,6 +1,6 @@
-//! Timetravel and revert: the preview and the deed.
+//! Timetravel and revert: the preview, and doing it.
 //!
-//! The deed begins by sealing the turns that it overrules, and `@` means the last of those. The
+//! A restore begins by sealing the turns that it overrules, and `@` means the last of those. The
 //! preview seals none, and reckons with them as [`Pending`] anchors.
 
 mod report;
@@ -168,7 +168,7 @@ impl RestoreRequest {
         consent.overruled.check(&project)?;
         let mut foreseen = None;
         if !turns::try_in_the_way(&project)?.is_empty() {
-            // Whatever would refuse the deed must do so before a turn is closed for it.
+            // Whatever would refuse the restore must do so before a turn is closed for it.
             let (report, plan) =
                 self.foresee(writer, &turns::pending(&writer.store, writer.differ())?)?;
             consent.check(|| Ok(report.digest.clone().unwrap_or_default()))?;

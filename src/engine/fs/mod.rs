@@ -2,4 +2,7 @@
 
 pub mod disk;
 pub mod mounts;
+pub mod owner;
 pub mod stat;
+pub mod sync;
+pub mod write;

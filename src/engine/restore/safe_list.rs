@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::Result;
 
 use crate::base::problem::problem;
-use crate::engine::fs::disk;
+use crate::engine::fs::{disk, write};
 use crate::engine::project::Project;
 use crate::engine::store::LockedStore;
 use crate::engine::worktree::{SafeFiles, Scanner};
@@ -26,6 +26,6 @@ pub fn add_to_safe_list(project: &Project, store: &LockedStore, paths: &[String]
         .map(str::to_owned)
         .chain(paths.iter().map(|path| patterns::literal(path)));
     fs::create_dir_all(&settings)?;
-    disk::replace(&file, lines.map(|line| line + "\n").collect::<String>().as_bytes(), true)?;
+    write::replace(&file, lines.map(|line| line + "\n").collect::<String>().as_bytes(), true)?;
     Scanner::new(project)?.safe_files.keep(root, store)
 }

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use crate::base::fail_point;
 use crate::base::progress::Progress;
-use crate::engine::fs::disk;
+use crate::engine::fs::{disk, sync, write};
 use crate::engine::store::Objects;
 use crate::model::restore::LeftAlone;
 use crate::model::{Abilities, Change, Hash, Kind, Node, ObjectSource as _, leaf, path};
@@ -43,7 +43,7 @@ pub fn slot_name(path: &str) -> String {
 
 impl Staging<'_> {
     pub fn clear(&self) -> Result<()> {
-        Ok(disk::discard(&self.folder)?)
+        Ok(write::discard(&self.folder)?)
     }
 
     /// Where the files that came out go once they are known to be stored, if there is such a folder.
@@ -66,7 +66,7 @@ impl Staging<'_> {
             {
                 fs::create_dir_all(folder)?;
                 fs::rename(slot, folder.join(uuid::Uuid::new_v4().to_string()))?;
-                disk::sync(folder)?;
+                sync::one(folder)?;
                 has_moved = true;
             }
         }
@@ -124,10 +124,10 @@ impl Staging<'_> {
         changes: Vec<Change>,
         left_alone: &mut Vec<LeftAlone>,
     ) -> Result<Vec<Change>> {
-        disk::make_private_folder(&self.folder)?;
+        write::make_private_folder(&self.folder)?;
         if changes.iter().filter(|change| leaf(change.before).is_some()).count() >= WORTH_DEFERRING
         {
-            disk::make_private_folder(&self.spent())?;
+            write::make_private_folder(&self.spent())?;
         }
         let (done, total) = (AtomicU64::new(0), changes.len() as u64);
         let stage = |change: Change| -> Result<Result<Change, LeftAlone>> {
@@ -144,7 +144,7 @@ impl Staging<'_> {
             let slot = self.slot(&change.path);
             let written = leaf(change.after).map_or(Ok(()), |after| self.write(&slot, after));
             if written.is_err() {
-                disk::discard(&slot)?;
+                write::discard(&slot)?;
             }
             Ok(written
                 .map_err(|error| LeftAlone::failure(&change.path, format_args!("{error:#}")))
@@ -166,7 +166,7 @@ impl Staging<'_> {
         let files =
             changes.iter().filter(|change| change.after.is_some_and(|it| it.kind == Kind::File));
         let slots = files.map(|change| self.slot(&change.path)).chain([self.folder.clone()]);
-        disk::sync_each(slots.collect()).context("Cannot sync the files to be restored")
+        sync::each(slots.collect()).context("Cannot sync the files to be restored")
     }
 
     /// After a crash, the staged files that still wait are checked. One that cannot be written
@@ -182,8 +182,8 @@ impl Staging<'_> {
                 && !self.is(&slot, after)?
                 && is_waiting()?
             {
-                disk::discard(&slot)?;
-                self.write(&slot, after).or_else(|_| disk::discard(&slot))?;
+                write::discard(&slot)?;
+                self.write(&slot, after).or_else(|_| write::discard(&slot))?;
             }
             anyhow::Ok(())
         })?;
@@ -197,10 +197,10 @@ impl Staging<'_> {
         match node.kind {
             Kind::Link => {
                 ensure!(self.abilities.links, "symlinks cannot be made here");
-                disk::make_link(str::from_utf8(&bytes)?, place)?;
+                write::make_link(str::from_utf8(&bytes)?, place)?;
             }
             _ => {
-                disk::make_private_file(place, &bytes)?;
+                write::make_private_file(place, &bytes)?;
                 self.set_mode(place, node.mode)?;
             }
         }
@@ -208,7 +208,7 @@ impl Staging<'_> {
     }
 
     pub fn set_mode(&self, place: &Path, mode: u32) -> io::Result<()> {
-        if self.abilities.modes { disk::set_mode(place, mode) } else { Ok(()) }
+        if self.abilities.modes { write::set_mode(place, mode) } else { Ok(()) }
     }
 
     /// The folders that must be opened to make these changes, outermost first, with their modes.

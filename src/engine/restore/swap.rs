@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 use super::stage::{CHANGED, OPEN, Staging, is_folder, slot_name};
 use crate::base::fail_point;
-use crate::engine::fs::disk;
+use crate::engine::fs::{disk, owner, sync, write};
 use crate::model::restore::{LeftAlone, Plan};
 use crate::model::{Change, Kind, Node, folder, leaf, path};
 
@@ -88,7 +88,7 @@ impl Staging<'_> {
         let parents = changes.iter().map(|change| path::split(&change.path).0);
         let folders: BTreeSet<_> = parents.chain(modes.into_keys()).collect();
         let folders = folders.into_iter().filter(|path| self.is_reachable(path).unwrap_or(true));
-        disk::sync_each(folders.map(|path| self.root.join(path)).collect())
+        sync::each(folders.map(|path| self.root.join(path)).collect())
             .context("Cannot sync the restored files")?;
 
         let mut named = HashSet::new();
@@ -122,7 +122,7 @@ impl Staging<'_> {
             // Cut short between the move and the second look.
             if exists(slot)? {
                 self.drop_displaced(slot, self.is(slot, before)?, || {
-                    disk::rename_to_free(slot, place)
+                    write::rename_to_free(slot, place)
                 })?;
             }
         }
@@ -139,7 +139,7 @@ impl Staging<'_> {
         };
         fail_point::pass("displaced");
         self.drop_displaced(slot, self.read_if_like(slot, before).ok() == Some(Some(bytes)), || {
-            disk::rename_to_free(slot, place)
+            write::rename_to_free(slot, place)
         })
     }
 
@@ -182,7 +182,7 @@ impl Staging<'_> {
             },
             None => None,
         };
-        disk::discard(&beside)?;
+        write::discard(&beside)?;
         let displaced = displaced.as_ref().map(|(node, bytes)| (*node, bytes.as_slice()));
         match self.swap(&slot, place, displaced, after) {
             Err(error)
@@ -192,10 +192,10 @@ impl Staging<'_> {
             {
                 let result = self
                     .write(&beside, after)
-                    .and_then(|()| Ok(disk::sync_each(vec![beside.clone()])?))
+                    .and_then(|()| Ok(sync::each(vec![beside.clone()])?))
                     .and_then(|()| self.swap(&beside, place, displaced, after));
-                disk::discard(&beside)?;
-                result.and(Ok(disk::discard(&slot)?))
+                write::discard(&beside)?;
+                result.and(Ok(write::discard(&slot)?))
             }
             result => result,
         }
@@ -230,7 +230,7 @@ impl Staging<'_> {
     ) -> Result<()> {
         let model =
             if displaced.is_some() { place } else { place.parent().expect("a path has a folder") };
-        if disk::copy_owner(slot, &model.symlink_metadata()?) && after.kind == Kind::File {
+        if owner::copy_owner(slot, &model.symlink_metadata()?) && after.kind == Kind::File {
             // A change of owner clears the set-id bits.
             self.set_mode(slot, after.mode)?;
         }
@@ -241,14 +241,14 @@ impl Staging<'_> {
         );
         fail_point::pass("looked");
         match displaced {
-            None => match disk::rename_to_free(slot, place) {
+            None => match write::rename_to_free(slot, place) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                     ensure!(self.is(place, after)?, "something else is in its place");
                     return Ok(());
                 }
                 result => result?,
             },
-            Some((before, bytes)) if disk::exchange(slot, place)? => {
+            Some((before, bytes)) if write::exchange(slot, place)? => {
                 fail_point::pass("displaced");
                 self.drop_displaced(
                     slot,
@@ -278,14 +278,14 @@ fn remove_folder(place: &Path) -> Result<()> {
 
 /// It stays private until its files are in and it gets its own mode.
 fn make_folder(place: &Path) -> Result<()> {
-    match disk::make_private_folder(place) {
+    match write::make_private_folder(place) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             ensure!(is_folder(place)?, "something else is in its place");
-            disk::set_mode(place, OPEN).ok();
+            write::set_mode(place, OPEN).ok();
         }
         result => {
             result?;
-            disk::copy_owner(
+            owner::copy_owner(
                 place,
                 &place.parent().expect("a path has a folder").symlink_metadata()?,
             );

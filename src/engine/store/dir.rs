@@ -13,7 +13,7 @@ use super::state_files::FileSpec;
 use super::state_io::StateFile;
 use crate::base::fail_point;
 use crate::base::problem::problem;
-use crate::engine::fs::{disk, stat};
+use crate::engine::fs::{disk, owner, stat, sync, write};
 use crate::engine::git::GitRepo;
 use crate::model::{Abilities, Kind};
 
@@ -106,11 +106,11 @@ impl StoreDir {
 
     fn mark(&self) -> io::Result<()> {
         fs::create_dir_all(self.0.parent().expect("a store is inside a project"))?;
-        unless_it_exists(disk::make_private_folder(&self.0))?;
-        unless_it_exists(disk::make_private_folder(&self.repo()))?;
+        unless_it_exists(write::make_private_folder(&self.0))?;
+        unless_it_exists(write::make_private_folder(&self.repo()))?;
         let (marker, content) = MARKER;
-        unless_it_exists(disk::make_private_file(&self.0.join(marker), content.as_bytes()))?;
-        unless_it_exists(disk::make_private_folder(&self.own_folder()))
+        unless_it_exists(write::make_private_file(&self.0.join(marker), content.as_bytes()))?;
+        unless_it_exists(write::make_private_folder(&self.own_folder()))
     }
 
     fn is_free(&self) -> io::Result<bool> {
@@ -193,7 +193,7 @@ impl StoreDir {
         let is_finished = self.is_finished()?;
         let may_be_stashed = || excluded && is_finished && git.is_some_and(GitRepo::has_stash);
         if !ignore.metadata().is_ok_and(|file| file.len() > 0) && !may_be_stashed() {
-            disk::replace(&ignore, b"*\n", false)?;
+            write::replace(&ignore, b"*\n", false)?;
         }
         if !is_finished {
             self.create().context("Cannot create the store")?;
@@ -203,11 +203,11 @@ impl StoreDir {
             if path.parent().is_some_and(Path::is_dir)
                 && !fs::read(&path).is_ok_and(|found| found == content.as_bytes())
             {
-                disk::replace(&path, content.as_bytes(), false)?;
+                write::replace(&path, content.as_bytes(), false)?;
             }
         }
         if self.0.metadata().is_ok_and(|top| disk::mode(&top) != 0o700) {
-            disk::set_mode(&self.0, 0o700).ok();
+            write::set_mode(&self.0, 0o700).ok();
         }
         Ok(())
     }
@@ -215,12 +215,12 @@ impl StoreDir {
     /// Lets jj-lib make a repository aside and moves its parts in, `store` last.
     fn create(&self) -> Result<()> {
         let scratch = self.own(state_files::NEW);
-        disk::discard(&scratch)?;
+        write::discard(&scratch)?;
         fs::create_dir(&scratch)?;
         create_repo(&scratch)?;
         let made = scratch.join(".jj");
-        disk::discard(&made.join("repo/store/git/hooks"))?;
-        disk::sync_each(all_below(&made)?)?;
+        write::discard(&made.join("repo/store/git/hooks"))?;
+        sync::each(all_below(&made)?)?;
         let mut parts = vec![PathBuf::from("working_copy")];
         for entry in fs::read_dir(made.join("repo"))? {
             parts.push(Path::new("repo").join(entry?.file_name()));
@@ -230,11 +230,11 @@ impl StoreDir {
             fail_point::pass("create");
             // An earlier attempt may have got this far, but whatever is at `store` is history.
             if !part.ends_with("store") {
-                disk::discard(&self.0.join(&part))?;
+                write::discard(&self.0.join(&part))?;
             }
             fs::rename(made.join(&part), self.0.join(&part))?;
         }
-        Ok(disk::discard(&scratch)?)
+        Ok(write::discard(&scratch)?)
     }
 
     /// Whether there is no need to try: the folder reads as it was made, or is on a usual file system.
@@ -256,22 +256,44 @@ impl StoreDir {
         if self.has_native_abilities()? {
             return Ok(Abilities::NATIVE);
         }
-        let found = disk::probe_abilities(&self.own_folder());
+        let found = write::probe_abilities(&self.own_folder());
         if found != self.known_abilities()? {
             self.state_file(state_files::ABILITIES).save_cache(&found).ok();
         }
         Ok(found)
     }
 
-    /// See [`disk::hand_back`].
+    /// See [`owner::hand_back`].
     pub fn hand_back(&self, root: &Path) {
         [&self.0, &root.join(".fp")]
             .into_iter()
-            .for_each(|own| disk::hand_back(own, [&self.0, root]));
+            .for_each(|own| owner::hand_back(own, [&self.0, root]));
     }
 
     pub fn size(&self) -> u64 {
         size_on_disk(&self.0)
+    }
+
+    /// Removes one of fp's own working folders.
+    pub fn discard(&self, folder: &FileSpec) -> io::Result<()> {
+        write::discard(&self.own(folder))
+    }
+
+    /// Another process may be at it too.
+    pub fn empty_trash(&self) {
+        let trash = self.own(state_files::TRASH);
+        for name in disk::names_in(&trash).unwrap_or_default() {
+            write::discard(&trash.join(name)).ok();
+        }
+    }
+
+    /// Removes the state files that a crash left half written. Needs the lock.
+    pub fn discard_unfinished(&self) -> io::Result<()> {
+        let folder = self.own_folder();
+        for name in disk::names_in(&folder)?.iter().filter(|name| name.starts_with(".tmp")) {
+            write::discard(&folder.join(name)).ok();
+        }
+        Ok(())
     }
 }
 

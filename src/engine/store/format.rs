@@ -11,7 +11,7 @@ use super::state_files;
 use super::state_files::{FileKind, FileSpec};
 use crate::base::fail_point;
 use crate::base::problem::problem;
-use crate::engine::fs::disk;
+use crate::engine::fs::{disk, write};
 
 /// Raised when an older fp could misread the store.
 const FORMAT: u32 = 2;
@@ -95,9 +95,9 @@ impl StoreDir {
             }
         }
         for name in OBSOLETE {
-            disk::discard(&self.own_folder().join(name))?;
+            write::discard(&self.own_folder().join(name))?;
         }
-        Ok(disk::replace(&self.own_folder().join(format!("{MARK}{FORMAT}")), b"", true)?)
+        Ok(write::replace(&self.own_folder().join(format!("{MARK}{FORMAT}")), b"", true)?)
     }
 
     fn checksummed_state() -> impl Iterator<Item = &'static FileSpec> {

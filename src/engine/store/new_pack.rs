@@ -17,7 +17,7 @@ use sha1::{Digest as _, Sha1};
 use tempfile::NamedTempFile;
 
 use crate::base::fail_point;
-use crate::engine::fs::disk;
+use crate::engine::fs::sync;
 use crate::model::Hash;
 
 const INDEX_HEADER: &[u8] = b"\xfftOc\0\0\0\x02";
@@ -107,7 +107,7 @@ impl NewPack {
             file.as_file().sync_data()?;
             file.persist(stem.with_extension(extension))?;
         }
-        disk::sync(&self.folder)?;
+        sync::one(&self.folder)?;
         Ok(Some(stem))
     }
 }

@@ -19,7 +19,7 @@ use super::jj::decode_commit;
 use super::new_pack::{Encoded, NewPack};
 use super::pack::{Decoder, Pack};
 use crate::base::problem::problem;
-use crate::engine::fs::disk;
+use crate::engine::fs::{disk, sync, write};
 use crate::model::{
     Anchor, Change, Gaps, Hash, ObjectSource, Put, Snapshot, Unreadable, folders_above,
 };
@@ -167,7 +167,7 @@ impl Objects {
         self.bytes_written.fetch_add(BLOCK_BYTES.max(bytes.len() as u64), Ordering::Relaxed);
         // gix takes a failure to replace a file for success on Windows.
         if cfg!(windows) {
-            disk::discard(&self.loose_path(hash))?;
+            write::discard(&self.loose_path(hash))?;
         }
         let written = self.loose.write_buf_with_known_id(kind, bytes, hash.git());
         written.map_err(|error| anyhow!(error)).context(CANNOT_WRITE)?;
@@ -220,7 +220,7 @@ impl Objects {
             files.iter().flat_map(|file| file.ancestors().skip(1).take(2)).collect();
         // One that is gone is in a pack.
         let sync = |path: &Path| {
-            let synced = disk::unless_gone(disk::sync(path)).map(drop);
+            let synced = disk::unless_gone(sync::one(path)).map(drop);
             synced.with_context(|| format!("Cannot sync {}", path.display()))
         };
         files.par_iter().try_for_each(|file| sync(file))?;

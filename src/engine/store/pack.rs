@@ -15,7 +15,7 @@ use gix_pack::data::decode::{entry, header};
 use gix_pack::{data, index};
 
 use super::new_pack::Encoded;
-use crate::engine::fs::disk;
+use crate::engine::fs::{disk, write};
 use crate::model::Hash;
 
 /// Far above any object of fp's. A damaged entry can claim any size.
@@ -148,6 +148,6 @@ impl Pack {
             Some(MOST_OBJECT_BYTES),
             data.version(),
         )?;
-        Ok(disk::replace(&self.stem.with_extension("idx"), &bytes, true)?)
+        Ok(write::replace(&self.stem.with_extension("idx"), &bytes, true)?)
     }
 }

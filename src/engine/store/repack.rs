@@ -19,7 +19,7 @@ use super::pack::{Decoder, Pack};
 use super::state_files;
 use crate::base::environment::GIT_ISOLATION;
 use crate::base::fail_point;
-use crate::engine::fs::disk;
+use crate::engine::fs::{disk, sync, write};
 use crate::model::{Hash, Unreadable};
 
 /// How far pruning goes where there is damage.
@@ -52,7 +52,7 @@ fn discard_named(folder: &Path, is_chosen: impl Fn(&str) -> bool) -> Result<()> 
     for name in disk::names_in(folder)?.iter().filter(|name| is_chosen(name)) {
         fail_point::pass("prune");
         let path = folder.join(name);
-        disk::discard(&path).with_context(|| format!("Cannot remove {}", path.display()))?;
+        write::discard(&path).with_context(|| format!("Cannot remove {}", path.display()))?;
     }
     Ok(())
 }
@@ -73,23 +73,23 @@ impl Repacker {
             return Ok(());
         }
         let (scratch, packs) = (self.dir.own(state_files::PACKING), self.objects.pack_folder());
-        disk::discard(&scratch)?;
+        write::discard(&scratch)?;
         fs::create_dir(&scratch)?;
         let packed = self.run_git(wanted, &scratch).and_then(|()| {
             for pack in Pack::all_in(&scratch)?.into_iter().map(|pack| pack.stem) {
                 let stem = packs.join(pack.file_name().expect("a pack has a name"));
                 for extension in ["pack", "idx"] {
-                    disk::sync(&pack.with_extension(extension))?;
+                    sync::one(&pack.with_extension(extension))?;
                     fs::rename(pack.with_extension(extension), stem.with_extension(extension))?;
                 }
-                disk::sync(&packs)?;
+                sync::one(&packs)?;
                 self.read_back(stem);
             }
             Ok(())
         });
         // If the disk is full, git has left the part of a pack that filled it.
         discard_named(&packs, |name| name.starts_with("tmp_"))?;
-        disk::discard(&scratch)?;
+        write::discard(&scratch)?;
         packed
     }
 
@@ -178,7 +178,9 @@ impl Repacker {
     /// Deletes the loose copies of what has been packed. Safe beside a writer.
     pub fn drop_copied_loose(&self) -> Result<()> {
         let copied = self.objects.loose_hashes()?.into_iter().filter(|hash| self.has_copied(*hash));
-        Ok(copied.into_iter().try_for_each(|hash| disk::discard(&self.objects.loose_path(hash)))?)
+        Ok(copied
+            .into_iter()
+            .try_for_each(|hash| write::discard(&self.objects.loose_path(hash)))?)
     }
 
     /// The objects of the old packs.
@@ -199,7 +201,7 @@ impl Repacker {
             fail_point::pass("prune");
             match self.objects.loose_path(hash) {
                 path if mode == PruneMode::Spare && !is_legible(&path) => left.push(path),
-                path => disk::discard(&path)?,
+                path => write::discard(&path)?,
             }
         }
         self.objects.close();
@@ -215,7 +217,7 @@ impl Repacker {
             // Windows deletes no file that is mapped.
             drop(pack);
             // Without its index it would come back to life.
-            disk::discard(&path)?;
+            write::discard(&path)?;
             discard_named(&packs, |name| packs.join(name).with_extension("") == stem)?;
         }
         discard_named(&packs, |name| name.starts_with(".tmp") || name == "multi-pack-index")?;
@@ -224,7 +226,7 @@ impl Repacker {
             // Only an empty one goes.
             fs::remove_dir(folder.join(name)).ok();
         }
-        disk::unless_gone(disk::sync(&packs))?;
+        disk::unless_gone(sync::one(&packs))?;
         Ok(left)
     }
 
@@ -257,7 +259,7 @@ impl Repacker {
                 && disk::look(&path)?.is_none()
             {
                 fs::create_dir_all(path.parent().expect("an object is in a folder"))?;
-                disk::replace(&path, bytes, true)?;
+                write::replace(&path, bytes, true)?;
             }
         }
         Ok(true)

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use super::dir::StoreDir;
 use super::state_files::{FileKind, FileSpec};
 use crate::base::problem::problem;
-use crate::engine::fs::disk;
+use crate::engine::fs::{disk, sync, write};
 
 /// Caches are written in this program's own layout, so each version keeps its own.
 const CACHE_TAG: &str = concat!("fp ", env!("CARGO_PKG_VERSION"), " cache 2\n");
@@ -85,9 +85,9 @@ impl StateFile {
 
     pub fn remove(&self) -> Result<()> {
         if self.exists()? {
-            disk::discard(&self.path()).with_context(|| self.cannot("remove"))?;
+            write::discard(&self.path()).with_context(|| self.cannot("remove"))?;
             if self.file.kind == FileKind::State {
-                disk::sync(&self.dir.own_folder()).with_context(|| self.cannot("remove"))?;
+                sync::one(&self.dir.own_folder()).with_context(|| self.cannot("remove"))?;
             }
         }
         Ok(())
@@ -109,7 +109,7 @@ impl StateFile {
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
-        disk::replace(&self.path(), bytes, self.file.kind == FileKind::State)
+        write::replace(&self.path(), bytes, self.file.kind == FileKind::State)
             .with_context(|| self.cannot("write"))
     }
 

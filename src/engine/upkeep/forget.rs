@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 
-use crate::engine::fs::disk;
 use crate::engine::history::HistoryEditor;
 use crate::engine::project::Project;
 use crate::engine::query::preview_forget;
@@ -44,7 +43,7 @@ pub fn forget_history(
     // What is set aside is in no anchor, so it may be the only copy of a save.
     let set_aside = matches!(forget, Forget::All).then_some(state_files::SET_ASIDE);
     for folder in [state_files::STAGING, state_files::TRASH].into_iter().chain(set_aside) {
-        disk::discard(&store.dir.own(folder))?;
+        store.dir.discard(folder)?;
     }
     Ok(forgotten)
 }

@@ -9,7 +9,6 @@ use serde::Serialize;
 
 use crate::base::environment::now_ms;
 use crate::base::fail_point;
-use crate::engine::fs::disk;
 use crate::engine::history::{HistoryEditor, Reachable, Unlisted, load_history, unlisted};
 use crate::engine::project::Project;
 use crate::engine::seal::ScanWriter;
@@ -169,11 +168,7 @@ impl Compaction {
         }
         stamps.save(dir, objects);
 
-        for name in
-            disk::names_in(&dir.own_folder())?.iter().filter(|name| name.starts_with(".tmp"))
-        {
-            disk::discard(&dir.own_folder().join(name)).ok();
-        }
+        dir.discard_unfinished()?;
         // A writer may have added up the store meanwhile.
         UpkeepCounters::load(dir).without_sum().save(dir);
         Ok(())

@@ -11,5 +11,5 @@ pub use self::forget::forget_history;
 pub use self::gc::{Compaction, Upkeep, drop_old_steps, mend_objects};
 pub use self::migration::migrate;
 pub use self::repair::mend_state;
-pub use self::schedule::{UpkeepLock, empty_trash};
+pub use self::schedule::UpkeepLock;
 pub use self::size_notice::{size_is_news, size_notice, tell_size};

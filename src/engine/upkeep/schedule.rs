@@ -28,14 +28,6 @@ fn wait_for_quiet(dir: &StoreDir) {
     }
 }
 
-/// Another process may be at it too.
-pub fn empty_trash(dir: &StoreDir) {
-    let trash = dir.own(state_files::TRASH);
-    for name in disk::names_in(&trash).unwrap_or_default() {
-        disk::discard(&trash.join(name)).ok();
-    }
-}
-
 /// Held for as long as one upkeep or `forget` lasts.
 pub struct UpkeepLock {
     _file: File,
@@ -55,7 +47,7 @@ impl UpkeepLock {
     pub fn acquire_if_due(dir: &StoreDir) -> Result<Option<(Self, bool)>> {
         dir.check_format()?;
         wait_for_quiet(dir);
-        empty_trash(dir);
+        dir.empty_trash();
         let (file, counters) =
             (dir.lock_file(state_files::UPKEEP_LOCK)?, UpkeepCounters::load(dir));
         match file.try_lock() {

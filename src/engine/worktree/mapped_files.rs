@@ -1,7 +1,7 @@
 //! Seeing writes through a memory map, which need not change a file's stamp.
 //!
 //! The kernel updates a file's times only at the first write to a clean page. So a file that was
-//! read while its pages could still be dirty is *watched*: each survey reads it again, until one
+//! read while its pages could still be dirty is *watched*: each scan reads it again, until one
 //! has done so after they must have been written out. When that would be too much reading, as after
 //! a checkout, only the files that are likely to be mapped are watched. Flushing or leasing a file
 //! would tell for sure, but could hold up the programs that use it.
@@ -22,12 +22,12 @@ const MOST_FILES: u64 = 128;
 const MOST_BYTES: u64 = 16 << 20;
 
 #[derive(Default)]
-struct Load {
+struct Volume {
     files: AtomicU64,
     bytes: AtomicU64,
 }
 
-impl Load {
+impl Volume {
     fn add(&self, size: u64) {
         self.files.fetch_add(1, Relaxed);
         self.bytes.fetch_add(size, Relaxed);
@@ -47,19 +47,19 @@ pub struct Watch {
     /// A file that last changed before this has no dirty pages.
     clean_before_ns: i128,
     /// What the walk found that is watched, or could be.
-    candidates: Load,
+    candidates: Volume,
     /// The inodes that programs have mapped; set only if the candidates are too many.
     mapped: OnceLock<HashSet<u64>>,
-    binaries: Load,
+    binaries: Volume,
 }
 
 impl Watch {
     pub fn new(root: &Path, now_ns: i128) -> Self {
         Self {
             clean_before_ns: if stat::is_in_memory(root) { i128::MIN } else { now_ns - DIRTY_NS },
-            candidates: Load::default(),
+            candidates: Volume::default(),
             mapped: OnceLock::new(),
-            binaries: Load::default(),
+            binaries: Volume::default(),
         }
     }
 
@@ -77,7 +77,7 @@ impl Watch {
     /// Must come between the walk and the reading: what an earlier map wrote is then read, and a
     /// later map changes the stamp.
     pub fn narrow_if_crowded(&self) {
-        let Load { files, bytes } = &self.candidates;
+        let Volume { files, bytes } = &self.candidates;
         if files.load(Relaxed) > MOST_FILES || bytes.load(Relaxed) > MOST_BYTES {
             self.mapped.get_or_init(shared_maps);
         }
@@ -93,7 +93,7 @@ impl Watch {
     }
 
     /// Reads the watched files in `folder`, and marks those that have changed as unread. Says
-    /// whether the memo has anything to learn.
+    /// whether the cache has anything to learn.
     pub fn read_again(&self, place: &Path, folder: &mut ScannedFolder) -> bool {
         if self.candidates.files.load(Relaxed) == 0 {
             return false;

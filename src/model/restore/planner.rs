@@ -37,7 +37,7 @@ pub struct PlanInputs<'a> {
 pub struct Planned {
     pub plan: Plan,
     pub scan: Scan,
-    /// Ignored paths that the survey looked at because the goal holds them.
+    /// Ignored paths that the scan looked at because the goal holds them.
     pub forced: BTreeSet<String>,
     pub loan_changes: LoanChanges,
     pub exceptions: Exceptions,

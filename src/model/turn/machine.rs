@@ -1,169 +1,17 @@
 //! The state machine. It knows no agent and touches no file: events go in, actions come out.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::event::{Event, EventKind};
 use super::prompt;
-use crate::model::anchor::AnchorId;
+use super::state::{Stage, Turn};
 
 /// How long a turn holds the folder without a sign of life.
 const EXPIRY_MS: i64 = 30 * 60_000;
 /// Every hook reads the whole state, so only the latest sessions are remembered.
 const MOST_REMEMBERED: usize = 32;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum EventKind {
-    /// A prompt was sent.
-    Start,
-    /// A tool ran.
-    Step,
-    /// The turn ended just now.
-    End,
-    /// The turn is over, but may have been for a while.
-    Leave,
-}
-
-#[derive(Clone, Debug)]
-pub struct Event {
-    pub kind: EventKind,
-    pub speedster: String,
-    pub session: String,
-    /// The agent's own name for the turn.
-    pub turn_id: Option<String>,
-    pub prompt: Option<String>,
-    pub transcript: Option<PathBuf>,
-    /// A process that lives as long as the session.
-    pub pid: Option<u32>,
-    pub from_subagent: bool,
-    /// The agent was sent back to work after it had ended this turn.
-    pub is_continued: bool,
-    /// Whether the sender can be told to wait.
-    pub can_block: bool,
-    /// The payload was unreadable, so only the kind and the speedster are known.
-    pub is_guessed: bool,
-}
-
-impl Event {
-    pub fn new(kind: EventKind, speedster: &str, session: Option<String>) -> Self {
-        Self {
-            kind,
-            speedster: speedster.to_owned(),
-            session: session.filter(|id| !id.is_empty()).unwrap_or_else(|| speedster.to_owned()),
-            turn_id: None,
-            prompt: None,
-            transcript: None,
-            pid: None,
-            from_subagent: false,
-            is_continued: false,
-            can_block: true,
-            is_guessed: false,
-        }
-    }
-
-    /// The start of its turn, for a project that did not hear the real one.
-    pub fn as_start(&self) -> Self {
-        Self { kind: EventKind::Start, can_block: false, ..self.clone() }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-enum Stage {
-    #[default]
-    Running,
-    /// Ended, and yet steps came: they are still to be sealed, but it holds the folder no more.
-    Trailing,
-    /// Closed without its post, which may still come.
-    Lapsed,
-    Ended,
-}
-
-/// The latest turn of one session.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Turn {
-    /// Ties the turn's steps to its anchor.
-    pub key: String,
-    pub speedster: String,
-    pub session: String,
-    pub turn_id: Option<String>,
-    previous_turn_id: Option<String>,
-    pub prompt: Option<String>,
-    pub transcript: Option<PathBuf>,
-    /// The transcript's length when the turn began.
-    pub transcript_start: u64,
-    pub pid: Option<u32>,
-    pub started_ms: i64,
-    active_ms: i64,
-    stage: Stage,
-    pub has_steps: bool,
-    /// Whether the session reports its prompts, so that an end alone is no new turn.
-    reports_prompts: bool,
-    /// Whether the history has its prompt yet.
-    pub is_recorded: bool,
-    /// The anchor that the files were on when the session last saw them.
-    pub left_at: Option<AnchorId>,
-    /// The paths that were restored since.
-    pub restored: BTreeSet<String>,
-}
-
-impl Turn {
-    pub fn title(&self) -> String {
-        prompt::title(self.prompt.as_deref().unwrap_or_default())
-    }
-
-    pub fn is_open(&self) -> bool {
-        matches!(self.stage, Stage::Running | Stage::Trailing)
-    }
-
-    pub fn restore_everything(&mut self) {
-        // The empty path is the root.
-        self.restored = BTreeSet::from([String::new()]);
-    }
-
-    /// The event by which it carries on in another work tree.
-    pub fn start_elsewhere(&self) -> Event {
-        Event {
-            turn_id: self.turn_id.clone(),
-            prompt: self.prompt.clone(),
-            transcript: self.transcript.clone(),
-            pid: self.pid,
-            can_block: false,
-            ..Event::new(EventKind::Start, &self.speedster, Some(self.session.clone()))
-        }
-    }
-
-    pub fn is_of(&self, event: &Event) -> bool {
-        self.speedster == event.speedster && self.session == event.session
-    }
-
-    pub fn has_id_of(&self, event: &Event) -> bool {
-        self.turn_id.is_some() && self.turn_id == event.turn_id
-    }
-
-    /// Whether `event` only says again that this turn has ended.
-    pub fn is_repeated_by(&self, event: &Event) -> bool {
-        // For a session that reports nothing but ends, and no ids, each end is a new turn.
-        let is_same = match event.turn_id {
-            Some(_) => self.has_id_of(event),
-            None => self.reports_prompts || self.has_steps,
-        };
-        let is_plain_end =
-            event.kind == EventKind::End && !event.is_continued && !event.from_subagent;
-        self.stage == Stage::Ended && is_plain_end && is_same
-    }
-
-    /// Whether `event` is of the turn before this one.
-    pub fn follows(&self, event: &Event) -> bool {
-        self.previous_turn_id.is_some() && self.previous_turn_id == event.turn_id
-    }
-}
-
-/// When the turn with this key began, on a clock that does not run backwards between two anchors.
-pub fn moment_of(key: &str) -> Option<i64> {
-    i64::from_str_radix(key.split_once('-')?.0, 16).ok()
-}
 
 /// What the machine cannot know by itself.
 pub struct Facts {

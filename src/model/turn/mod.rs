@@ -1,6 +1,10 @@
 //! Turns: who is working in a project, and what each of their events seals.
 
+mod event;
 mod machine;
 pub mod prompt;
+mod state;
 
-pub use self::machine::{Event, EventKind, Facts, Turn, TurnEffect, Turns, moment_of};
+pub use self::event::{Event, EventKind};
+pub use self::machine::{Facts, TurnEffect, Turns};
+pub use self::state::{Turn, moment_of};

@@ -21,7 +21,7 @@ use jj_lib::tree_merge::MergeOptions;
 use jj_lib::workspace::Workspace;
 use pollster::FutureExt as _;
 
-use crate::engine::fs::disk;
+use crate::engine::fs::{disk, write};
 use crate::engine::store::dir::StoreDir;
 use crate::model::{Anchor, AnchorId, Hash, Unreadable, trailers};
 
@@ -88,16 +88,16 @@ impl Backend {
     /// metadata from the commits, whose headers carry the same change ids.
     pub fn reset(dir: &StoreDir) -> Result<()> {
         let (store, git) = (dir.repo().join("store"), dir.git_dir());
-        disk::discard(&store.join("extra"))?;
+        write::discard(&store.join("extra"))?;
         fs::create_dir_all(store.join("extra").join("heads"))?;
         fs::create_dir_all(git.join("refs"))?;
-        disk::discard(&git.join("packed-refs.lock"))?;
-        disk::replace(&git.join("config"), GIT_CONFIG.as_bytes(), true)?;
+        write::discard(&git.join("packed-refs.lock"))?;
+        write::replace(&git.join("config"), GIT_CONFIG.as_bytes(), true)?;
         for entry in fs::read_dir(git.join(KEEP_REFS)).into_iter().flatten().flatten() {
             if entry.path().extension().is_some()
                 || entry.metadata().is_ok_and(|file| file.len() == 0)
             {
-                disk::discard(&entry.path())?;
+                write::discard(&entry.path())?;
             }
         }
         Ok(())
@@ -140,10 +140,10 @@ impl Backend {
             heads.iter().map(|head| keep.join(head.to_string())).collect();
         for entry in fs::read_dir(&keep).into_iter().flatten().flatten() {
             if !wanted.contains(&entry.path()) {
-                disk::discard(&entry.path())?;
+                write::discard(&entry.path())?;
             }
         }
-        disk::discard(&git.join("packed-refs"))?;
+        write::discard(&git.join("packed-refs"))?;
         let unkept: Vec<_> = heads
             .iter()
             .filter(|head| !keep.join(head.to_string()).exists())

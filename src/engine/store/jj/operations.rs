@@ -20,7 +20,7 @@ use pollster::FutureExt as _;
 
 use super::commits::{commit_id, root_commit};
 use crate::base::fail_point;
-use crate::engine::fs::disk;
+use crate::engine::fs::sync;
 use crate::engine::store::dir::StoreDir;
 use crate::model::Hash;
 
@@ -119,7 +119,7 @@ impl OpLog {
         let id = self.operations.write_operation(&record).block_on()?;
         fail_point::pass("operation");
         self.heads.update_op_heads(&self.head_ids(), &id).block_on()?;
-        disk::sync(&self.repo.join("op_heads").join("heads"))?;
+        sync::one(&self.repo.join("op_heads").join("heads"))?;
         fail_point::pass("published");
         // A reader that still wants the old operation starts again.
         for (folder, kept) in [("operations", id.hex()), ("views", view_id.hex())] {

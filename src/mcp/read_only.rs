@@ -8,7 +8,7 @@ use rmcp::schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::page;
+use super::paging;
 use super::tool::{Effect, Tool, ToolContext, ToolResult};
 use crate::app::anchors::ChangeReport;
 use crate::app::diff::FileReport;
@@ -27,9 +27,9 @@ const MOST_PROMPT_CHARS: usize = 300;
 /// are not sealed yet, and which agents are mid-turn.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Status {}
+pub struct StatusTool {}
 
-impl Tool for Status {
+impl Tool for StatusTool {
     const NAME: &str = "status";
     const TITLE: &str = "Show the status";
     const EFFECT: Effect = Effect::Reads;
@@ -50,7 +50,7 @@ impl Tool for Status {
 /// notes and how many files changed. If there are more, `nextOffset` is the offset to ask for.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Log {
+pub struct LogTool {
     /// Every timeline, abandoned ones too
     all: bool,
     /// The most anchors to list (default 20)
@@ -71,7 +71,7 @@ pub struct Log {
     paths: Vec<PathBuf>,
 }
 
-impl Tool for Log {
+impl Tool for LogTool {
     const NAME: &str = "log";
     const TITLE: &str = "List anchors";
     const EFFECT: Effect = Effect::Reads;
@@ -89,9 +89,9 @@ impl Tool for Log {
 
         let (mut anchors, mut bytes) = (Vec::new(), 0);
         for entry in entries.iter().take(end).skip(offset) {
-            let anchor = page::fit_into(&brief(entry), page::MOST_BYTES / 2);
+            let anchor = paging::fit_into(&brief(entry), paging::MOST_BYTES / 2);
             bytes += anchor.to_string().len();
-            if bytes > page::MOST_BYTES * 9 / 10 && !anchors.is_empty() {
+            if bytes > paging::MOST_BYTES * 9 / 10 && !anchors.is_empty() {
                 break;
             }
             anchors.push(anchor);
@@ -123,7 +123,7 @@ fn brief(entry: &LogEntry) -> Value {
         "branch": anchor.branch,
         "current": anchor.current.then_some(true),
         "offCurrentPath": (!anchor.on_current_path).then_some(true),
-        "prompt": prompt.map(|prompt| page::shortened(prompt, MOST_PROMPT_CHARS)),
+        "prompt": prompt.map(|prompt| paging::shortened(prompt, MOST_PROMPT_CHARS)),
         "changes": entry.changes,
         "tasks": anchor.tasks,
         "notes": anchor.notes,
@@ -140,7 +140,7 @@ fn brief(entry: &LogEntry) -> Value {
 /// `stat` and then ask for `paths`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Diff {
+pub struct DiffTool {
     /// An id, a name, `@` or `latest`; a `-` after it means its parent
     anchor: Option<String>,
     /// The anchor to compare to
@@ -157,7 +157,7 @@ pub struct Diff {
     offset: usize,
 }
 
-impl Tool for Diff {
+impl Tool for DiffTool {
     const NAME: &str = "diff";
     const TITLE: &str = "Show changes";
     const EFFECT: Effect = Effect::Reads;
@@ -199,7 +199,7 @@ impl Tool for Diff {
             .into_iter()
             .map(|folder| Ok(format!("{} {}/ (folder)", folder.status, inert(&folder.path))));
         let lines = diff.files.iter().flat_map(lines_of).chain(folders);
-        page::of_lines(lines, self.offset).map(ToolResult::Text)
+        paging::of_lines(lines, self.offset).map(ToolResult::Text)
     }
 }
 
@@ -220,7 +220,7 @@ fn file_lines(file: &FileReport) -> Vec<String> {
 /// notes, the turns with their prompts and files, and what was tried and abandoned.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Handoff {
+pub struct HandoffTool {
     /// Tell the story up to this anchor, not up to the present
     anchor: Option<String>,
     /// Only anchors filed under this task
@@ -233,7 +233,7 @@ pub struct Handoff {
     offset: usize,
 }
 
-impl Tool for Handoff {
+impl Tool for HandoffTool {
     const NAME: &str = "handoff";
     const TITLE: &str = "Take up earlier work";
     const EFFECT: Effect = Effect::Reads;
@@ -242,7 +242,7 @@ impl Tool for Handoff {
         let Self { anchor, task, session, limit, offset } = self;
         let query = HandoffQuery { anchor, task, session, limit: limit.unwrap_or(USUAL_LIMIT) };
         let markdown = query.run(&call.reader()?)?.to_string();
-        page::of_lines(markdown.lines().map(|line| Ok(line.to_owned())), offset)
+        paging::of_lines(markdown.lines().map(|line| Ok(line.to_owned())), offset)
             .map(ToolResult::Text)
     }
 }

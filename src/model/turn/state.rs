@@ -1,0 +1,107 @@
+//! What is remembered of a turn.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::event::{Event, EventKind};
+use super::prompt;
+use crate::model::anchor::AnchorId;
+
+/// The latest turn of one session.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turn {
+    /// Ties the turn's steps to its anchor.
+    pub key: String,
+    pub speedster: String,
+    pub session: String,
+    pub turn_id: Option<String>,
+    pub(super) previous_turn_id: Option<String>,
+    pub prompt: Option<String>,
+    pub transcript: Option<PathBuf>,
+    /// The transcript's length when the turn began.
+    pub transcript_start: u64,
+    pub pid: Option<u32>,
+    pub started_ms: i64,
+    pub(super) active_ms: i64,
+    pub(super) stage: Stage,
+    pub has_steps: bool,
+    /// Whether the session reports its prompts, so that an end alone is no new turn.
+    pub(super) reports_prompts: bool,
+    /// Whether the history has its prompt yet.
+    pub is_recorded: bool,
+    /// The anchor that the files were on when the session last saw them.
+    pub left_at: Option<AnchorId>,
+    /// The paths that were restored since.
+    pub restored: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) enum Stage {
+    #[default]
+    Running,
+    /// Ended, and yet steps came: they are still to be sealed, but it holds the folder no more.
+    Trailing,
+    /// Closed without its post, which may still come.
+    Lapsed,
+    Ended,
+}
+
+impl Turn {
+    pub fn title(&self) -> String {
+        prompt::title(self.prompt.as_deref().unwrap_or_default())
+    }
+
+    pub fn is_open(&self) -> bool {
+        matches!(self.stage, Stage::Running | Stage::Trailing)
+    }
+
+    pub fn restore_everything(&mut self) {
+        // The empty path is the root.
+        self.restored = BTreeSet::from([String::new()]);
+    }
+
+    /// The event by which it carries on in another work tree.
+    pub fn start_elsewhere(&self) -> Event {
+        Event {
+            turn_id: self.turn_id.clone(),
+            prompt: self.prompt.clone(),
+            transcript: self.transcript.clone(),
+            pid: self.pid,
+            can_block: false,
+            ..Event::new(EventKind::Start, &self.speedster, Some(self.session.clone()))
+        }
+    }
+
+    pub fn is_of(&self, event: &Event) -> bool {
+        self.speedster == event.speedster && self.session == event.session
+    }
+
+    pub fn has_id_of(&self, event: &Event) -> bool {
+        self.turn_id.is_some() && self.turn_id == event.turn_id
+    }
+
+    /// Whether `event` only says again that this turn has ended.
+    pub fn is_repeated_by(&self, event: &Event) -> bool {
+        // For a session that reports nothing but ends, and no ids, each end is a new turn.
+        let is_same = match event.turn_id {
+            Some(_) => self.has_id_of(event),
+            None => self.reports_prompts || self.has_steps,
+        };
+        let is_plain_end =
+            event.kind == EventKind::End && !event.is_continued && !event.from_subagent;
+        self.stage == Stage::Ended && is_plain_end && is_same
+    }
+
+    /// Whether `event` is of the turn before this one.
+    pub fn follows(&self, event: &Event) -> bool {
+        self.previous_turn_id.is_some() && self.previous_turn_id == event.turn_id
+    }
+}
+
+/// When the turn with this key began, on a clock that does not run backwards between two anchors.
+pub fn moment_of(key: &str) -> Option<i64> {
+    i64::from_str_radix(key.split_once('-')?.0, 16).ok()
+}
