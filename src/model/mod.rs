@@ -7,6 +7,8 @@ mod compare;
 pub mod coverage;
 mod diff;
 mod disk;
+#[cfg(test)]
+mod fixture;
 pub mod forget;
 mod hash;
 mod history;

@@ -240,7 +240,14 @@ pub fn gather<'a, T, K: Eq + Hash>(items: &'a [T], key: impl Fn(&'a T) -> K) -> 
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::collection::vec;
+    use proptest::prelude::any;
+    use proptest::sample::Index;
+
     use super::*;
+    use crate::model::fixture::for_all;
 
     /// 0 ─ 1 ─ 2, with 3 ─ 4 forked from 1, and 5 forked from 0.
     fn model(current: usize, heading: usize) -> Timelines {
@@ -301,5 +308,61 @@ mod tests {
         let rows = model(4, 4).graph(&[5, 4, 3, 2, 1, 0]);
         let drawn: Vec<_> = rows.iter().map(|row| row.draw('o').trim_end().to_owned()).collect();
         assert_eq!(drawn, ["  o", "o │", "o │", "│ │ o", "o─│─╯", "o─╯"]);
+    }
+
+    /// Any tree of anchors, with a current one and one that was the latest.
+    fn for_all_trees(property: impl Fn(Timelines, Vec<Link>)) {
+        for_all((vec(any::<Index>(), 1..20), any::<[Index; 2]>()), |(parents, chosen)| {
+            let link = |(at, parent): (usize, &Index)| Link {
+                parent: (at > 0).then(|| parent.index(at)),
+                is_step: false,
+            };
+            let links: Vec<_> = parents.iter().enumerate().map(link).collect();
+            let [current, heading] = chosen.map(|it| Some(it.index(links.len())));
+            property(Timelines::new(links.clone(), current, heading), links);
+        });
+    }
+
+    #[test]
+    fn each_tip_ends_one_timeline_and_no_later_anchor_renumbers_any() {
+        for_all_trees(|model, links| {
+            let is_tip = |&index: &usize| links.iter().all(|link| link.parent != Some(index));
+            let tips: BTreeSet<_> = (0..links.len()).filter(is_tip).collect();
+            assert_eq!((model.count(), model.tips().collect()), (tips.len(), tips));
+            let earlier = Timelines::new(links[..links.len() - 1].to_vec(), None, None);
+            for index in earlier.all() {
+                assert_eq!(earlier.place(index).timeline, model.place(index).timeline);
+            }
+        });
+    }
+
+    #[test]
+    fn every_anchor_is_on_the_current_timeline_or_on_a_branch() {
+        for_all_trees(|model, links| {
+            assert!(model.current_timeline().any(|index| Some(index) == model.current()));
+            let ends = model
+                .branches()
+                .into_iter()
+                .map(|branch| Some(branch.newest))
+                .chain([model.latest()]);
+            assert_eq!(
+                ends.flat_map(|end| model.path_from(end)).collect::<BTreeSet<_>>().len(),
+                links.len()
+            );
+        });
+    }
+
+    #[test]
+    fn the_lines_of_the_graph_never_break() {
+        for_all_trees(|model, _| {
+            let used =
+                |lanes: &[bool]| (0..lanes.len()).filter(|&lane| lanes[lane]).collect::<Vec<_>>();
+            let rows = model.graph(&model.all().collect::<Vec<_>>());
+            rows.windows(2).for_each(|pair| assert_eq!(used(&pair[0].below), used(&pair[1].above)));
+            assert!(!rows.last().unwrap().below.contains(&true));
+            for row in rows {
+                assert_eq!(row.lane == 0, model.place(row.index).on_current_timeline);
+            }
+        });
     }
 }

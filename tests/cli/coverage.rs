@@ -13,28 +13,13 @@ fn write_all(s: &Sandbox, paths: &str) {
 }
 
 #[test]
-fn built_in_rules_need_no_gitignore() {
+fn the_scan_finds_the_markers_of_caches_and_nested_stores() {
     let s = Sandbox::new();
     write_all(
         &s,
-        "node_modules/a web/__pycache__/a .cache/a target/CACHEDIR.TAG target/a venv/pyvenv.cfg venv/bin/python",
+        "target/CACHEDIR.TAG target/a venv/pyvenv.cfg venv/bin/python sub/.jj/a sub/.fp/a f",
     );
-    write_all(
-        &s,
-        "a.log app.sqlite app.sqlite3-wal app.db app.db-journal .env sub/.env.production",
-    );
-    write_all(
-        &s,
-        "a.local settings.local.json .envrc .npmrc .netrc .pypirc keys/id_rsa id_ecdsa id_ed25519 sub/.jj/a sub/.fp/a",
-    );
-    write_all(
-        &s,
-        ".env.example .env.sample .env.local.template com.example.db/Code.java id_rsa.pub",
-    );
-    assert_eq!(
-        stored(&s),
-        ".env.example .env.local.template .env.sample com.example.db/Code.java id_rsa.pub"
-    );
+    assert_eq!(stored(&s), "f");
 }
 
 #[test]
@@ -143,36 +128,6 @@ fn past_8_gib_the_refusal_names_the_largest_folders_and_creates_nothing() {
     assert!(!s.exists(".jj"));
     s.write(".fp/ignore", "data/raw\n");
     assert_eq!(stored(&s), "src/a");
-}
-
-#[test]
-fn editors_scratch_files_are_ignored_like_any_built_in() {
-    let s = Sandbox::with_git();
-    s.write(".gitignore", "!.kept.swp\n");
-    write_all(&s, ".f.swp a/.f.swo .#f #f# .~lock.a.odt# ~$a.docx .f.kate-swp .DS_Store Thumbs.db");
-    write_all(&s, "movie.swf #general#/a .kept.swp a/.DS_Store");
-    s.git(&["add", "a/.DS_Store"]);
-    assert_eq!(stored(&s), "#general#/a .gitignore .kept.swp a/.DS_Store movie.swf");
-}
-
-#[test]
-fn a_database_that_is_brought_in_brings_its_journals() {
-    let s = Sandbox::with_git();
-    s.write(".gitignore", "!b.db\ndata/\nc.db-*\n");
-    s.write(".fp/ignore", "!a.db\n!data/d.db\n!e.db\ne.db-*\n");
-    for name in ["a", "b", "c", "data/d", "e", "other"] {
-        write_all(&s, &format!("{name}.db {name}.db-wal {name}.db-journal {name}.db-shm"));
-    }
-    s.git(&["add", "c.db"]);
-    let with_journals =
-        ["a", "b", "c", "data/d"].map(|name| format!("{name}.db {name}.db-journal {name}.db-wal"));
-    assert_eq!(stored(&s), format!(".gitignore {} e.db", with_journals.join(" ")));
-
-    let first = s.anchor_ids().remove(0);
-    s.remove("a.db-wal");
-    s.anchor("checkpointed");
-    s.travel(&first);
-    assert!(s.exists("a.db-wal"));
 }
 
 #[cfg(unix)]

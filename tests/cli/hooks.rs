@@ -151,16 +151,6 @@ fn subagents_are_part_of_their_parents_turn() {
 }
 
 #[test]
-fn steps_from_a_session_without_a_prompt_are_a_subagents() {
-    let sandbox = Sandbox::new();
-    claude(&sandbox).pre("delegate");
-    Session { id: "child", ..claude(&sandbox) }.writes("a");
-    claude(&sandbox).post();
-    assert_eq!(history(&sandbox), ["claude-code: delegate: A a"]);
-    assert!(open_turns(&sandbox).is_empty());
-}
-
-#[test]
 fn without_a_folder_it_is_the_hooks_own_but_never_the_agents_settings() {
     for (slug, settings) in
         [("cursor", "../home/.cursor"), ("antigravity", "../home/.gemini/config")]

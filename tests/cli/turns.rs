@@ -108,22 +108,6 @@ fn a_change_of_branch_titles_the_safepoint() {
 }
 
 #[test]
-fn a_post_seals_without_a_pre_and_takes_no_earlier_prompt() {
-    let sandbox = Sandbox::new();
-    claude(&sandbox).turn("add a", "a");
-    sandbox.write("b", "");
-    claude(&sandbox).hook_with("post", json!({ "prompt_id": "another" }), &[]);
-    assert_eq!(history(&sandbox)[1], "claude-code: 09:00 02/03/2026: A b");
-
-    // Such a session has no other way to report a turn.
-    for path in ["c", "d"] {
-        sandbox.write(path, "");
-        codex(&sandbox).post();
-        assert!(history(&sandbox).pop().unwrap().ends_with(&format!(": A {path}")));
-    }
-}
-
-#[test]
 fn a_repeated_stop_leaves_later_edits_to_the_person() {
     for id in [json!("one"), Value::Null] {
         let sandbox = Sandbox::new();
@@ -365,20 +349,6 @@ fn expiry_lifts_the_guard_and_the_block_but_a_late_post_keeps_its_prompt() {
 }
 
 #[test]
-fn a_prompt_typed_mid_turn_is_the_same_turn() {
-    let sandbox = Sandbox::new();
-    let agent = claude(&sandbox);
-    agent.pre("add a");
-    agent.pre("add a");
-    sandbox.write("a", "");
-    agent.hook_with("pre", json!({ "prompt": "and b", "prompt_id": "add a" }), &[]);
-    sandbox.write("b", "");
-    agent.post();
-    assert_eq!(history(&sandbox), ["claude-code: add a: A a A b"]);
-    assert_eq!(sandbox.fp(&["log", "--json"]).json()["anchors"][0]["prompt"], "add a\n\nand b");
-}
-
-#[test]
 fn what_a_turn_launches_is_part_of_it() {
     let sandbox = Sandbox::new();
     let inside = [("CLAUDE_CODE_SESSION_ID", "c1")];
@@ -554,18 +524,6 @@ fn commands_that_only_read_mention_an_interrupted_turn() {
         assert!(sandbox.fp(args).stderr.contains("\"wreck\" was interrupted"), "{args:?}");
     }
     assert_eq!(sandbox.anchor_ids().len(), 1);
-}
-
-#[test]
-fn waiting_after_a_block_settles_nothing() {
-    let sandbox = Sandbox::new();
-    let (first, second) = (claude(&sandbox), codex(&sandbox));
-    for round in ["1", "2"] {
-        first.pre(round);
-        assert_eq!(second.pre(round)["decision"], "block");
-        first.post();
-        second.turn(&format!("after {round}"), round);
-    }
 }
 
 #[test]

@@ -10,10 +10,11 @@ use rayon::prelude::*;
 use super::mapped_files::Watch;
 use super::walk::Walked;
 use crate::base::fail_point;
+use crate::base::progress::Progress;
 use crate::engine::fs::disk;
 use crate::engine::fs::stat::Stat;
 use crate::engine::project::Project;
-use crate::engine::store::{LockedStore, state_files};
+use crate::engine::store::{LockedStore, Objects, state_files};
 use crate::model::{
     Abilities, Hash, Put, Scan, ScanEntry, ScanItem, ScannedFile, ScannedFolder, Uncovered,
     UsualModes, path,
@@ -32,18 +33,29 @@ impl Walked {
         usual: Option<UsualModes>,
         abilities: Abilities,
     ) -> Result<Scan> {
-        let (root, progress) = (project.root(), &project.progress);
-        // A cache that cannot be written costs only time.
         let cache = store.map(|store| store.dir.state_file(state_files::SCAN_CACHE));
-        let remember = cache.as_ref().map(|file| |root: &ScannedFolder| _ = file.save_cache(root));
-        if store.is_some() {
+        // A cache that cannot be written costs only time.
+        let remember = |root: &ScannedFolder| _ = cache.as_ref().map(|file| file.save_cache(root));
+        self.read_files(project.root(), &project.progress, store.map(|it| &*it.objects), remember)?;
+        let meanwhile = (store.is_some() && self.is_news).then_some(remember);
+        Ok(Scan::new(self.rules, self.root, usual, abilities, meanwhile))
+    }
+
+    pub(super) fn read_files(
+        &mut self,
+        root: &Path,
+        progress: &Progress,
+        objects: Option<&Objects>,
+        between_rounds: impl Fn(&ScannedFolder),
+    ) -> Result<()> {
+        if objects.is_some() {
             self.watch.narrow_if_crowded();
         }
         self.is_news |= self.watch.read_again(root, &mut self.root);
         let (done, mut total) = (AtomicU64::new(0), None);
         let discard: &Put<'_> = &|_, _, _| Ok(());
-        let batch = |expected: usize, work: &mut dyn FnMut(&Put<'_>) -> Result<()>| match store {
-            Some(store) => store.objects.batch(expected, work),
+        let batch = |expected: usize, work: &mut dyn FnMut(&Put<'_>) -> Result<()>| match objects {
+            Some(objects) => objects.batch(expected, work),
             None => work(discard),
         };
         loop {
@@ -62,12 +74,9 @@ impl Walked {
             if is_last {
                 break;
             }
-            if let Some(remember) = remember {
-                remember(&self.root);
-            }
+            between_rounds(&self.root);
         }
-        self.root.hash_trees()?;
-        Ok(Scan::new(self.rules, self.root, usual, abilities, remember.filter(|_| self.is_news)))
+        self.root.hash_trees()
     }
 }
 

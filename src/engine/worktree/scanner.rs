@@ -184,3 +184,64 @@ impl Disk for Scanner<'_> {
         nested_rules(self.project.root(), &self.safe_files, folder, holds)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+    use std::fs;
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::base::progress::Progress;
+    use crate::engine::worktree::walk::Walked;
+    use crate::model::coverage::RuleTexts;
+    use crate::model::leaf;
+
+    /// The covered files with their text, after `edits` to a project that was scanned before them.
+    fn seen_after(edits: &[(&str, &str)], dirty: Dirty<'_>) -> String {
+        let (folder, safe_files) = (tempfile::tempdir().unwrap(), SafeFiles::of(None).unwrap());
+        let root = folder.path();
+        let walk_after = |edits: &[(&str, &str)], dirty, cache: ScannedFolder| {
+            for (path, text) in edits {
+                fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
+                fs::write(root.join(path), text).unwrap();
+            }
+            let walker =
+                Walker { root, safe_files: &safe_files, dirty, now_ns: 0, limits: Limits::PROJECT };
+            let (rules, cache) = (Rules::new(RuleTexts::default()), Cell::new(cache));
+            walker.walk(rules, || cache.take(), None).unwrap()
+        };
+        let read = |mut walked: Walked| {
+            let progress: Progress = Arc::new(|_, _, _| ());
+            walked.read_files(root, &progress, None, |_| ()).unwrap();
+            walked.root
+        };
+        let first = [("a/deep/f", "1"), ("a/g", "1"), ("b/f", "1")];
+        let cache = read(walk_after(&first, Dirty::Everything, ScannedFolder::default()));
+        let mut seen = Vec::new();
+        read(walk_after(edits, dirty, cache)).visit("", &mut |folder, entry| {
+            let version = leaf(entry.node()).map(|it| 1 + u8::from(it.hash != Hash::of_blob(b"1")));
+            seen.extend(
+                version.map(|version| format!("{}:{version}", path::join(folder, &entry.name))),
+            );
+        });
+        seen.join(" ")
+    }
+
+    #[test]
+    fn only_the_folders_that_lead_to_a_dirty_path_are_looked_at() {
+        let edits = [("a/deep/f", "2"), ("b/new", "2")];
+        assert_eq!(seen_after(&edits, Dirty::Everything), "a/deep/f:2 a/g:1 b/f:1 b/new:2");
+        for dirty in ["a/deep/f", "a"] {
+            assert_eq!(seen_after(&edits, Dirty::Paths(&[dirty.into()])), "a/deep/f:2 a/g:1 b/f:1");
+        }
+        assert_eq!(seen_after(&edits[1..], Dirty::Paths(&[])), "a/deep/f:1 a/g:1 b/f:1");
+    }
+
+    #[test]
+    fn new_folders_and_new_rules_are_followed_all_the_way_down() {
+        let only = |path: &str, text| seen_after(&[(path, text)], Dirty::Paths(&[path.into()]));
+        assert_eq!(only("c/d/f", "2"), "a/deep/f:1 a/g:1 b/f:1 c/d/f:2");
+        assert_eq!(only("a/.gitignore", "f"), "a/.gitignore:2 a/g:1 b/f:1");
+    }
+}

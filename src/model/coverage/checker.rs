@@ -1,6 +1,6 @@
 //! Ruling on single paths, which need not exist, as opposed to walking the project.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
@@ -17,6 +17,8 @@ pub struct Checker<'a> {
     gitignores: HashMap<String, Vec<u8>>,
     /// The scope inside each folder met so far, or why nothing in it is covered.
     scopes: HashMap<String, Result<Scope, Uncovered>>,
+    /// The ignored folders among them, which a scan does not enter.
+    skipped: HashSet<String>,
 }
 
 impl<'a> Checker<'a> {
@@ -29,7 +31,7 @@ impl<'a> Checker<'a> {
         disk: &'a dyn Disk,
         gitignores: HashMap<String, Vec<u8>>,
     ) -> Self {
-        Self { rules, disk, gitignores, scopes: HashMap::new() }
+        Self { rules, disk, gitignores, scopes: HashMap::new(), skipped: HashSet::new() }
     }
 
     /// Why `path` is not covered, if it is not.
@@ -57,10 +59,14 @@ impl<'a> Checker<'a> {
     }
 
     fn verdict_on(&mut self, path: &str, is_folder: bool, presence: Presence) -> Result<Verdict> {
-        Ok(match self.scope(path::split(path).0)? {
+        let folder = path::split(path).0;
+        let verdict = match self.scope(folder)? {
             Ok(scope) => self.rules.rule(&scope, path, is_folder, presence)?.verdict,
             Err(why) => Verdict::Out(why),
-        })
+        };
+        // A `!name` line that does not spell out the way there brings nothing in.
+        let is_unreached = self.skipped.contains(folder) && !matches!(verdict, Verdict::Out(_));
+        Ok(if is_unreached { Verdict::Out(Uncovered::Ignored) } else { verdict })
     }
 
     fn scope(&mut self, folder: &str) -> Result<Result<Scope, Uncovered>> {
@@ -73,7 +79,10 @@ impl<'a> Checker<'a> {
         };
         let verdict = match verdict {
             // Ignored folders are entered all the same, since the safe zone wins inside them too.
-            Verdict::Out(Uncovered::Ignored) => Verdict::Searched(Ignored::UnlessTracked),
+            Verdict::Out(Uncovered::Ignored) => {
+                self.skipped.insert(folder.to_owned());
+                Verdict::Searched(Ignored::UnlessTracked)
+            }
             verdict => verdict,
         };
         let scope = match (outer, verdict) {

@@ -9,6 +9,8 @@ pub mod patterns;
 mod rules;
 mod scope;
 mod secrets;
+#[cfg(test)]
+mod tests;
 
 pub use self::built_in::{MARKERS, STORE_EXCLUDES};
 pub use self::checker::Checker;

@@ -6,6 +6,8 @@ mod ignored_elsewhere;
 mod loans;
 mod plan;
 mod planner;
+#[cfg(test)]
+mod tests;
 mod wanted;
 
 pub use self::goal::{BisectStart, Goal, Revert};

@@ -4,6 +4,8 @@ mod event;
 mod machine;
 pub mod prompt;
 mod state;
+#[cfg(test)]
+mod tests;
 
 pub use self::event::{Event, EventKind};
 pub use self::machine::{Facts, TurnEffect, Turns};
