@@ -9,9 +9,10 @@ use super::{notes, turns};
 use crate::base::problem::problem;
 use crate::base::text::one_line;
 use crate::engine::{Project, Writer};
-use crate::model::{
-    Anchor, AnchorId, Change, HUMAN, History, Kind, Label, Pending, Phase, Timelines, resolve,
+use crate::model::anchors::{
+    Anchor, AnchorId, HUMAN, History, Label, Pending, Phase, Timelines, resolve,
 };
+use crate::model::files::{Change, Kind};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]

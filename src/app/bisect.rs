@@ -11,7 +11,7 @@ use crate::base::text::{count, inert};
 use crate::engine::query::has_unsealed_after;
 use crate::engine::restore::{Bisection, Outcome};
 use crate::engine::{Project, Reader, Writer};
-use crate::model::{AnchorId, AnchorRef, History, Label, Pending, Search, TestResult};
+use crate::model::anchors::{AnchorId, AnchorRef, History, Label, Pending, Search, TestResult};
 
 pub struct BisectRequest {
     /// The two ends as they were typed.

@@ -14,7 +14,7 @@ use crate::base::problem::problem;
 use crate::base::text::inert;
 use crate::engine::store::LockedStore;
 use crate::engine::{Project, Reader};
-use crate::model::{AGENT_TURN, Anchor, AnchorId, HUMAN, TRANSCRIPT};
+use crate::model::anchors::{AGENT_TURN, Anchor, AnchorId, HUMAN, TRANSCRIPT};
 
 /// A conversation that can be forked, as far as can be told without trying.
 pub struct Conversation {
@@ -126,6 +126,7 @@ pub fn fork_at(
     dry_run: bool,
     notify: Notify,
 ) -> Result<ChatReport> {
+    project.require_store()?;
     write(project, notify, |writer| {
         let conversation =
             Conversation::of(writer, writer.history.anchor(writer.resolve(typed)?)?)?;

@@ -11,7 +11,7 @@ use crate::base::problem::hint_of;
 use crate::base::text::count;
 use crate::engine::query::{Damage, Verified};
 use crate::engine::{Project, Reader, query};
-use crate::model::PathFilter;
+use crate::model::files::PathFilter;
 
 const MOST_LISTED: usize = 5;
 

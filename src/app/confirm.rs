@@ -6,8 +6,7 @@ use std::fmt;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::turns;
-use super::turns::OpenTurn;
+use super::turns::{self, OpenTurn};
 use super::wording::Line;
 use super::writing::Notify;
 use crate::base::problem::problem;

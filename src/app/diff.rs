@@ -1,12 +1,13 @@
 //! A difference as a list of files with line counts.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::anchors::ChangeReport;
+use crate::engine::Reader;
 use crate::engine::query::Differ;
-use crate::model::{Comparison, Diff, FileChange, patch};
+use crate::model::diff::{Comparison, Diff, FileChange, patch};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -65,4 +66,22 @@ impl DiffReport {
             folders: ChangeReport::list(&diff.folders),
         })
     }
+}
+
+/// What two typed anchors, and the flags `--workspace` and `--since`, ask to compare.
+pub fn comparison(
+    reader: &Reader,
+    typed: [Option<&str>; 2],
+    workspace: bool,
+    since: bool,
+) -> Result<Comparison> {
+    let [from, to] = typed.map(|typed| typed.map(|typed| reader.resolve(typed)).transpose());
+    Ok(match (from?, to?, workspace, since) {
+        (None, None, false, false) => Comparison::Unsealed,
+        (Some(id), None, false, false) => Comparison::Turn(id),
+        (Some(from), Some(to), false, false) => Comparison::Between(from, to),
+        (Some(id), None, true, false) => Comparison::WorkspaceTo(id),
+        (Some(id), None, false, true) => Comparison::Since(id),
+        _ => bail!("Pass at most one of `to`, `workspace` and `since`, and `anchor` with it."),
+    })
 }

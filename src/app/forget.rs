@@ -18,7 +18,8 @@ use crate::engine::query::{Differ, preview_forget};
 use crate::engine::store::PruneMode;
 use crate::engine::upkeep::{Upkeep, UpkeepLock, forget_history};
 use crate::engine::{Project, Reader, Writer};
-use crate::model::{AnchorId, Comparison, Forget, Forgotten, resolve};
+use crate::model::anchors::{AnchorId, Forget, Forgotten, resolve};
+use crate::model::diff::Comparison;
 
 const QUESTION: &str = "This cannot be taken back. Forget?";
 
@@ -121,7 +122,7 @@ impl Destructive for ForgetRequest {
     fn apply(&self, project: &Project, consent: &Consent, notify: Notify) -> Result<ForgetReport> {
         let forget = settled(project, notify, |reader| self.resolve(reader))?;
         let accept = |doomed: &Forgotten| consent.check(|| digest(project, &forget, doomed));
-        let dir = project.store()?.ok_or_else(|| project.no_anchors())?;
+        let dir = project.require_store()?;
         let _alone = UpkeepLock::acquire(&dir)?;
         let forgotten = forget_history(
             &mut Writer::open_store_only(project)?.editor(),

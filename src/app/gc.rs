@@ -12,11 +12,11 @@ use crate::engine::upkeep::{
     tell_size,
 };
 use crate::engine::{Project, Reader, Writer};
-use crate::model::Hash;
+use crate::model::files::Hash;
 
 /// Compacts the store now, after any upkeep that is under way. Also gives the waiting notices.
 pub fn now(project: &Project) -> Result<(Upkeep, Vec<String>)> {
-    let dir = project.store()?.ok_or_else(|| project.no_anchors())?;
+    let dir = project.require_store()?;
     let _alone = UpkeepLock::acquire(&dir)?;
     let report = compact(project, &dir, Some(PruneMode::Spare), &HashSet::new())?;
     let writer = Writer::open_store_only(project)?;

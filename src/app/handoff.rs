@@ -16,8 +16,9 @@ use crate::base::problem::problem;
 use crate::base::text::{inert, one_line};
 use crate::engine::Reader;
 use crate::engine::query::Workspace;
+use crate::model::anchors::{Anchor, History, Label, Timelines, gather};
+use crate::model::files::PathFilter;
 use crate::model::turn::moment_of;
-use crate::model::{Anchor, History, Label, PathFilter, Timelines, gather};
 
 pub const USUAL_LIMIT: usize = 30;
 

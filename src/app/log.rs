@@ -7,7 +7,8 @@ use super::anchors::{AnchorReport, ChangeReport, Counts};
 use super::notes;
 use super::turns::{QuietTurn, quiet};
 use crate::engine::{Project, Reader};
-use crate::model::{Anchor, History, Label, PathFilter, Timelines};
+use crate::model::anchors::{Anchor, History, Label, Timelines};
+use crate::model::files::PathFilter;
 
 #[derive(Clone, Debug, Default)]
 pub struct LogQuery {

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::base::problem::problem;
 use crate::base::text::one_line;
-use crate::model::{Label, TASK};
+use crate::model::anchors::{Label, TASK};
 
 const MOST_CHARS: usize = 2000;
 

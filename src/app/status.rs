@@ -7,8 +7,7 @@ use serde::Serialize;
 
 use super::anchors::{AnchorReport, ChangeReport};
 use super::hook::failure_log::{FailureLog, HookFailure};
-use super::turns;
-use super::turns::OpenTurn;
+use super::turns::{self, OpenTurn};
 use crate::engine::query::Workspace;
 use crate::engine::store::{UpkeepCounters, state_files};
 use crate::engine::worktree::kept_safe_rules;

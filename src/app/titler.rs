@@ -9,14 +9,14 @@ use std::{env, fs, thread};
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::writing::release;
-use crate::agents;
-use crate::agents::TitleJob;
 use crate::agents::machine::Machine;
+use crate::agents::{self, TitleJob};
 use crate::base::environment::{detach, users_command};
 use crate::base::text::one_line;
 use crate::engine::{Project, Reader, Writer};
+use crate::model::anchors::{AnchorId, TRANSCRIPT};
+use crate::model::files::PathFilter;
 use crate::model::turn::prompt;
-use crate::model::{AnchorId, PathFilter, TRANSCRIPT};
 use crate::setup::Choices;
 
 const PATIENCE: Duration = Duration::from_secs(120);

@@ -7,7 +7,7 @@ use super::chat::ChatReport;
 use super::restore::RestoreReport;
 use crate::base::environment::now_ms;
 use crate::base::text::{age, count, inert, short_sha};
-use crate::model::Kind;
+use crate::model::files::Kind;
 use crate::model::restore::Goal;
 
 pub const MID_TURN_QUESTION: &str = "Change the files under it?";

@@ -1,5 +1,4 @@
-use std::io;
-use std::io::Write as _;
+use std::io::{self, Write as _};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -8,9 +7,8 @@ use super::Globals;
 use crate::app::anchors;
 use crate::app::notes::Remarks;
 use crate::base::text::{inert, one_line};
-use crate::model::{HUMAN, Label};
-use crate::terminal;
-use crate::terminal::show;
+use crate::model::anchors::{HUMAN, Label};
+use crate::terminal::{self, show};
 
 /// Seal the files as they are now
 ///

@@ -7,8 +7,7 @@ use crate::app::confirm::{Confirmed, Consent, Destructive, Overruled, Report};
 use crate::app::wording::MID_TURN_QUESTION;
 use crate::app::{turns, writing};
 use crate::engine::Project;
-use crate::terminal;
-use crate::terminal::show;
+use crate::terminal::{self, show};
 
 /// A question or a result lists this many entries; `--dry-run` lists them all.
 pub const MOST_LISTED: usize = 20;

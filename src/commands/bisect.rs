@@ -1,6 +1,5 @@
 use std::ffi::OsString;
-use std::io;
-use std::io::Write as _;
+use std::io::{self, Write as _};
 use std::path::Path;
 use std::process::{ExitCode, Stdio};
 
@@ -15,9 +14,9 @@ use crate::base::environment::users_command;
 use crate::base::problem::problem;
 use crate::base::text::inert_lines;
 use crate::engine::{Project, Reader};
-use crate::model::{AnchorId, History, PathFilter, TestResult};
-use crate::terminal;
-use crate::terminal::show;
+use crate::model::anchors::{AnchorId, History, TestResult};
+use crate::model::files::PathFilter;
+use crate::terminal::{self, show};
 
 const SHELL_HINT: &str = "For a shell line, use `fp bisect -- sh -c '...'`";
 

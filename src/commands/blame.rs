@@ -10,9 +10,8 @@ use serde_json::json;
 use super::Globals;
 use crate::base::text::{inert, inert_lines};
 use crate::engine::{Reader, query};
-use crate::model::Label;
-use crate::terminal;
-use crate::terminal::show;
+use crate::model::anchors::Label;
+use crate::terminal::{self, show};
 
 const TITLE_WIDTH: usize = 28;
 

@@ -1,5 +1,4 @@
-use std::io;
-use std::io::{IsTerminal as _, Write};
+use std::io::{self, IsTerminal as _, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -7,12 +6,11 @@ use anyhow::Result;
 use console::{Style, measure_text_width, style};
 
 use super::{Globals, completions};
-use crate::app::diff::{DiffReport, FileReport};
+use crate::app::diff::{self, DiffReport, FileReport};
 use crate::base::text::{count, inert, inert_lines};
 use crate::engine::query::Differ;
-use crate::model::{Comparison, Diff, Role, patch, quoted};
-use crate::terminal;
-use crate::terminal::show;
+use crate::model::diff::{Comparison, Diff, Role, patch, quoted};
+use crate::terminal::{self, show};
 
 const WIDEST_BAR: usize = 30;
 
@@ -47,15 +45,8 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let reader = globals.reader()?;
-    let resolve =
-        |typed: &Option<String>| typed.as_deref().map(|typed| reader.resolve(typed)).transpose();
-    let comparison = match (resolve(&args.anchor)?, resolve(&args.to)?) {
-        (None, _) => Comparison::Unsealed,
-        (Some(from), Some(to)) => Comparison::Between(from, to),
-        (Some(id), None) if args.workspace => Comparison::WorkspaceTo(id),
-        (Some(id), None) if args.since => Comparison::Since(id),
-        (Some(id), None) => Comparison::Turn(id),
-    };
+    let typed = [args.anchor.as_deref(), args.to.as_deref()];
+    let comparison = diff::comparison(&reader, typed, args.workspace, args.since)?;
     let paths = globals.filter(&reader.project, &args.paths)?;
     let diff = reader.differ().diff(comparison, &paths)?;
     if globals.json {

@@ -1,5 +1,4 @@
-use std::io;
-use std::io::Write as _;
+use std::io::{self, Write as _};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -8,8 +7,7 @@ use serde_json::json;
 use super::{Globals, completions};
 use crate::base::text::{inert, short_sha};
 use crate::engine::export;
-use crate::terminal;
-use crate::terminal::show;
+use crate::terminal::{self, show};
 
 /// Write an anchor as one commit on a new git branch
 ///

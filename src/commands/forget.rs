@@ -1,5 +1,4 @@
-use std::io;
-use std::io::Write as _;
+use std::io::{self, Write as _};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -12,9 +11,9 @@ use crate::app::forget::{ForgetReport, ForgetRequest};
 use crate::base::environment::now_ms;
 use crate::base::problem::problem;
 use crate::base::text::inert;
-use crate::model::{Forget, PathFilter};
-use crate::terminal;
-use crate::terminal::show;
+use crate::model::anchors::Forget;
+use crate::model::files::PathFilter;
+use crate::terminal::{self, show};
 
 /// Delete history for good
 ///
@@ -81,9 +80,7 @@ impl What {
 
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let project = globals.project()?;
-    if !project.has_store() {
-        return Err(project.no_anchors());
-    }
+    project.require_store()?;
     let request = args.what.request(globals.filter(&project, &args.what.path)?)?;
     if args.answer.dry_run {
         print(globals, &request.preview(&project, &mut super::notify)?)?;

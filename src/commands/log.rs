@@ -1,5 +1,4 @@
-use std::io;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -14,9 +13,8 @@ use crate::app::wording::{git_heading, mark};
 use crate::base::environment::now_ms;
 use crate::base::text::{age, count, inert};
 use crate::engine::Reader;
-use crate::model::{HUMAN, Timelines, groups, resolve};
-use crate::terminal;
-use crate::terminal::show;
+use crate::model::anchors::{HUMAN, Timelines, groups, resolve};
+use crate::terminal::{self, show};
 
 /// List the anchors of the current timeline, newest first
 ///

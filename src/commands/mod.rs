@@ -38,9 +38,8 @@ use crate::base::text::inert;
 use crate::base::workers::on_workers;
 use crate::engine::query::why_uncovered;
 use crate::engine::{Project, Reader};
-use crate::model::PathFilter;
-use crate::terminal;
-use crate::terminal::Output;
+use crate::model::files::PathFilter;
+use crate::terminal::{self, Output};
 
 const AFTER_HELP: &str = "\
 An anchor is a sealed state of your files. Name one by its id, name or title.

@@ -17,9 +17,10 @@ use crate::base::problem::problem;
 use crate::base::text::local_time;
 use crate::engine::Reader;
 use crate::engine::query::{Workspace, file_bytes};
-use crate::model::{AnchorId, Change, HUMAN, History, PathFilter, gather, quoted};
-use crate::terminal;
-use crate::terminal::Output;
+use crate::model::anchors::{AnchorId, HUMAN, History, gather};
+use crate::model::diff::quoted;
+use crate::model::files::{Change, PathFilter};
+use crate::terminal::{self, Output};
 
 #[derive(clap::Subcommand)]
 pub enum Porcelain {

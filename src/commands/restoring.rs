@@ -1,7 +1,6 @@
 //! What `timetravel` and `revert` share: preview, confirmation and report.
 
-use std::io;
-use std::io::Write as _;
+use std::io::{self, Write as _};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -12,8 +11,7 @@ use crate::app::confirm::Report as _;
 use crate::app::restore::{RestoreReport, RestoreRequest};
 use crate::base::text::count;
 use crate::engine::Project;
-use crate::terminal;
-use crate::terminal::show;
+use crate::terminal::{self, show};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -30,9 +28,7 @@ pub fn run(
     flags: &Flags,
     request: &RestoreRequest,
 ) -> Result<ExitCode> {
-    if !project.has_store() {
-        return Err(project.no_anchors());
-    }
+    project.require_store()?;
     if flags.answer.dry_run {
         let report = request.dry_run(project, &mut super::notify)?;
         for turn in report.mid_turn.iter().filter(|_| !globals.json) {

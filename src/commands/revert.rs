@@ -7,7 +7,7 @@ use super::restoring::Flags;
 use super::{Globals, completions, restoring};
 use crate::app::restore::{RestoreRequest, RevertScope};
 use crate::app::turns;
-use crate::model::Label;
+use crate::model::anchors::Label;
 
 /// Take back one turn and keep everything since
 ///

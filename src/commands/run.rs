@@ -1,7 +1,6 @@
 use std::ffi::OsString;
 use std::path::Path;
-use std::process;
-use std::process::{ExitCode, ExitStatus};
+use std::process::{self, ExitCode, ExitStatus};
 
 use anyhow::Result;
 
@@ -9,10 +8,9 @@ use super::Globals;
 use crate::app::{run, turns};
 use crate::base::environment::{now_ms, users_command};
 use crate::base::problem::problem;
-use crate::model::HUMAN;
+use crate::model::anchors::HUMAN;
 use crate::model::turn::{Event, EventKind};
-use crate::terminal;
-use crate::terminal::show;
+use crate::terminal::{self, show};
 
 /// Record any command as a turn
 ///

@@ -1,5 +1,4 @@
-use std::io;
-use std::io::Write;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -10,8 +9,7 @@ use super::Globals;
 use crate::app::status::Status;
 use crate::base::problem::hint_of;
 use crate::base::text::{count, inert};
-use crate::terminal;
-use crate::terminal::show;
+use crate::terminal::{self, show};
 
 const MOST_LISTED: usize = 50;
 

@@ -1,5 +1,4 @@
-use std::io;
-use std::io::Write as _;
+use std::io::{self, Write as _};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -15,8 +14,7 @@ use crate::base::environment::now_ms;
 use crate::base::problem::problem;
 use crate::base::text::{age, inert};
 use crate::engine::{Project, Reader};
-use crate::terminal;
-use crate::terminal::show;
+use crate::terminal::{self, show};
 
 const MOST_OFFERED: usize = 500;
 
@@ -66,9 +64,6 @@ fn chat_only(
     dry_run: bool,
     globals: &Globals,
 ) -> Result<ExitCode> {
-    if !project.has_store() {
-        return Err(project.no_anchors());
-    }
     let chat = chat::fork_at(project, anchor, dry_run, &mut super::notify)?;
     if globals.json {
         terminal::print_json(&json!({ "chat": chat }))?;
@@ -80,9 +75,7 @@ fn chat_only(
 
 /// The id that the person chooses from the current timeline.
 fn pick(project: &Project, dry_run: bool) -> Result<Option<String>> {
-    if Reader::open(project)?.history.is_empty() {
-        return Err(project.no_anchors());
-    }
+    Reader::open_non_empty(project)?;
     if !terminal::is_interactive() {
         let hint = "Name one, as in `fp timetravel @- --yes`; `fp log` lists them.";
         return Err(problem("There is no terminal on which to choose an anchor.", hint));

@@ -19,10 +19,9 @@ use crate::base::environment::{now_ms, users_variable};
 use crate::base::mask::masked;
 use crate::base::problem::problem;
 use crate::base::text::{inert, short_sha};
+use crate::model::anchors::{Anchor, AnchorId, History};
 use crate::model::coverage::Checker;
-use crate::model::{
-    Anchor, AnchorId, History, Kind, Node, PathFilter, Snapshot, Uncovered, leaf, path,
-};
+use crate::model::files::{Kind, Node, PathFilter, Snapshot, Uncovered, leaf, path};
 
 /// The user's settings that shape a commit.
 const SETTINGS: [&str; 6] = [

@@ -9,7 +9,7 @@ use super::history::load_history;
 use super::project::Project;
 use super::query::Differ;
 use super::store::Objects;
-use crate::model::{AnchorId, AnchorRef, History, Pending, resolve};
+use crate::model::anchors::{AnchorId, AnchorRef, History, Pending, resolve};
 
 pub struct Reader {
     pub project: Project,

@@ -10,10 +10,12 @@ use super::project::Project;
 use super::store::{LockedStore, ObjectStamps};
 use super::worktree::{Dirty, Scanner};
 use crate::base::environment::now_ms;
-use crate::model::{
-    Anchor, Change, Comparable as _, Gaps, Hash, History, Label, Node, PathFilter, Phase, Scan,
-    Snapshot, Uncovered, Unreadable, Unsealed, leaf,
+use crate::model::Unreadable;
+use crate::model::anchors::{Anchor, History, Label, Phase};
+use crate::model::files::{
+    Change, Comparable as _, Gaps, Hash, Node, PathFilter, Snapshot, Uncovered, leaf,
 };
+use crate::model::scan::{Scan, Unsealed};
 
 /// Seals the files, unless they are as the anchor or step has them that `label` builds on. The first
 /// anchor is sealed even if the project is empty, so that there is a state to go back to.

@@ -14,7 +14,8 @@ use super::store::{LockedStore, state_files};
 use super::upkeep::{mend_state, migrate};
 use super::worktree::Scanner;
 use crate::base::problem::problem;
-use crate::model::{Anchor, Label, Limits};
+use crate::model::anchors::{Anchor, Label};
+use crate::model::scan::Limits;
 
 #[derive(Clone, Copy)]
 pub struct WriteOptions {
@@ -95,17 +96,17 @@ impl Writer {
 
     pub fn restorer(&mut self) -> Restorer<'_> {
         let Reader { project, history } = &mut self.reader;
-        let editor = HistoryEditor { history, store: &self.store, progress: &project.progress };
-        Restorer { project, editor }
+        Restorer { project, history, store: &self.store }
     }
 
     pub fn editor(&mut self) -> HistoryEditor<'_> {
-        self.restorer().editor
+        let Reader { project, history } = &mut self.reader;
+        HistoryEditor { history, store: &self.store, progress: &project.progress }
     }
 
     /// See [`seal`].
     pub fn seal(&mut self, label: Label) -> Result<Option<Anchor>> {
-        let Restorer { project, mut editor } = self.restorer();
-        seal(&mut editor, project, label)
+        let project = self.project.clone();
+        seal(&mut self.editor(), &project, label)
     }
 }

@@ -1,14 +1,13 @@
 //! The tool that seals.
 
 use anyhow::Result;
-use rmcp::schemars;
-use rmcp::schemars::JsonSchema;
+use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 
 use super::tool::{Effect, Tool, ToolContext, ToolResult};
 use crate::app::anchors;
 use crate::app::notes::Remarks;
-use crate::model::Label;
+use crate::model::anchors::Label;
 
 /// Seal the project's files as they are now, with notes for whoever continues the work. Use it
 /// before a risky step and when a piece of work is finished. With nothing changed no anchor is

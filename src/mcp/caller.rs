@@ -5,11 +5,10 @@ use rmcp::RoleServer;
 use rmcp::service::RequestContext;
 
 use crate::agents::AGENTS;
-use crate::app::turns;
-use crate::app::turns::OpenTurn;
+use crate::app::turns::{self, OpenTurn};
 use crate::app::writing::Listener;
 use crate::engine::Project;
-use crate::model::{HUMAN, Label};
+use crate::model::anchors::{HUMAN, Label};
 
 /// Words in a client's name, for the agents whose slug is not among them.
 const OTHER_NAMES: [(&str, &str); 2] =

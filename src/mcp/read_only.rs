@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
-use rmcp::schemars;
-use rmcp::schemars::JsonSchema;
+use anyhow::Result;
+use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -14,10 +13,11 @@ use crate::app::anchors::ChangeReport;
 use crate::app::diff::FileReport;
 use crate::app::handoff::{HandoffQuery, USUAL_LIMIT};
 use crate::app::log::{LogEntry, LogQuery};
-use crate::app::status;
+use crate::app::{diff, status};
 use crate::base::environment::now_ms;
 use crate::base::text::{age, inert, inert_lines};
-use crate::model::{Comparison, FileChange, quoted, resolve};
+use crate::model::anchors::resolve;
+use crate::model::diff::{Comparison, FileChange, quoted};
 
 const USUAL_ANCHORS: usize = 20;
 const MOST_ANCHORS: usize = 50;
@@ -164,18 +164,8 @@ impl Tool for DiffTool {
 
     fn run(self, call: &mut ToolContext) -> Result<ToolResult> {
         let reader = call.reader()?;
-        let resolve = |typed: Option<String>| typed.map(|typed| reader.resolve(&typed)).transpose();
-        let comparison =
-            match (resolve(self.anchor)?, resolve(self.to)?, self.workspace, self.since) {
-                (None, None, false, false) => Comparison::Unsealed,
-                (Some(id), None, false, false) => Comparison::Turn(id),
-                (Some(from), Some(to), false, false) => Comparison::Between(from, to),
-                (Some(id), None, true, false) => Comparison::WorkspaceTo(id),
-                (Some(id), None, false, true) => Comparison::Since(id),
-                _ => bail!(
-                    "Pass at most one of `to`, `workspace` and `since`, and `anchor` with it."
-                ),
-            };
+        let typed = [self.anchor.as_deref(), self.to.as_deref()];
+        let comparison = diff::comparison(&reader, typed, self.workspace, self.since)?;
         let diff = reader.differ().diff(comparison, &call.project.filter(&self.paths)?)?;
         if diff.files.is_empty() && diff.folders.is_empty() {
             return Ok(ToolResult::Text(

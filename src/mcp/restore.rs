@@ -4,8 +4,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use rmcp::schemars;
-use rmcp::schemars::JsonSchema;
+use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -14,7 +13,7 @@ use crate::app::anchors::Counts;
 use crate::app::confirm::{Consent, Destructive as _, Overruled, Stale};
 use crate::app::restore::{RestoreReport, RestoreRequest, RevertScope};
 use crate::base::problem::problem;
-use crate::model::Label;
+use crate::model::anchors::Label;
 
 /// Put the files back exactly as they were at an anchor. Use it only when the user asks to go
 /// back. Without `token` it changes nothing and returns a plan with a token; call it again with
@@ -86,9 +85,7 @@ fn plan_or_act(
     request: &RestoreRequest,
     token: Option<String>,
 ) -> Result<ToolResult> {
-    if !call.project.has_store() {
-        return Err(call.project.no_anchors());
-    }
+    call.project.require_store()?;
     let answer = match token {
         None => offer(&request.preview(&call.project, &mut call.caller)?),
         Some(token) => act(call, request, token),

@@ -3,8 +3,7 @@
 use anyhow::Result;
 
 use super::coverage::{NestedRules, Presence};
-use super::hash::Hash;
-use super::node::Uncovered;
+use super::files::{Hash, Uncovered};
 
 /// The scanner answers from the project's files, and tests from a table.
 pub trait Disk: Sync {

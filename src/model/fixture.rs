@@ -10,25 +10,18 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use super::abilities::Abilities;
-use super::anchor::{Anchor, AnchorId, GitHead, Label};
+use super::anchors::{Anchor, AnchorId, GitHead, History, Label, Record};
 use super::coverage::{
     Checker, Exceptions, GitIndex, Loans, MARKERS, NestedRules, Presence, RepoRules, RuleTexts,
     Rules, Scope, Tracking, Verdict,
 };
 use super::disk::Disk;
-use super::hash::Hash;
-use super::history::History;
-use super::node::{Change, Kind, Node, Uncovered, leaf};
+use super::files::{
+    Abilities, Change, Hash, Kind, Mounts, Node, PathFilter, Uncovered, UsualModes, leaf, path,
+};
 use super::objects::{ObjectSource, Unreadable};
-use super::path;
-use super::path_filter::PathFilter;
-use super::record::Record;
 use super::restore::{Goal, PlanInputs, Planned, Planner, Wanted};
-use super::scan::Scan;
-use super::scanned_folder::{ScanEntry, ScanItem, ScannedFile, ScannedFolder};
-use super::tree_meta::{Mounts, UsualModes};
-use super::unsealed::Unsealed;
+use super::scan::{Scan, ScanEntry, ScanItem, ScannedFile, ScannedFolder, Unsealed};
 
 /// Runs a property on seeded cases.
 pub fn for_all<S: Strategy>(strategy: S, property: impl Fn(S::Value)) {

@@ -1,59 +1,17 @@
-//! What fp decides, as values in and values out. Nothing here touches the disk, the store or the clock.
+//! What fp decides, as values in and values out. Nothing here touches the disk, the store or the
+//! clock.
 
-mod abilities;
-mod anchor;
-mod bisect;
-mod compare;
+pub mod anchors;
 pub mod coverage;
-mod diff;
+pub mod diff;
 mod disk;
+pub mod files;
 #[cfg(test)]
 mod fixture;
-pub mod forget;
-mod hash;
-mod history;
-pub mod limits;
-mod node;
 mod objects;
-pub mod patch;
-pub mod path;
-mod path_filter;
-mod pending;
-mod record;
-pub mod renames;
-pub mod resolve;
 pub mod restore;
-mod scan;
-mod scanned_folder;
-mod snapshot;
-mod timeline;
-pub mod trailers;
-mod tree;
-mod tree_meta;
+pub mod scan;
 pub mod turn;
-mod unsealed;
 
-pub use self::abilities::Abilities;
-pub use self::anchor::{Anchor, AnchorId, GitHead, HUMAN, Label, Phase};
-pub use self::bisect::{Search, TestResult};
-pub use self::compare::{Comparable, Difference, Seen, differences};
-pub use self::diff::{Comparison, Diff, FileChange};
 pub use self::disk::Disk;
-pub use self::forget::{Forget, Forgotten, readable_files, removals};
-pub use self::hash::Hash;
-pub use self::history::History;
-pub use self::limits::{Limits, TooBig};
-pub use self::node::{Change, Kind, Node, Uncovered, folder, leaf, same};
 pub use self::objects::{ObjectSource, Put, Unreadable};
-pub use self::patch::{Role, is_binary, lines, lines_kept, quoted};
-pub use self::path_filter::{PathFilter, has_wildcard};
-pub use self::pending::{AnchorRef, Pending};
-pub use self::record::{Linkage, Record};
-pub use self::scan::{Scan, UncoveredPath};
-pub use self::scanned_folder::{ScanEntry, ScanItem, ScannedFile, ScannedFolder, Stamp};
-pub use self::snapshot::{Snapshot, folders_above};
-pub use self::timeline::{Branch, GraphRow, Timelines, gather, groups};
-pub use self::trailers::{AGENT_TURN, KEEP, TASK, TRANSCRIPT};
-pub use self::tree::read_tree;
-pub use self::tree_meta::{Gaps, Mounts, UsualModes};
-pub use self::unsealed::Unsealed;

@@ -5,8 +5,8 @@ use std::fmt;
 use anyhow::Result;
 use gix::objs::Kind as ObjectKind;
 
-use super::anchor::Anchor;
-use super::hash::Hash;
+use super::anchors::Anchor;
+use super::files::Hash;
 
 /// A map from hashes to objects. Both fail with [`Unreadable`].
 pub trait ObjectSource: Send + Sync {

@@ -6,8 +6,7 @@ mod progress;
 pub mod show;
 
 use std::fmt::Display;
-use std::io;
-use std::io::{IsTerminal as _, Write as _};
+use std::io::{self, IsTerminal as _, Write as _};
 
 use anyhow::Result;
 use clap::ColorChoice;

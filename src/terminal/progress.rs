@@ -1,7 +1,6 @@
 //! A progress bar for work that takes more than half a second.
 
-use std::io;
-use std::io::IsTerminal as _;
+use std::io::{self, IsTerminal as _};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 

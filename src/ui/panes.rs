@@ -12,10 +12,9 @@ use crate::app::anchors::Counts;
 use crate::app::browse::dialog::Dialog;
 use crate::app::browse::files::ShownLine;
 use crate::app::browse::listing::{Row, RowKind};
-use crate::app::wording;
-use crate::app::wording::Tone;
+use crate::app::wording::{self, Tone};
 use crate::base::text::{count, inert, one_line};
-use crate::model::{Comparison, Role};
+use crate::model::diff::{Comparison, Role};
 use crate::terminal::show;
 
 const MOST_LANES: usize = 6;

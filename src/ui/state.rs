@@ -2,22 +2,20 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::thread;
-use std::thread::JoinHandle;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::loader;
-use super::loader::Loader;
+use super::loader::{self, Loader};
 use crate::app::anchors::Counts;
 use crate::app::browse::dialog::Dialog;
 use crate::app::browse::files::{ChangedFiles, FileRow, ShownLine};
 use crate::app::browse::listing::{Listing, LoadedHistory, RowFilter};
-use crate::app::turns;
-use crate::app::turns::OpenTurn;
+use crate::app::turns::{self, OpenTurn};
 use crate::engine::Project;
-use crate::model::{AnchorId, Comparison};
+use crate::model::anchors::AnchorId;
+use crate::model::diff::Comparison;
 
 const STORE_POLL: Duration = Duration::from_millis(300);
 /// Edits do not move the tip, so a comparison with the workspace is made again this often.

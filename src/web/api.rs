@@ -7,8 +7,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::app::browse::dialog;
-use crate::app::browse::dialog::{BrowserAction, ConfirmedAction, Dialog};
+use crate::app::browse::dialog::{self, BrowserAction, ConfirmedAction, Dialog};
 use crate::app::browse::files::ChangedFiles;
 use crate::app::browse::listing::{Listing, LoadedHistory, RowFilter};
 use crate::app::turns::OpenTurn;
@@ -17,7 +16,7 @@ use crate::base::problem::problem;
 use crate::base::text::inert;
 use crate::engine::query::Differ;
 use crate::engine::{Project, Reader};
-use crate::model::Comparison;
+use crate::model::diff::Comparison;
 
 const MOST_ROWS: usize = 200;
 const WORKSPACE: &str = "workspace";

@@ -11,7 +11,8 @@ use crate::app::writing::Notify;
 use crate::app::{anchors, confirm, forget, wording};
 use crate::base::problem::hint_of;
 use crate::engine::Project;
-use crate::model::{AnchorId, Label, PathFilter};
+use crate::model::anchors::{AnchorId, Label};
+use crate::model::files::PathFilter;
 
 const MID_TURN_HINT: &str = "Stop it or wait for it, and try again.";
 const MOST_LISTED: usize = 200;

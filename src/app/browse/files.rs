@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use crate::base::text::{inert, inert_lines};
 use crate::engine::query::Differ;
-use crate::model::{Comparison, Diff, PathFilter, Role, patch};
+use crate::model::diff::{Comparison, Diff, Role, patch};
+use crate::model::files::PathFilter;
 
 const MOST_LINES: usize = 50_000;
 const MOST_LINE_BYTES: usize = 4_000;

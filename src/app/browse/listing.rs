@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::app::anchors::{AnchorReport, ChangeReport, Counts};
 use crate::app::log::{LogQuery, OwnedStep};
-use crate::app::wording;
-use crate::app::wording::Line;
+use crate::app::wording::{self, Line};
 use crate::base::environment::now_ms;
 use crate::base::text::{age, count, inert, local_time};
 use crate::engine::{Project, Reader};
-use crate::model::{AnchorId, Branch, GraphRow, Label, PathFilter, Timelines};
+use crate::model::anchors::{AnchorId, Branch, GraphRow, Label, Timelines};
+use crate::model::files::PathFilter;
 
 /// The history as it stood at one [`Project::tip`].
 pub struct LoadedHistory {

@@ -1,14 +1,13 @@
 //! A handoff as Markdown. What matters most comes first, in case the reader stops early.
 
-use std::fmt;
-use std::fmt::{Display, Formatter};
+use std::fmt::{self, Display, Formatter};
 
 use super::{Handoff, TurnReport};
 use crate::app::anchors::ChangeReport;
 use crate::app::notes::NoteKind;
 use crate::base::environment::now_ms;
 use crate::base::text::{age, count, inert, inert_lines, one_line, short_sha};
-use crate::model::Kind;
+use crate::model::files::Kind;
 
 const MOST_FILES: usize = 20;
 const SECTIONS: [(NoteKind, &str); 5] = [

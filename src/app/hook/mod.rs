@@ -20,8 +20,8 @@ use crate::base::problem::hint_of;
 use crate::base::text::inert_lines;
 use crate::engine::restore::BisectRunning;
 use crate::engine::{NotAProject, Project, WriteOptions, Writer};
+use crate::model::scan::{Limits, TooBig};
 use crate::model::turn::{Event, EventKind};
-use crate::model::{Limits, TooBig};
 
 /// Less than the agent's own timeout, so that the user hears why.
 const PATIENCE: Duration = Duration::from_secs(25);

@@ -4,6 +4,7 @@
 //! preview seals none, and reckons with them as [`Pending`] anchors.
 
 mod report;
+mod warnings;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -16,8 +17,9 @@ use super::writing::{Notify, write};
 use super::{confirm, turns};
 use crate::engine::query::{has_unsealed_after, preview};
 use crate::engine::{Project, Reader, Writer};
+use crate::model::anchors::{AnchorRef, Label, Pending, resolve};
+use crate::model::files::{Change, Node, PathFilter};
 use crate::model::restore::{Goal, Plan, Revert};
-use crate::model::{AnchorRef, Change, Label, Node, PathFilter, Pending, resolve};
 
 /// Anchors and sessions are as they were typed.
 pub enum RestoreRequest {

@@ -3,8 +3,7 @@
 use std::cell::RefCell;
 use std::env;
 
-use crate::agents;
-use crate::agents::AGENTS;
+use crate::agents::{self, AGENTS};
 use crate::base::environment::now_ms;
 use crate::model::turn::{Facts, Turn};
 

@@ -8,8 +8,8 @@ use crate::base::environment::now_ms;
 use crate::base::text::{age, inert};
 use crate::engine::Project;
 use crate::engine::store::state_files;
+use crate::model::anchors::{HUMAN, Label};
 use crate::model::turn::{Event, Turn, Turns};
-use crate::model::{HUMAN, Label};
 
 /// A record that cannot be read shows no turn.
 fn load(project: &Project) -> Turns {

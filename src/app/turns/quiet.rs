@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::base::environment::now_ms;
 use crate::engine::Project;
 use crate::engine::store::{LockedStore, state_files};
+use crate::model::anchors::{History, resolve};
 use crate::model::turn::{Turn, moment_of};
-use crate::model::{History, resolve};
 
 const LIFETIME_MS: i64 = 7 * 24 * 3_600_000;
 

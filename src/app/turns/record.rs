@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::facts::facts;
 use super::quiet;
 use crate::engine::store::{LockedStore, state_files};
+use crate::model::anchors::{AnchorId, Forget, History};
 use crate::model::turn::{Event, EventKind, Turns};
-use crate::model::{AnchorId, Forget, History};
 
 /// Past this many restored paths, a session's files are compared in full.
 const MOST_RESTORED: usize = 200;

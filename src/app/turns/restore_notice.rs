@@ -1,8 +1,9 @@
 //! Telling a model which of its files were restored.
 
 use crate::base::text::{count, inert};
+use crate::model::anchors::History;
+use crate::model::files::PathFilter;
 use crate::model::turn::Turn;
-use crate::model::{History, PathFilter};
 
 const MOST_FILES_TOLD: usize = 20;
 

@@ -11,8 +11,8 @@ use super::{quiet, restore_notice};
 use crate::engine::query::{Differ, pending_files, pending_step};
 use crate::engine::store::LockedStore;
 use crate::engine::{Writer, seal_as_of_last_step};
+use crate::model::anchors::{AGENT_TURN, Anchor, AnchorId, Label, Pending, Phase, TRANSCRIPT};
 use crate::model::turn::{Event, Turn, TurnEffect, Turns};
-use crate::model::{AGENT_TURN, Anchor, AnchorId, Label, Pending, Phase, TRANSCRIPT};
 use crate::{agents, setup};
 
 const NOT_COVERED: &str = "This project's first anchor took longer than the agent would wait, so there is no anchor from before that turn.";

@@ -7,7 +7,7 @@ use std::os::unix::fs::{MetadataExt as _, OpenOptionsExt as _};
 use std::path::Path;
 use std::{fs, io};
 
-use crate::model::{Hash, Kind};
+use crate::model::files::{Hash, Kind};
 
 pub const MAX_FILE_BYTES: u64 = 50 << 20;
 

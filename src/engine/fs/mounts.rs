@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::disk;
-use crate::model::{Mounts, Scan, path};
+use crate::model::files::{Mounts, path};
+use crate::model::scan::Scan;
 
 #[cfg(unix)]
 pub fn mounts_in(root: &Path, scan: &Scan) -> Result<Mounts> {

@@ -1,7 +1,6 @@
 //! Keeping files their user's when root writes them.
 
-use std::fs;
-use std::fs::Metadata;
+use std::fs::{self, Metadata};
 #[cfg(unix)]
 use std::os::unix::fs::MetadataExt as _;
 use std::path::Path;

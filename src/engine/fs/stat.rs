@@ -6,7 +6,8 @@ use std::path::Path;
 
 use super::disk;
 use crate::base::quick_hash::quick_hash;
-use crate::model::{Kind, Stamp};
+use crate::model::files::Kind;
+use crate::model::scan::Stamp;
 
 #[derive(Clone, Copy)]
 pub struct Stat {

@@ -9,7 +9,7 @@ use std::{fs, io};
 
 use super::disk::{kind_at, unless_gone};
 use super::{disk, sync};
-use crate::model::{Abilities, Kind};
+use crate::model::files::{Abilities, Kind};
 
 /// Tries modes and links in `folder`.
 pub fn probe_abilities(folder: &Path) -> Abilities {

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 
 use super::repo::GitRepo;
 use crate::model::coverage::{GitIndex, RepoRules, Tracking};
-use crate::model::path;
+use crate::model::files::path;
 
 /// Read when the first ignored path turns up.
 struct LazyIndex {

@@ -16,8 +16,9 @@ use super::config::read_config;
 use super::files::{cannot_read, if_there, is_out_of_reach, look_for, read_if_there};
 use crate::engine::fs::disk;
 use crate::engine::fs::stat::Stat;
+use crate::model::anchors::GitHead;
 use crate::model::coverage::STORE_EXCLUDES;
-use crate::model::{GitHead, Kind};
+use crate::model::files::Kind;
 
 #[derive(Clone, Debug)]
 pub struct GitRepo {

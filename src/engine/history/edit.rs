@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::load;
-use super::load::Origin;
+use super::load::{self, Origin};
 use super::tombstones::Tombstones;
 use crate::base::progress::Progress;
 use crate::base::{environment, fail_point};
 use crate::engine::store::{LockedStore, UpkeepCounters, state_files};
-use crate::model::{Anchor, AnchorId, Hash, History, Label, Linkage, Phase, Record};
+use crate::model::anchors::{Anchor, AnchorId, History, Label, Linkage, Phase, Record};
+use crate::model::files::Hash;
 
 pub struct HistoryEditor<'a> {
     pub history: &'a mut History,

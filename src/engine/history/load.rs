@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::rebuild::{Sources, rebuild};
 use crate::base::quick_hash::quick_hash;
 use crate::engine::store::{LockedStore, Objects, OpLog, Operation, StoreDir, state_files};
-use crate::model::{Hash, History, Linkage, Record};
+use crate::model::anchors::{History, Linkage, Record};
+use crate::model::files::Hash;
 
 /// What the commits cannot tell, for when the operation is lost.
 #[derive(Default, Serialize, Deserialize)]

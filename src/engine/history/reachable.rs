@@ -7,7 +7,9 @@ use rayon::prelude::*;
 
 use super::tombstones::Tombstones;
 use crate::engine::store::{Objects, StoreDir, load_overrides};
-use crate::model::{Anchor, Hash, History, Kind, ObjectSource, Unreadable, path, read_tree};
+use crate::model::anchors::{Anchor, History};
+use crate::model::files::{Hash, Kind, path, read_tree};
+use crate::model::{ObjectSource, Unreadable};
 
 #[derive(Default)]
 pub struct Reachable {

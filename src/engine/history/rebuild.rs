@@ -10,7 +10,9 @@ use anyhow::Result;
 use super::load::CachedList;
 use super::tombstones::{Tombstones, made_up_id};
 use crate::engine::store::{Backend, Damaged, Objects, Operation, StoreDir};
-use crate::model::{Hash, History, Linkage, ObjectSource as _, Record, Unreadable};
+use crate::model::anchors::{History, Linkage, Record};
+use crate::model::files::Hash;
+use crate::model::{ObjectSource as _, Unreadable};
 
 pub struct Sources<'a> {
     pub operation: &'a Operation,

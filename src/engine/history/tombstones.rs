@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use crate::engine::store::{StoreDir, state_files};
-use crate::model::{AnchorId, Hash, Record};
+use crate::model::anchors::{AnchorId, Record};
+use crate::model::files::Hash;
 
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Tombstones(pub BTreeSet<AnchorId>);

@@ -7,9 +7,9 @@ use super::uncovered::hint_to_cover;
 use super::workspace::file_on_disk;
 use crate::base::problem::problem;
 use crate::engine::project::Project;
-use crate::model::{
-    AnchorId, Comparison, Hash, History, Kind, PathFilter, Snapshot, is_binary, lines, lines_kept,
-};
+use crate::model::anchors::{AnchorId, History};
+use crate::model::diff::{Comparison, is_binary, lines, lines_kept};
+use crate::model::files::{Hash, Kind, PathFilter, Snapshot};
 
 pub struct BlamedLine {
     /// `None` for a line that is not sealed yet.

@@ -6,10 +6,10 @@ use super::preview::preview;
 use super::workspace::Workspace;
 use crate::engine::project::Project;
 use crate::engine::worktree::bytes_on_disk;
+use crate::model::anchors::{History, resolve};
+use crate::model::diff::{Comparison, Diff, FileChange, renames};
+use crate::model::files::{Change, Node, PathFilter, folder};
 use crate::model::restore::Goal;
-use crate::model::{
-    Change, Comparison, Diff, FileChange, History, Node, PathFilter, folder, renames, resolve,
-};
 
 #[derive(Clone, Copy)]
 pub struct Differ<'a> {

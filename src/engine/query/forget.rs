@@ -8,7 +8,8 @@ use crate::engine::fs::disk;
 use crate::engine::project::Project;
 use crate::engine::store::load_overrides;
 use crate::engine::worktree::Scanner;
-use crate::model::{Forget, Forgotten, History, PathFilter, Uncovered, forget};
+use crate::model::anchors::{Forget, Forgotten, History, forget};
+use crate::model::files::{PathFilter, Uncovered};
 
 pub fn preview_forget(project: &Project, history: &History, what: &Forget) -> Result<Forgotten> {
     let overrides = project.store()?.map(|dir| load_overrides(&dir, history)).transpose()?;

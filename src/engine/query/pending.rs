@@ -4,7 +4,9 @@ use anyhow::Result;
 
 use super::diff::Differ;
 use crate::base::environment::now_ms;
-use crate::model::{Anchor, AnchorId, Comparison, Label, PathFilter, Pending};
+use crate::model::anchors::{Anchor, AnchorId, Label, Pending};
+use crate::model::diff::Comparison;
+use crate::model::files::PathFilter;
 
 /// The anchor that sealing a turn as of `step` would add.
 pub fn pending_step(differ: Differ<'_>, label: Label, step: AnchorId) -> Result<Option<Pending>> {

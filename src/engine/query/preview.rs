@@ -7,8 +7,10 @@ use super::revert::wanted_by_revert;
 use crate::base::problem::problem;
 use crate::engine::project::Project;
 use crate::engine::worktree::{Dirty, Scanner};
+use crate::model::anchors::{AnchorId, History};
+use crate::model::files::{PathFilter, Seen};
 use crate::model::restore::{BisectStart, Goal, Plan, PlanInputs, Planned, Planner, Wanted};
-use crate::model::{AnchorId, History, PathFilter, Scan, Seen};
+use crate::model::scan::Scan;
 
 pub fn preview(project: &Project, history: &History, goal: &Goal) -> Result<Plan> {
     let scanner = Scanner::new(project)?;

@@ -11,11 +11,14 @@ use crate::base::problem::problem;
 use crate::base::text::inert;
 use crate::engine::store::merge_text;
 use crate::engine::worktree::bytes_on_disk;
-use crate::model::restore::{Revert, Wanted, gitignores};
-use crate::model::{
-    AnchorId, Change, Comparable as _, Comparison, Difference, FileChange, Hash, Kind, Node,
-    PathFilter, Scan, Seen, Snapshot, differences, folder, leaf, path, renames, same,
+use crate::model::anchors::AnchorId;
+use crate::model::diff::{Comparison, FileChange, renames};
+use crate::model::files::{
+    Change, Comparable as _, Difference, Hash, Kind, Node, PathFilter, Seen, Snapshot, differences,
+    folder, leaf, path, same,
 };
+use crate::model::restore::{Revert, Wanted, gitignores};
+use crate::model::scan::Scan;
 
 pub fn wanted_by_revert(differ: Differ<'_>, revert: &Revert, scan: &Scan) -> Result<Wanted> {
     let mut merger = Merger {

@@ -10,7 +10,9 @@ use rayon::prelude::*;
 use crate::engine::git::GitRepo;
 use crate::engine::project::Project;
 use crate::engine::worktree::Scanner;
-use crate::model::{Hash, History, ObjectSource, Uncovered, path};
+use crate::model::ObjectSource;
+use crate::model::anchors::History;
+use crate::model::files::{Hash, Uncovered, path};
 
 /// What a path has been, each with the index of the first anchor or step that held it.
 type FirstHolders = HashMap<Hash, usize>;

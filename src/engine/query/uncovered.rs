@@ -6,8 +6,8 @@ use crate::base::text::inert;
 use crate::engine::fs::disk;
 use crate::engine::project::Project;
 use crate::engine::worktree::Scanner;
-use crate::model::Kind;
 use crate::model::coverage::how_to_cover;
+use crate::model::files::Kind;
 
 /// The line that would bring `path` in, if today's rules leave it out.
 pub fn hint_to_cover(project: &Project, path: &str) -> Result<Option<String>> {

@@ -11,7 +11,9 @@ use crate::base::progress::Progress;
 use crate::engine::history::unlisted;
 use crate::engine::project::Project;
 use crate::engine::store::Objects;
-use crate::model::{AnchorId, Hash, History, Kind, ObjectSource, Record, path, read_tree};
+use crate::model::ObjectSource;
+use crate::model::anchors::{AnchorId, History, Record};
+use crate::model::files::{Hash, Kind, path, read_tree};
 
 /// An anchor that cannot be restored in full.
 pub struct Damage {

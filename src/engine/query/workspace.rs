@@ -4,7 +4,9 @@ use anyhow::Result;
 
 use crate::engine::project::Project;
 use crate::engine::worktree::{Dirty, Scanner, bytes_on_disk};
-use crate::model::{AnchorId, Change, History, Node, Uncovered, UncoveredPath, Unsealed, leaf};
+use crate::model::anchors::{AnchorId, History};
+use crate::model::files::{Change, Node, Uncovered, leaf};
+use crate::model::scan::{UncoveredPath, Unsealed};
 
 /// How the files stand against the current anchor.
 pub struct Workspace {

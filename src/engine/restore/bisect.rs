@@ -12,8 +12,9 @@ use super::restorer::{Outcome, Restorer};
 use crate::base::problem::problem;
 use crate::engine::fs::disk;
 use crate::engine::store::{Damaged, LockedStore, load_overrides, state_files};
+use crate::model::anchors::{AnchorId, History, KEEP, Label, Phase};
+use crate::model::files::{Kind, leaf};
 use crate::model::restore::{BisectStart, Goal};
-use crate::model::{AnchorId, History, KEEP, Kind, Label, Phase, leaf};
 
 /// The error for a write that is refused because a bisect has the files.
 #[derive(Debug)]
@@ -48,13 +49,12 @@ impl Bisection {
     /// Starts from the current anchor, so the files must be sealed. Other writers are refused
     /// until it ends.
     pub fn begin(restorer: &Restorer<'_>) -> Result<Self> {
-        let anchor =
-            restorer.editor.history.current().ok_or_else(|| restorer.project.no_anchors())?;
+        let anchor = restorer.history.current().ok_or_else(|| restorer.project.no_anchors())?;
         // The files are sealed, so whatever a timetravel to it would do is to ignored paths.
         let (_, planned) = restorer.plan(&Goal::Travel(anchor), None)?;
         let changed = planned.plan.changes.into_iter().map(|change| change.path);
         let start = BisectStart { anchor, disowned: changed.chain(planned.forced).collect() };
-        let dir = &restorer.editor.store.dir;
+        let dir = &restorer.store.dir;
         let alive = dir.lock_file(state_files::BISECT_LOCK)?;
         alive.lock()?;
         dir.state_file(state_files::BISECT).save(&start)?;
@@ -76,9 +76,9 @@ impl Bisection {
     /// Puts the files back as they were at the start. To leave one as a visit made it, because it
     /// has stopped being covered meanwhile, is a failure.
     pub fn end(self, restorer: &mut Restorer<'_>) -> Result<Outcome> {
-        let loans = load_overrides(&restorer.editor.store.dir, restorer.editor.history)?.borrowed;
+        let loans = load_overrides(&restorer.store.dir, restorer.history)?.borrowed;
         let mut outcome = go_back(restorer, &self.start, Self::STEP_TITLE)?;
-        let first_files = restorer.editor.history.snapshot(self.start.anchor)?;
+        let first_files = restorer.history.snapshot(self.start.anchor)?;
         for left in
             outcome.plan.left_alone.iter_mut().filter(|left| self.touched.contains(&left.path))
         {
@@ -103,13 +103,13 @@ fn go_back(restorer: &mut Restorer<'_>, start: &BisectStart, step_title: &str) -
     let (scanner, planned) = restorer.plan(&goal, Some(start))?;
     let outcome =
         restorer.restore_planned(&scanner, &goal, planned, step_label(start, step_title))?;
-    restorer.editor.store.dir.state_file(state_files::BISECT).remove()?;
+    restorer.store.dir.state_file(state_files::BISECT).remove()?;
     Ok(outcome)
 }
 
 /// Ends a bisect that was cut short.
 pub fn settle_bisect(restorer: &mut Restorer<'_>) -> Result<Option<Outcome>> {
-    let start = abandoned_bisect(restorer.editor.store, restorer.editor.history)?;
+    let start = abandoned_bisect(restorer.store, restorer.history)?;
     start.map(|start| go_back(restorer, &start, "Found after an interrupted bisect")).transpose()
 }
 

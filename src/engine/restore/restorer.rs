@@ -12,11 +12,14 @@ use crate::engine::history::HistoryEditor;
 use crate::engine::project::Project;
 use crate::engine::query::plan_restore;
 use crate::engine::seal::{ScanWriter, seal, seal_tree};
-use crate::engine::store::{Damaged, edit_overrides, load_overrides, state_files};
+use crate::engine::store::{Damaged, LockedStore, edit_overrides, load_overrides, state_files};
 use crate::engine::worktree::{Dirty, Scanner, keep_ignoring_what_was_left_out, set_exceptions};
+use crate::model::Unreadable;
+use crate::model::anchors::{Anchor, AnchorId, History, Label};
 use crate::model::coverage::{Exceptions, Loan};
+use crate::model::files::{Change, leaf};
 use crate::model::restore::{BisectStart, Goal, Plan, Planned};
-use crate::model::{Anchor, AnchorId, Change, History, Label, Unreadable, Unsealed, leaf};
+use crate::model::scan::Unsealed;
 
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
@@ -47,7 +50,8 @@ struct Intent {
 
 pub struct Restorer<'a> {
     pub project: &'a Project,
-    pub editor: HistoryEditor<'a>,
+    pub history: &'a mut History,
+    pub store: &'a LockedStore,
 }
 
 impl<'a> Restorer<'a> {
@@ -74,10 +78,9 @@ impl<'a> Restorer<'a> {
         goal: &Goal,
         bisect: Option<&BisectStart>,
     ) -> Result<(Scanner<'a>, Planned)> {
-        let (history, scanner) = (&*self.editor.history, Scanner::new(self.project)?);
+        let (history, scanner) = (&*self.history, Scanner::new(self.project)?);
         let base = history.snapshot_at(history.current).ok();
-        let scan =
-            scanner.scan_into(self.editor.store, history, base.as_ref(), Dirty::Everything)?;
+        let scan = scanner.scan_into(self.store, history, base.as_ref(), Dirty::Everything)?;
         let planned = plan_restore(&scanner, history, scan, goal, bisect)?;
         Ok((scanner, planned))
     }
@@ -105,16 +108,16 @@ impl<'a> Restorer<'a> {
         let safety = self
             .save_what_is_replaced(scanner, &planned, safety)
             .context("The present files could not be saved, so nothing was changed")?;
-        let origin = self.editor.history.current();
+        let origin = self.history.current();
         fail_point::pass("saved");
 
         let Planned { plan, exceptions, merged, loan_changes, .. } = planned;
         let (mut arrive_at, mut seal_as) = (None, None);
         match goal {
             Goal::Travel(id) => {
-                let index = self.editor.history.index_of(*id)?;
-                if self.editor.history.records[index].is_step {
-                    self.editor.promote(index)?;
+                let index = self.history.index_of(*id)?;
+                if self.history.records[index].is_step {
+                    self.editor().promote(index)?;
                 }
                 arrive_at = Some(*id);
             }
@@ -123,15 +126,15 @@ impl<'a> Restorer<'a> {
         }
 
         for bytes in merged.values() {
-            self.editor.store.objects.put_blob(bytes)?;
+            self.store.objects.put_blob(bytes)?;
         }
         let staging = self.staging()?;
         staging.clear()?;
         let mut left_alone = plan.left_alone;
         let changes = staging.stage(plan.changes, &mut left_alone)?;
-        self.editor.store.sync_objects()?;
-        let since = self.editor.history.next_order;
-        edit_overrides(self.editor.store, self.editor.history, |overrides| {
+        self.store.sync_objects()?;
+        let since = self.history.next_order;
+        edit_overrides(self.store, self.history, |overrides| {
             overrides.end_loans(|path, _| loan_changes.voided.contains(path));
             for (path, loan) in loan_changes.borrowed {
                 overrides.lend(path, Loan { since, ..loan });
@@ -152,7 +155,7 @@ impl<'a> Restorer<'a> {
             arrive_at,
             seal_as,
         };
-        self.editor.store.dir.state_file(state_files::INTENT).save(&intent)?;
+        self.store.dir.state_file(state_files::INTENT).save(&intent)?;
         fail_point::pass("intended");
 
         let mut outcome = self.carry_out(intent).context("The files were changed, but that could not be recorded; the next command that writes does it")?;
@@ -189,7 +192,7 @@ impl<'a> Restorer<'a> {
             }
             anyhow::Ok(None)
         };
-        let Self { project, editor } = self;
+        let (project, editor) = (self.project, &mut self.editor());
         let files =
             ScanWriter { store: editor.store, scanner, scan: &planned.scan, adjust: &adjust };
         let base = editor.history.snapshot_at(editor.history.base_for(&label));
@@ -204,12 +207,21 @@ impl<'a> Restorer<'a> {
         first_unheld(editor.history)?.map_or(Ok(safety), |path| bail!("No anchor holds {path}"))
     }
 
+    fn editor(&mut self) -> HistoryEditor<'_> {
+        HistoryEditor { history: self.history, store: self.store, progress: &self.project.progress }
+    }
+
+    fn seal(&mut self, label: Label) -> Result<Option<Anchor>> {
+        let project = self.project;
+        seal(&mut self.editor(), project, label)
+    }
+
     fn staging(&self) -> Result<Staging<'_>> {
         Ok(Staging {
             root: self.project.root(),
-            folder: self.editor.store.dir.own(state_files::STAGING),
-            objects: &self.editor.store.objects,
-            abilities: self.editor.store.dir.try_abilities()?,
+            folder: self.store.dir.own(state_files::STAGING),
+            objects: &self.store.objects,
+            abilities: self.store.dir.try_abilities()?,
             progress: &self.project.progress,
         })
     }
@@ -218,7 +230,7 @@ impl<'a> Restorer<'a> {
         let plan = self.staging()?.swap_in(&intent.changes, &intent.opened)?;
         fail_point::pass("swapped");
         self.project.regain_footing();
-        edit_overrides(self.editor.store, self.editor.history, |overrides| {
+        edit_overrides(self.store, self.history, |overrides| {
             let failed: HashSet<_> = plan.left_alone.iter().map(|it| it.path.as_str()).collect();
             overrides.end_loans(|path, loan| {
                 intent.settled.get(path).is_some_and(|&from| loan.since >= from)
@@ -228,40 +240,39 @@ impl<'a> Restorer<'a> {
         })?;
         if let Some(index) = intent
             .arrive_at
-            .and_then(|id| self.editor.history.position(id))
-            .filter(|&index| Some(index) != self.editor.history.current)
+            .and_then(|id| self.history.position(id))
+            .filter(|&index| Some(index) != self.history.current)
         {
-            self.editor.move_to(index)?;
+            self.editor().move_to(index)?;
         }
-        self.editor.store.read_the_clock()?;
-        let sealed =
-            intent.seal_as.map_or(Ok(None), |label| seal(&mut self.editor, self.project, label))?;
+        self.store.read_the_clock()?;
+        let sealed = intent.seal_as.map_or(Ok(None), |label| self.seal(label))?;
         self.end_intent()?;
         Ok(Outcome { plan, sealed, ..Outcome::default() })
     }
 
     /// A file that came out of the project and could not go back may be the only copy of a save.
     fn end_intent(&mut self) -> Result<()> {
-        let (staging, aside) = (self.staging()?, self.editor.store.dir.own(state_files::SET_ASIDE));
+        let (staging, aside) = (self.staging()?, self.store.dir.own(state_files::SET_ASIDE));
         if staging.set_aside(&aside)? {
-            self.editor.store.notices.leave(format!(
+            self.store.notices.leave(format!(
                 "A restore that went wrong left files that no anchor holds. They are in {}",
                 aside.display()
             ))?;
         }
-        self.editor.store.dir.state_file(state_files::INTENT).remove()?;
-        let trash = self.editor.store.dir.own(state_files::TRASH);
+        self.store.dir.state_file(state_files::INTENT).remove()?;
+        let trash = self.store.dir.own(state_files::TRASH);
         let is_deferred = staging.spent().is_dir()
             && fs::create_dir_all(&trash).is_ok()
             && fs::rename(staging.spent(), trash.join(uuid::Uuid::new_v4().to_string())).is_ok();
         staging.clear()?;
-        self.editor.store.is_upkeep_due.update(|was_due| was_due || is_deferred);
+        self.store.is_upkeep_due.update(|was_due| was_due || is_deferred);
         Ok(())
     }
 
     /// Finishes a restore that was cut short. A path that has been edited since stays as it is.
     pub fn settle(&mut self) -> Result<Option<Outcome>> {
-        let intent: Intent = match self.editor.store.dir.state_file(state_files::INTENT).load() {
+        let intent: Intent = match self.store.dir.state_file(state_files::INTENT).load() {
             Err(error) if error.is::<Damaged>() => return self.give_up().map(|()| None),
             Err(error) => return Err(error),
             Ok(None) => return Ok(None),
@@ -277,26 +288,13 @@ impl<'a> Restorer<'a> {
     /// Nobody knows any more what it was to do, so whatever it has done is sealed as such.
     fn give_up(&mut self) -> Result<()> {
         let advice = self
-            .editor
             .history
             .current()
             .map(|id| format!("`fp timetravel {id}` goes back to before it."));
-        self.editor
-            .store
-            .notices
-            .tell_of_damage(state_files::INTENT, &advice.unwrap_or_default())?;
-        let (history, store) = (&*self.editor.history, self.editor.store);
-        keep_ignoring_what_was_left_out(
-            self.project,
-            history,
-            store,
-            load_overrides(&store.dir, history)?,
-        )?;
-        seal(
-            &mut self.editor,
-            self.project,
-            Label::human("Found after an interrupted timetravel"),
-        )?;
+        self.store.notices.tell_of_damage(state_files::INTENT, &advice.unwrap_or_default())?;
+        let overrides = load_overrides(&self.store.dir, self.history)?;
+        keep_ignoring_what_was_left_out(self.project, self.history, self.store, overrides)?;
+        self.seal(Label::human("Found after an interrupted timetravel"))?;
         self.end_intent()
     }
 }

@@ -9,8 +9,8 @@ use crate::engine::fs::{disk, write};
 use crate::engine::project::Project;
 use crate::engine::store::LockedStore;
 use crate::engine::worktree::{SafeFiles, Scanner};
-use crate::model::Kind;
 use crate::model::coverage::patterns;
+use crate::model::files::Kind;
 
 pub fn add_to_safe_list(project: &Project, store: &LockedStore, paths: &[String]) -> Result<()> {
     let (root, settings) = (project.root(), project.root().join(".fp"));

@@ -14,8 +14,9 @@ use crate::base::fail_point;
 use crate::base::progress::Progress;
 use crate::engine::fs::{disk, sync, write};
 use crate::engine::store::Objects;
+use crate::model::ObjectSource as _;
+use crate::model::files::{Abilities, Change, Hash, Kind, Node, leaf, path};
 use crate::model::restore::LeftAlone;
-use crate::model::{Abilities, Change, Hash, Kind, Node, ObjectSource as _, leaf, path};
 
 pub const CHANGED: &str = "it changed while fp was working, and was kept";
 /// Its owner can list, enter and change a folder with these bits.

@@ -16,8 +16,8 @@ use rayon::prelude::*;
 use super::stage::{CHANGED, OPEN, Staging, is_folder, slot_name};
 use crate::base::fail_point;
 use crate::engine::fs::{disk, owner, sync, write};
+use crate::model::files::{Change, Kind, Node, folder, leaf, path};
 use crate::model::restore::{LeftAlone, Plan};
-use crate::model::{Change, Kind, Node, folder, leaf, path};
 
 fn exists(place: &Path) -> io::Result<bool> {
     Ok(disk::look(place)?.is_some())

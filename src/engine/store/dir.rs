@@ -8,14 +8,13 @@ use std::{fs, io};
 use anyhow::{Context as _, Result};
 
 use super::jj::create_repo;
-use super::state_files;
-use super::state_files::FileSpec;
+use super::state_files::{self, FileSpec};
 use super::state_io::StateFile;
 use crate::base::fail_point;
 use crate::base::problem::problem;
 use crate::engine::fs::{disk, owner, stat, sync, write};
 use crate::engine::git::GitRepo;
-use crate::model::{Abilities, Kind};
+use crate::model::files::{Abilities, Kind};
 
 /// Git takes a folder with such a `.git` for a nested repository, which `git clean -fdx` and
 /// `git stash -a` spare. And as git cannot ship that name, it marks a store that was made here.

@@ -7,8 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::dir::StoreDir;
-use super::state_files;
-use super::state_files::{FileKind, FileSpec};
+use super::state_files::{self, FileKind, FileSpec};
 use crate::base::fail_point;
 use crate::base::problem::problem;
 use crate::engine::fs::{disk, write};

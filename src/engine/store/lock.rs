@@ -21,7 +21,9 @@ use crate::base::fail_point;
 use crate::base::problem::problem;
 use crate::engine::fs::stat::Stat;
 use crate::engine::git::GitRepo;
-use crate::model::{Anchor, Hash, ScannedFolder};
+use crate::model::anchors::Anchor;
+use crate::model::files::Hash;
+use crate::model::scan::ScannedFolder;
 
 pub struct LockedStore {
     pub dir: StoreDir,

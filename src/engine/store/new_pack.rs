@@ -18,7 +18,7 @@ use tempfile::NamedTempFile;
 
 use crate::base::fail_point;
 use crate::engine::fs::sync;
-use crate::model::Hash;
+use crate::model::files::Hash;
 
 const INDEX_HEADER: &[u8] = b"\xfftOc\0\0\0\x02";
 /// In an index, this bit makes an offset a place in the table of large ones.

@@ -5,8 +5,7 @@ use std::cell::RefCell;
 use anyhow::Result;
 
 use super::dir::StoreDir;
-use super::state_files;
-use super::state_files::FileSpec;
+use super::state_files::{self, FileSpec};
 
 pub struct Notices {
     dir: StoreDir,

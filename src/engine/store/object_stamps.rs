@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::dir::StoreDir;
 use super::objects::{FileStamp, Objects};
 use super::state_files;
-use crate::model::{Hash, Scan};
+use crate::model::files::Hash;
+use crate::model::scan::Scan;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct ObjectStamps {

@@ -20,9 +20,9 @@ use super::new_pack::{Encoded, NewPack};
 use super::pack::{Decoder, Pack};
 use crate::base::problem::problem;
 use crate::engine::fs::{disk, sync, write};
-use crate::model::{
-    Anchor, Change, Gaps, Hash, ObjectSource, Put, Snapshot, Unreadable, folders_above,
-};
+use crate::model::anchors::Anchor;
+use crate::model::files::{Change, Gaps, Hash, Snapshot, folders_above};
+use crate::model::{ObjectSource, Put, Unreadable};
 
 /// Should upkeep never get to run, objects stay loose from here on. Stock jj opens eight times as many.
 const MOST_PACKS: usize = 4000;

@@ -8,8 +8,9 @@ use serde::Deserialize;
 use super::dir::StoreDir;
 use super::lock::LockedStore;
 use super::state_files;
+use crate::model::anchors::History;
 use crate::model::coverage::{Loan, Overrides};
-use crate::model::{History, Node};
+use crate::model::files::Node;
 
 pub fn load_overrides(dir: &StoreDir, history: &History) -> Result<Overrides> {
     match dir.state_file(state_files::OVERRIDES).load()? {

@@ -16,7 +16,7 @@ use gix_pack::{data, index};
 
 use super::new_pack::Encoded;
 use crate::engine::fs::{disk, write};
-use crate::model::Hash;
+use crate::model::files::Hash;
 
 /// Far above any object of fp's. A damaged entry can claim any size.
 const MOST_OBJECT_BYTES: usize = 1 << 30;

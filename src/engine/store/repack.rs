@@ -20,7 +20,8 @@ use super::state_files;
 use crate::base::environment::GIT_ISOLATION;
 use crate::base::fail_point;
 use crate::engine::fs::{disk, sync, write};
-use crate::model::{Hash, Unreadable};
+use crate::model::Unreadable;
+use crate::model::files::Hash;
 
 /// How far pruning goes where there is damage.
 #[derive(Clone, Copy, PartialEq, Eq)]

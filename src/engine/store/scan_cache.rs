@@ -4,7 +4,7 @@ use std::sync::mpsc;
 
 use super::dir::StoreDir;
 use super::state_files;
-use crate::model::ScannedFolder;
+use crate::model::scan::ScannedFolder;
 
 /// Without a file, or with a damaged one, nothing is remembered.
 pub fn load_scan_cache(dir: &StoreDir) -> ScannedFolder {

@@ -9,7 +9,8 @@ use crate::engine::project::Project;
 use crate::engine::query::preview_forget;
 use crate::engine::restore::add_to_safe_list;
 use crate::engine::store::{edit_overrides, state_files};
-use crate::model::{Anchor, Forget, Forgotten, PathFilter, readable_files, removals};
+use crate::model::anchors::{Anchor, Forget, Forgotten, readable_files, removals};
+use crate::model::files::PathFilter;
 
 /// Takes it out of the history; its bytes stay until they are pruned. `accept` sees what is about to
 /// go, and can refuse it.

@@ -16,7 +16,9 @@ use crate::engine::store::{
     Backend, DAY_MS, LockedStore, Objects, PruneMode, Repacker, StoreDir, UpkeepCounters,
 };
 use crate::engine::worktree::{Dirty, Scanner};
-use crate::model::{Hash, History, KEEP, Unreadable};
+use crate::model::Unreadable;
+use crate::model::anchors::{History, KEEP};
+use crate::model::files::Hash;
 
 const STEP_LIFETIME_MS: i64 = 7 * DAY_MS;
 const BLIND: &str = "an anchor cannot be read in full, so whatever it may need is kept";

@@ -8,7 +8,7 @@ use crate::base::fail_point;
 use crate::engine::project::Project;
 use crate::engine::store::{LockedStore, load_overrides, save_overrides, state_files};
 use crate::engine::worktree::keep_ignoring_what_was_left_out;
-use crate::model::History;
+use crate::model::anchors::History;
 
 /// Each step can be run again, and the last marks the store as migrated.
 pub fn migrate(project: &Project, history: &History, store: &LockedStore) -> Result<()> {

@@ -6,7 +6,8 @@ use crate::engine::history::Tombstones;
 use crate::engine::project::Project;
 use crate::engine::store::{LockedStore, state_files};
 use crate::engine::worktree::{keep_ignoring_what_was_left_out, recall_safe_rules};
-use crate::model::{History, Linkage, ObjectSource as _};
+use crate::model::ObjectSource as _;
+use crate::model::anchors::{History, Linkage};
 
 /// Afterwards each state file can be relied on, but for `intent` and `bisect`, which are left
 /// to whoever settles them.

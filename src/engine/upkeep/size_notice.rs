@@ -7,7 +7,8 @@ use bytesize::ByteSize;
 
 use crate::base::text::inert;
 use crate::engine::store::{LockedStore, Objects, StoreDir, UpkeepCounters};
-use crate::model::{History, PathFilter, leaf};
+use crate::model::anchors::History;
+use crate::model::files::{PathFilter, leaf};
 
 const NOTABLE_BYTES: u64 = 2 << 30;
 

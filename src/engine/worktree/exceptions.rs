@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::scanner::Scanner;
 use crate::engine::project::Project;
 use crate::engine::store::{LockedStore, save_overrides};
-use crate::model::History;
+use crate::model::anchors::History;
 use crate::model::coverage::{Exceptions, Overrides};
 
 pub fn set_exceptions(

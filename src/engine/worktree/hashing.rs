@@ -15,10 +15,9 @@ use crate::engine::fs::disk;
 use crate::engine::fs::stat::Stat;
 use crate::engine::project::Project;
 use crate::engine::store::{LockedStore, Objects, state_files};
-use crate::model::{
-    Abilities, Hash, Put, Scan, ScanEntry, ScanItem, ScannedFile, ScannedFolder, Uncovered,
-    UsualModes, path,
-};
+use crate::model::Put;
+use crate::model::files::{Abilities, Hash, Uncovered, UsualModes, path};
+use crate::model::scan::{Scan, ScanEntry, ScanItem, ScannedFile, ScannedFolder};
 
 /// Files are stored in rounds of this much, each of which outlives a kill and bounds the memory.
 const ROUND_BYTES: u64 = 64 << 20;

@@ -14,7 +14,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::engine::fs::stat::Stat;
 use crate::engine::fs::{disk, stat};
-use crate::model::{Hash, Kind, ScanItem, ScannedFile, ScannedFolder, is_binary};
+use crate::model::diff::is_binary;
+use crate::model::files::{Hash, Kind};
+use crate::model::scan::{ScanItem, ScannedFile, ScannedFolder};
 
 /// Linux writes a dirty page out within about 35 s.
 const DIRTY_NS: i128 = 60_000_000_000;

@@ -11,7 +11,7 @@ use crate::engine::fs::disk;
 use crate::engine::git::{GitRepo, cannot_read, ignore_config, is_out_of_reach, repo_rules};
 use crate::engine::project::Project;
 use crate::model::coverage::{MARKERS, NestedRules, RuleTexts, Rules, patterns};
-use crate::model::{Kind, Uncovered};
+use crate::model::files::{Kind, Uncovered};
 
 /// Whether a failure says what is at a path in the project, where any link may be a loop.
 pub fn leads_nowhere(error: &io::Error) -> bool {

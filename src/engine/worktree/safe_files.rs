@@ -12,7 +12,7 @@ use crate::base::problem::problem;
 use crate::engine::fs::disk;
 use crate::engine::project::Project;
 use crate::engine::store::{LockedStore, StoreDir, state_files};
-use crate::model::History;
+use crate::model::anchors::History;
 use crate::model::coverage::patterns;
 
 /// Stands for the main work tree of a linked one. No folder in a project has this path.

@@ -13,11 +13,13 @@ use crate::engine::project::Project;
 use crate::engine::store::{
     LockedStore, StoreDir, load_overrides, load_scan_cache, save_overrides,
 };
+use crate::model::Disk;
+use crate::model::anchors::History;
 use crate::model::coverage::{Checker, NestedRules, Overrides, Presence, Rules};
-use crate::model::{
-    Abilities, Comparable as _, Disk, Hash, History, Kind, Limits, Mounts, Node, Scan,
-    ScannedFolder, Snapshot, Uncovered, UsualModes, path,
+use crate::model::files::{
+    Abilities, Comparable as _, Hash, Kind, Mounts, Node, Snapshot, Uncovered, UsualModes, path,
 };
+use crate::model::scan::{Limits, Scan, ScannedFolder};
 
 /// What may have changed since the last scan that was stored.
 #[derive(Clone, Copy)]
@@ -116,7 +118,7 @@ impl<'a> Scanner<'a> {
         )
     }
 
-    /// Fails with [`TooBig`](crate::model::TooBig), having read no file.
+    /// Fails with [`TooBig`](crate::model::scan::TooBig), having read no file.
     pub fn check_size(&self, limits: Limits) -> Result<()> {
         let walker = self.walker(Dirty::Everything, 0, limits);
         walker.walk(self.rules.clone(), ScannedFolder::default, None).map(drop)
@@ -195,7 +197,7 @@ mod tests {
     use crate::base::progress::Progress;
     use crate::engine::worktree::walk::Walked;
     use crate::model::coverage::RuleTexts;
-    use crate::model::leaf;
+    use crate::model::files::leaf;
 
     /// The covered files with their text, after `edits` to a project that was scanned before them.
     fn seen_after(edits: &[(&str, &str)], dirty: Dirty<'_>) -> String {

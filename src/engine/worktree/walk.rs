@@ -18,10 +18,8 @@ use super::scanner::Dirty;
 use crate::engine::fs::stat::{OpenFolder, Stat};
 use crate::engine::fs::{disk, stat};
 use crate::model::coverage::{MARKERS, Presence, Rules, Ruling, Scope, Verdict};
-use crate::model::{
-    Kind, Limits, ScanEntry, ScanItem, ScannedFile, ScannedFolder, Snapshot, Uncovered, limits,
-    path,
-};
+use crate::model::files::{Kind, Snapshot, Uncovered, path};
+use crate::model::scan::{Limits, ScanEntry, ScanItem, ScannedFile, ScannedFolder, limits};
 
 /// A listing is cut short after this many times the file limit, which bounds its memory.
 const LISTING_SLACK: u64 = 2;

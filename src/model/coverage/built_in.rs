@@ -7,7 +7,7 @@ use gix::glob::pattern::Case;
 
 use super::patterns::Patterns;
 use super::{editors, secrets};
-use crate::model::path;
+use crate::model::files::path;
 
 pub static IGNORED: LazyLock<Patterns> = LazyLock::new(|| {
     let journals = ["", "-journal", "-wal", "-shm"];

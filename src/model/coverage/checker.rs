@@ -7,8 +7,7 @@ use anyhow::Result;
 use super::rules::{Ignored, Presence, Rules, Verdict};
 use super::scope::Scope;
 use crate::model::disk::Disk;
-use crate::model::node::Uncovered;
-use crate::model::path;
+use crate::model::files::{Uncovered, path};
 
 pub struct Checker<'a> {
     rules: &'a Rules,

@@ -1,6 +1,6 @@
 //! The files that editors and file managers leave beside the real ones.
 
-use crate::model::path::database_of;
+use crate::model::files::database_of;
 
 /// Bounds the work on a name such as `x.bak.bak.bak`.
 const MOST_ORIGINALS: usize = 8;

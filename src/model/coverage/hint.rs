@@ -3,8 +3,7 @@
 use super::built_in::is_secret_by_name;
 use super::patterns;
 use crate::base::text::inert;
-use crate::model::node::Uncovered;
-use crate::model::path;
+use crate::model::files::{Uncovered, path};
 
 /// The one line, and the file for it, that brings `path` in; `None` where no line can.
 pub fn how_to_cover(path: &str, why: Uncovered) -> Option<String> {

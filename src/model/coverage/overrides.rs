@@ -7,13 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::checker::Checker;
 use super::rules::Rules;
+use crate::model::anchors::History;
 use crate::model::disk::Disk;
-use crate::model::hash::Hash;
-use crate::model::history::History;
-use crate::model::node::{Node, leaf};
-use crate::model::path;
-use crate::model::path_filter::PathFilter;
-use crate::model::snapshot::Snapshot;
+use crate::model::files::{Hash, Node, PathFilter, Snapshot, leaf, path};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Overrides {

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use gix::glob::pattern::{Case, Mode};
 use gix::ignore::Search;
 
-use crate::model::path;
+use crate::model::files::path;
 
 /// One file's patterns, parsed when they are first needed.
 pub struct Patterns {

@@ -13,9 +13,7 @@ use super::patterns::Patterns;
 use super::scope::{RepoRules, Scope, Tracking};
 use super::{built_in, editors, patterns};
 use crate::base::quick_hash::quick_hash;
-use crate::model::hash::Hash;
-use crate::model::node::Uncovered;
-use crate::model::path;
+use crate::model::files::{Hash, Uncovered, path};
 
 /// How firmly a path is ignored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

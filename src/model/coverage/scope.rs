@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::patterns::Layers;
 use super::rules::{Ignored, Verdict};
 use crate::base::quick_hash::quick_hash;
-use crate::model::path;
-use crate::model::scanned_folder::Stamp;
+use crate::model::files::path;
+use crate::model::scan::Stamp;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tracking {

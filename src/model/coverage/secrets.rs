@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use crate::model::path;
+use crate::model::files::path;
 
 /// Whether a file at `path` usually holds a secret, in any letter case.
 pub fn is_usual_home(path: &str) -> bool {

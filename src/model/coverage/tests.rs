@@ -4,9 +4,8 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::patterns;
+use crate::model::files::{Uncovered, path};
 use crate::model::fixture::{World, any_lines, any_path, for_all};
-use crate::model::node::Uncovered;
-use crate::model::path;
 
 fn tracking(mut world: World, paths: &str) -> World {
     world.tracked = paths.split(' ').map(str::to_owned).collect();

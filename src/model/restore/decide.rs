@@ -8,13 +8,11 @@ use super::goal::Goal;
 use super::loans::Borrowing;
 use super::plan::{LeftAlone, Plan};
 use super::wanted::Wanted;
-use crate::model::compare::{Difference, Seen};
 use crate::model::coverage::Checker;
-use crate::model::hash::Hash;
-use crate::model::node::{Change, Node, Uncovered, folder, leaf, same};
-use crate::model::path;
+use crate::model::files::{
+    Change, Difference, Hash, Mounts, Node, Seen, Uncovered, folder, leaf, path, same,
+};
 use crate::model::scan::Scan;
-use crate::model::tree_meta::Mounts;
 
 const MOUNTED: &str = "mounted since that anchor";
 

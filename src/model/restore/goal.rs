@@ -7,11 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::problem::problem;
 use crate::base::text::inert;
-use crate::model::anchor::{AnchorId, Label};
+use crate::model::anchors::{AnchorId, AnchorRef, History, Label, Pending};
 use crate::model::diff::Comparison;
-use crate::model::history::History;
-use crate::model::path_filter::PathFilter;
-use crate::model::pending::{AnchorRef, Pending};
+use crate::model::files::PathFilter;
 
 #[derive(Clone, Debug)]
 pub enum Goal {

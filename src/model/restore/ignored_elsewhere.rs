@@ -6,9 +6,7 @@ use anyhow::Result;
 
 use super::planner::PlanInputs;
 use crate::model::coverage::{Checker, Exceptions};
-use crate::model::hash::Hash;
-use crate::model::node::{Change, leaf};
-use crate::model::path;
+use crate::model::files::{Change, Hash, leaf, path};
 
 /// How many timelines are asked whether they ignore a path that is created.
 const MOST_TIMELINES: usize = 8;

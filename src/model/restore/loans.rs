@@ -10,15 +10,10 @@ use super::ignored_elsewhere::created_but_ignored;
 use super::plan::Plan;
 use super::planner::PlanInputs;
 use super::wanted::Wanted;
-use crate::model::anchor::{AnchorId, Phase};
-use crate::model::compare::{Difference, Seen};
+use crate::model::anchors::{AnchorId, KEEP, Phase};
 use crate::model::coverage::{Checker, Exceptions, Loan, Loans};
-use crate::model::hash::Hash;
-use crate::model::node::{Node, Uncovered, leaf, same};
-use crate::model::path;
+use crate::model::files::{Difference, Hash, Node, Seen, Snapshot, Uncovered, leaf, path, same};
 use crate::model::scan::Scan;
-use crate::model::snapshot::Snapshot;
-use crate::model::trailers::KEEP;
 
 /// How many of the newest anchors and steps are searched for a version of an ignored file.
 const MOST_SEARCHED: usize = 100;

@@ -3,11 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::goal::Goal;
-use crate::model::compare::Seen;
 use crate::model::coverage::Exceptions;
-use crate::model::node::{Change, Uncovered};
-use crate::model::path;
-use crate::model::path_filter::PathFilter;
+use crate::model::files::{Change, PathFilter, Seen, Uncovered, path};
 use crate::model::scan::Scan;
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]

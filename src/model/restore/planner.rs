@@ -12,16 +12,11 @@ use super::goal::{BisectStart, Goal};
 use super::loans::{Borrowing, LoanChanges};
 use super::plan::{Plan, name_what_stays, outermost};
 use super::wanted::{Wanted, gitignores};
-use crate::model::compare::{Difference, Seen};
+use crate::model::anchors::History;
 use crate::model::coverage::{Checker, Exceptions, Loans, Rules};
 use crate::model::disk::Disk;
-use crate::model::hash::Hash;
-use crate::model::history::History;
-use crate::model::node::Uncovered;
-use crate::model::path;
-use crate::model::scan::Scan;
-use crate::model::tree_meta::Mounts;
-use crate::model::unsealed::Unsealed;
+use crate::model::files::{Difference, Hash, Mounts, Seen, Uncovered, path};
+use crate::model::scan::{Scan, Unsealed};
 
 #[derive(Clone, Copy)]
 pub struct PlanInputs<'a> {

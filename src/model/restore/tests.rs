@@ -6,13 +6,11 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 
 use super::planner::Planned;
-use crate::model::anchor::AnchorId;
+use crate::model::anchors::AnchorId;
 use crate::model::coverage::{Loan, Loans};
 use crate::model::disk::Disk as _;
+use crate::model::files::{Change, PathFilter, Uncovered, leaf, path};
 use crate::model::fixture::{World, any_lines, any_path, for_all};
-use crate::model::node::{Change, Uncovered, leaf};
-use crate::model::path;
-use crate::model::path_filter::PathFilter;
 
 /// Writes, removals where there is no text, and the new `.gitignore`.
 type Edits = (Vec<(String, Option<u8>)>, Option<String>);

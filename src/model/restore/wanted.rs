@@ -5,15 +5,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 
 use super::loans::Nodes;
-use crate::model::compare::{Difference, Seen, differences};
-use crate::model::hash::Hash;
-use crate::model::history::History;
-use crate::model::node::{Kind, Node, folder};
-use crate::model::path;
-use crate::model::path_filter::PathFilter;
+use crate::model::anchors::History;
+use crate::model::files::{
+    Difference, Hash, Kind, Node, PathFilter, Seen, Snapshot, TreeMeta, differences, folder, path,
+};
 use crate::model::scan::Scan;
-use crate::model::snapshot::Snapshot;
-use crate::model::tree_meta::TreeMeta;
 
 #[derive(Default)]
 pub struct Wanted {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::event::{Event, EventKind};
 use super::prompt;
-use crate::model::anchor::AnchorId;
+use crate::model::anchors::AnchorId;
 
 /// The latest turn of one session.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use anyhow::{Context as _, Result, ensure};
-use jj_lib::backend;
 use jj_lib::backend::{
-    BackendError, ChangeId, CommitId, MillisSinceEpoch, Signature, Timestamp, TreeId,
+    self, BackendError, ChangeId, CommitId, MillisSinceEpoch, Signature, Timestamp, TreeId,
 };
 use jj_lib::config::StackedConfig;
 use jj_lib::git_backend::{GitBackend, GitBackendLoadError, extract_change_id_from_commit};
@@ -23,7 +22,9 @@ use pollster::FutureExt as _;
 
 use crate::engine::fs::{disk, write};
 use crate::engine::store::dir::StoreDir;
-use crate::model::{Anchor, AnchorId, Hash, Unreadable, trailers};
+use crate::model::Unreadable;
+use crate::model::anchors::{Anchor, AnchorId, trailers};
+use crate::model::files::Hash;
 
 /// Tells fp's commits from any that a stray jj command derived from them.
 const COMMITTER: &str = "flashpoint";

@@ -8,7 +8,7 @@ use jj_lib::conflicts::{
 use jj_lib::merge::Merge;
 
 use super::commits::merge_options;
-use crate::model::is_binary;
+use crate::model::diff::is_binary;
 
 /// Merges `[ours, base, theirs]`, and says whether that was free of conflict. If not, the text has
 /// git's markers with these labels. `None` for binary files that differ on both sides.

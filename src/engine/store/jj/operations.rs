@@ -12,8 +12,7 @@ use jj_lib::backend::{CommitId, Timestamp};
 use jj_lib::content_hash::blake2b_hash;
 use jj_lib::object_id::ObjectId as _;
 use jj_lib::op_heads_store::OpHeadsStore as _;
-use jj_lib::op_store;
-use jj_lib::op_store::{OpStore as _, OperationId, RefTarget, RootOperationData, View};
+use jj_lib::op_store::{self, OpStore as _, OperationId, RefTarget, RootOperationData, View};
 use jj_lib::simple_op_heads_store::SimpleOpHeadsStore;
 use jj_lib::simple_op_store::SimpleOpStore;
 use pollster::FutureExt as _;
@@ -22,7 +21,7 @@ use super::commits::{commit_id, root_commit};
 use crate::base::fail_point;
 use crate::engine::fs::sync;
 use crate::engine::store::dir::StoreDir;
-use crate::model::Hash;
+use crate::model::files::Hash;
 
 /// The attribute that marks an operation as fp's, and orders two that a crash left side by side.
 const SEQUENCE: &str = "fp-sequence";

@@ -9,11 +9,11 @@ use gix::objs::Kind as ObjectKind;
 use super::compare::{Comparable, Seen};
 use super::hash::Hash;
 use super::node::{Change, Kind, Node, folder, leaf};
-use super::objects::{ObjectSource, Put};
 use super::path_filter::PathFilter;
 use super::tree::{edit_tree, read_tree};
 use super::tree_meta::{Gaps, META_PATH, TreeMeta, UsualModes};
 use super::{compare, path};
+use crate::model::objects::{ObjectSource, Put};
 
 type Children = Arc<Vec<(String, Node)>>;
 

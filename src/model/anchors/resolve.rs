@@ -4,11 +4,11 @@ use anyhow::Result;
 
 use super::anchor::{Anchor, AnchorId};
 use super::history::{History, unknown_anchor};
-use super::path_filter::PathFilter;
 use super::pending::{AnchorRef, Pending};
 use super::record::Record;
 use crate::base::problem::problem;
 use crate::base::text::{inert, one_line};
+use crate::model::files::PathFilter;
 
 const MOST_CANDIDATES_SHOWN: usize = 8;
 

@@ -2,9 +2,8 @@
 
 use anyhow::Result;
 
-use super::anchor::AnchorId;
-use super::history::History;
-use super::node::{Change, Node};
+use crate::model::anchors::{AnchorId, History};
+use crate::model::files::{Change, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Comparison {

@@ -32,7 +32,7 @@ impl Abilities {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::hash::Hash;
+    use crate::model::files::hash::Hash;
 
     const WINDOWS: Abilities = Abilities { modes: false, links: false };
 

@@ -4,15 +4,13 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 
-use super::compare::{Difference, Seen, differences};
-use super::coverage::{Checker, Presence};
-use super::disk::Disk;
-use super::node::{Change, Uncovered, folder, same};
-use super::path;
-use super::path_filter::PathFilter;
-use super::scan::Scan;
-use super::snapshot::Snapshot;
-use super::tree_meta::Gaps;
+use super::result::Scan;
+use crate::model::coverage::{Checker, Presence};
+use crate::model::disk::Disk;
+use crate::model::files::{
+    Change, Difference, Gaps, PathFilter, Seen, Snapshot, Uncovered, differences, folder, path,
+    same,
+};
 
 /// An anchor names at most this many ignored paths, folders first. A build can leave far more
 /// object files than that, and the anchor's own `.gitignore` speaks for those.

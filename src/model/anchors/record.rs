@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::anchor::{Anchor, AnchorId};
-use super::hash::Hash;
+use crate::model::files::Hash;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Record {

@@ -4,14 +4,11 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::abilities::Abilities;
-use super::compare::{Comparable, Seen};
-use super::coverage::Rules;
-use super::hash::Hash;
-use super::node::{Kind, Node, Uncovered};
-use super::path;
-use super::scanned_folder::{ScanEntry, ScanItem, ScannedFolder};
-use super::tree_meta::{TreeMeta, UsualModes};
+use super::folder_tree::{ScanEntry, ScanItem, ScannedFolder};
+use crate::model::coverage::Rules;
+use crate::model::files::{
+    Abilities, Comparable, Hash, Kind, Node, Seen, TreeMeta, Uncovered, UsualModes, path,
+};
 
 /// A path that exists and is not covered. What is below it is not listed.
 #[derive(Clone, Debug)]

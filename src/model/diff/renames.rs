@@ -5,11 +5,9 @@ use std::collections::HashMap;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::diff::FileChange;
-use super::hash::Hash;
-use super::node::{Change, Kind, Node};
-use super::path;
+use super::comparison::FileChange;
 use crate::base::quick_hash::quick_hash;
+use crate::model::files::{Change, Hash, Kind, Node, path};
 
 /// As in git, half of the bytes must be shared.
 const LEAST_SIMILARITY: u8 = 50;

@@ -5,16 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use anyhow::Result;
 
 use super::anchor::AnchorId;
-use super::coverage::{Loan, Loans};
-use super::hash::Hash;
 use super::history::History;
-use super::node::{Change, leaf};
-use super::objects::Unreadable;
-use super::path;
-use super::path_filter::PathFilter;
 use super::record::Linkage;
-use super::snapshot::Snapshot;
 use crate::base::problem::problem;
+use crate::model::coverage::{Loan, Loans};
+use crate::model::files::{Change, Hash, PathFilter, Snapshot, leaf, path};
+use crate::model::objects::Unreadable;
 
 #[derive(Clone, Debug)]
 pub enum Forget {

@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::hash::Hash;
 use crate::base::text::{local_time, one_line};
+use crate::model::files::Hash;
 
 pub const HUMAN: &str = "human";
 

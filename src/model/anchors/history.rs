@@ -6,16 +6,12 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::anchor::{Anchor, AnchorId, Label, Phase};
-use super::hash::Hash;
-use super::node::Change;
-use super::objects::ObjectSource;
-use super::path_filter::PathFilter;
 use super::record::{Linkage, Record};
-use super::snapshot::Snapshot;
 use super::timeline::{Link, Timelines};
-use super::tree_meta::UsualModes;
 use crate::base::problem::problem;
 use crate::base::text::inert;
+use crate::model::files::{Change, Hash, PathFilter, Snapshot, UsualModes};
+use crate::model::objects::ObjectSource;
 
 pub struct History {
     pub records: Vec<Record>,

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::hash::Hash;
 use super::node::{Kind, Node};
-use super::objects::{ObjectSource, Put};
+use crate::model::objects::{ObjectSource, Put};
 
 /// A tree's entries as `(name, kind, executable, hash)`.
 pub fn read_tree(

@@ -7,11 +7,10 @@ use std::fmt;
 use anyhow::Result;
 use bytesize::ByteSize;
 
-use super::path;
-use super::scanned_folder::{ScanItem, ScannedFolder};
-use super::snapshot::Snapshot;
+use super::folder_tree::{ScanItem, ScannedFolder};
 use crate::base::problem::problem;
 use crate::base::text::count;
+use crate::model::files::{Snapshot, path};
 
 /// Once a project is past its limits, nothing new that takes this share of one is stored.
 const BULKY: f64 = 0.001;

@@ -2,7 +2,7 @@
 //! moves `@`; a preview must show the result without sealing anything.
 
 use super::anchor::{Anchor, AnchorId};
-use super::diff::Comparison;
+use crate::model::diff::Comparison;
 
 #[derive(Clone, Debug)]
 pub struct Pending {

@@ -6,14 +6,13 @@ use std::borrow::Cow;
 use std::fmt::Write as _;
 use std::io;
 
-use gix::diff::blob;
 use gix::diff::blob::sources::byte_lines;
 use gix::diff::blob::unified_diff::{ConsumeHunk, ContextSize, DiffLineKind, HunkHeader};
-use gix::diff::blob::{Algorithm, InternedInput, UnifiedDiff};
+use gix::diff::blob::{self, Algorithm, InternedInput, UnifiedDiff};
 
-use super::diff::FileChange;
-use super::node::{Kind, Node};
+use super::comparison::FileChange;
 use crate::base::text::inert;
+use crate::model::files::{Kind, Node};
 
 /// Git's test: a NUL near the start.
 pub fn is_binary(bytes: &[u8]) -> bool {

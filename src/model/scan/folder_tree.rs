@@ -8,12 +8,8 @@ use compact_str::CompactString;
 use gix::objs::Kind as ObjectKind;
 use serde::{Deserialize, Serialize};
 
-use super::compare::Seen;
-use super::coverage::{Ruling, Verdict};
-use super::hash::Hash;
-use super::node::{Kind, Node, Uncovered};
-use super::path;
-use super::tree::tree_bytes;
+use crate::model::coverage::{Ruling, Verdict};
+use crate::model::files::{Hash, Kind, Node, Seen, Uncovered, path, tree_bytes};
 
 /// Changes whenever its file does, even if the size and mtime are put back.
 pub type Stamp = [u8; 8];

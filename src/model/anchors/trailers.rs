@@ -5,8 +5,8 @@
 use anyhow::{Context as _, Result};
 
 use super::anchor::{Anchor, AnchorId, GitHead, Label, Phase};
-use super::hash::Hash;
 use crate::base::text::one_line;
+use crate::model::files::Hash;
 
 /// With [`AGENT_TURN`], the place of a turn in its agent's conversation.
 pub const TRANSCRIPT: &str = "Transcript";

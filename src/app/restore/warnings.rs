@@ -1,0 +1,109 @@
+//! What to warn of before a restore. Every front shows these.
+
+use anyhow::Result;
+
+use crate::app::anchors::{AnchorReport, ChangeReport};
+use crate::base::text::{inert, short_sha};
+use crate::engine::Reader;
+use crate::engine::query::why_uncovered;
+use crate::model::anchors::{GitHead, Phase};
+use crate::model::restore::{Goal, Plan};
+
+pub(super) const STEP_WARNING: &str = "Going to a step makes it an anchor. If its turn was sealed, that begins a new timeline; `fp log --all` shows both.";
+
+const LOCK_FILES: [&str; 6] = [
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "pnpm-lock.yaml",
+    "packages.lock.json",
+    "go.sum",
+    "package.resolved",
+];
+const LOCK_ENDINGS: [&str; 4] = [".lock", ".lockb", ".lockfile", ".lock.hcl"];
+const MIGRATION_FOLDERS: [&str; 4] = ["migrations", "migration", "migrate", "alembic"];
+
+pub(super) fn about(
+    reader: &Reader,
+    goal: &Goal,
+    target: &AnchorReport,
+    plan: &Plan,
+    changes: &[ChangeReport],
+) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    if matches!(goal, Goal::Travel(_)) && target.phase == Phase::Step {
+        warnings.push(STEP_WARNING.to_owned());
+    }
+    if !changes.is_empty() {
+        warnings.extend(git_warning(reader, goal)?);
+        warnings.extend(outside_state_warning(changes));
+        warnings.extend(plan.outdated.iter().map(|path| {
+            format!(
+                "{} was too large or not readable at {}, so this is the last version before that.",
+                inert(path),
+                target.id
+            )
+        }));
+    }
+    if let Goal::Paths(_, filter) = goal {
+        let is_left = |path: &&String| plan.left_alone.iter().any(|left| left.path == **path);
+        for path in filter.named().filter(is_left) {
+            warnings.extend(why_uncovered(&reader.project, path)?);
+        }
+    }
+    Ok(warnings)
+}
+
+/// "main at 3f2a1bc".
+fn place(head: &GitHead) -> String {
+    let commit = head.commit.as_deref().map_or("no commit", short_sha);
+    head.branch
+        .as_deref()
+        .map_or(commit.to_owned(), |branch| format!("{} at {commit}", inert(branch)))
+}
+
+fn git_warning(reader: &Reader, goal: &Goal) -> Result<Option<String>> {
+    match goal {
+        Goal::Travel(id) => {
+            let (then, now) = (reader.history.anchor(*id)?.git, reader.project.git_head());
+            Ok((then != now && then != GitHead::default() && reader.project.is_git()).then(|| {
+                format!(
+                    "{id} was sealed on {}, and git is now on {}. Git stays there, so it will show all that differs as changes. To take back only one turn, use `fp revert`.",
+                    place(&then),
+                    place(&now)
+                )
+            }))
+        }
+        Goal::Paths(..) => Ok(None),
+        Goal::Revert(revert) => {
+            for &turn in &revert.turns {
+                let Some(parent) = reader.history.parent(turn)? else { continue };
+                let (before, after) =
+                    (reader.history.anchor(parent)?.git, reader.history.anchor(turn)?.git);
+                if before.commit != after.commit {
+                    return Ok(Some(format!(
+                        "Git's HEAD also moved in {turn}, from {} to {}. Files that this brought in, as a pull does, are taken back too; git stays where it is.",
+                        place(&before),
+                        place(&after)
+                    )));
+                }
+            }
+            Ok(None)
+        }
+    }
+}
+
+fn outside_state_warning(changes: &[ChangeReport]) -> Option<String> {
+    let steers_outside_state = |change: &&ChangeReport| {
+        let path = change.path.to_lowercase();
+        let mut parts = path.rsplit('/');
+        let name = parts.next().unwrap_or_default();
+        LOCK_FILES.contains(&name)
+            || LOCK_ENDINGS.iter().any(|ending| name.ends_with(ending))
+            || parts.any(|folder| MIGRATION_FOLDERS.contains(&folder))
+    };
+    let change = changes.iter().find(steers_outside_state)?;
+    Some(format!(
+        "{} changes, but installed dependencies and databases are not restored. Install or migrate again.",
+        inert(&change.path)
+    ))
+}

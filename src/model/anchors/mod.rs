@@ -1,0 +1,20 @@
+//! Anchors, the history that they form, and what can be told from it alone.
+
+mod anchor;
+mod bisect;
+pub mod forget;
+mod history;
+mod pending;
+mod record;
+pub mod resolve;
+mod timeline;
+pub mod trailers;
+
+pub use self::anchor::{Anchor, AnchorId, GitHead, HUMAN, Label, Phase};
+pub use self::bisect::{Search, TestResult};
+pub use self::forget::{Forget, Forgotten, readable_files, removals};
+pub use self::history::History;
+pub use self::pending::{AnchorRef, Pending};
+pub use self::record::{Linkage, Record};
+pub use self::timeline::{Branch, GraphRow, Timelines, gather, groups};
+pub use self::trailers::{AGENT_TURN, KEEP, TASK, TRANSCRIPT};
