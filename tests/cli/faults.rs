@@ -66,8 +66,7 @@ fn scene() -> Scene {
 fn traced(s: &Sandbox, args: &[&str], options: &[&str]) -> Run {
     let mut strace = s.command_with_path("strace");
     strace.env("FP_TEST_WORKERS", "1").arg("-o").arg(s.top.join("trace"));
-    let output = strace.args(options).arg(FP).args(args).output();
-    s.finished(output.expect("this test needs strace"))
+    s.run(strace.args(options).arg(FP).args(args))
 }
 
 fn trace_in(s: &Sandbox) -> String {

@@ -102,7 +102,13 @@ impl Sandbox {
     }
 
     pub fn run(&self, command: &mut Command) -> Run {
-        self.finished(command.output().unwrap())
+        let output = command.output().unwrap_or_else(|error| {
+            panic!(
+                "This test needs `{}`, which did not start: {error}",
+                command.get_program().display()
+            )
+        });
+        self.finished(output)
     }
 
     pub fn run_with_stdin(&self, command: Command, stdin: impl Into<Vec<u8>>) -> Run {

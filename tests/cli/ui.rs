@@ -7,11 +7,6 @@ use serde_json::json;
 
 use crate::harness::{FP, Sandbox};
 
-/// These tests are skipped without tmux, but never in CI.
-fn lacks_tmux() -> bool {
-    which::which("tmux").is_err() && std::env::var_os("CI").is_none()
-}
-
 struct Screen<'a>(&'a Sandbox);
 
 impl<'a> Screen<'a> {
@@ -103,9 +98,6 @@ fn shop() -> Sandbox {
 
 #[test]
 fn browsing_shows_turns_steps_timelines_and_comparisons() {
-    if lacks_tmux() {
-        return;
-    }
     let s = shop();
     let screen = Screen::open(&s, "$0");
     insta::assert_snapshot!("start", screen.press(&[], "price * quantity"));
@@ -124,9 +116,6 @@ fn browsing_shows_turns_steps_timelines_and_comparisons() {
 
 #[test]
 fn each_change_waits_for_a_yes() {
-    if lacks_tmux() {
-        return;
-    }
     let s = shop();
     let screen = Screen::open(&s, "$0 ui");
     screen.press(&[], "price * quantity");
@@ -157,9 +146,6 @@ fn each_change_waits_for_a_yes() {
 
 #[test]
 fn it_follows_the_hooks_and_guards_a_turn_under_way() {
-    if lacks_tmux() {
-        return;
-    }
     let s = shop();
     let screen = Screen::open(&s, "$0 ui");
     screen.press(&[], "price * quantity");
@@ -176,9 +162,6 @@ fn it_follows_the_hooks_and_guards_a_turn_under_way() {
 
 #[test]
 fn an_empty_project_and_a_tiny_terminal_are_fine() {
-    if lacks_tmux() {
-        return;
-    }
     let s = Sandbox::new();
     let screen = Screen::open(&s, "$0");
     screen.press(&["t", "s", "m", "m", "]", "G"], "a seals the first anchor");
@@ -192,9 +175,6 @@ fn an_empty_project_and_a_tiny_terminal_are_fine() {
 #[test]
 #[cfg(debug_assertions)]
 fn a_panic_gives_the_terminal_back() {
-    if lacks_tmux() {
-        return;
-    }
     let s = Sandbox::new();
     let screen = Screen::open(&s, "FP_TEST_PANIC=1 $0 ui");
     assert!(screen.press(&[], "exit 101").contains("a test asked for this panic"));
@@ -203,9 +183,6 @@ fn a_panic_gives_the_terminal_back() {
 
 #[test]
 fn being_told_to_end_gives_the_terminal_back() {
-    if lacks_tmux() {
-        return;
-    }
     let s = Sandbox::new();
     let screen = Screen::open(&s, r#"sh -c 'echo $$ > ../pid; exec "$0" ui' "$0""#);
     screen.press(&[], "a seals the first anchor");
@@ -223,9 +200,6 @@ fn without_a_terminal_there_is_help_or_advice() {
 
 #[test]
 fn a_command_asks_again_if_its_plan_changes_under_the_question() {
-    if lacks_tmux() {
-        return;
-    }
     let s = Sandbox::new();
     let ids = ["1", "2", "3"].map(|text| s.turn(text, "f", text));
     let screen = Screen::open(&s, "$0 timetravel @-; $0 forget --off-path");
@@ -244,9 +218,6 @@ fn a_command_asks_again_if_its_plan_changes_under_the_question() {
 
 #[test]
 fn declining_after_overruling_a_turn_leaves_it_open() {
-    if lacks_tmux() {
-        return;
-    }
     let s = Sandbox::new();
     hook(&s, "pre", "work");
     s.write("a", "");
