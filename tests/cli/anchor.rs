@@ -179,10 +179,10 @@ fn a_broken_git_configuration_does_not_matter() {
 }
 
 #[test]
+#[ignore = "needs FP_TEST_JJ"]
 fn stock_jj_reads_the_store_and_stores_nothing() {
-    let Some(jj) = std::env::var_os("FP_TEST_JJ") else {
-        return eprintln!("skipped: FP_TEST_JJ is not set");
-    };
+    let jj =
+        std::env::var_os("FP_TEST_JJ").expect("This test needs FP_TEST_JJ to name a jj binary");
     let s = Sandbox::with_git();
     s.write(".env", "KEY=hunter2");
     let first = s.turn("First turn", "a", "1");
