@@ -12,9 +12,7 @@ use super::worktree::{Dirty, Scanner};
 use crate::base::environment::now_ms;
 use crate::model::Unreadable;
 use crate::model::anchors::{Anchor, History, Label, Phase};
-use crate::model::files::{
-    Change, Comparable as _, Gaps, Hash, Node, PathFilter, Snapshot, Uncovered, leaf,
-};
+use crate::model::files::{Change, Comparable as _, Gaps, Hash, Node, Snapshot, Uncovered, leaf};
 use crate::model::scan::{Scan, Unsealed};
 
 /// Seals the files, unless they are as the anchor or step has them that `label` builds on. The first
@@ -57,12 +55,11 @@ pub fn seal_as_of_last_step(
     let Some(step) = label.turn.as_deref().and_then(|turn| history.last_step_index(turn)) else {
         return Ok(None);
     };
-    let (current, files) = (history.current, history.snapshot_at(Some(step))?);
-    if history.snapshot_at(current)?.changes_to(&files, &PathFilter::default())?.is_empty() {
+    if !history.calls_for_anchor(step)? {
         return Ok(None);
     }
     let anchor = Anchor { id: editor.new_id()?, label, revision: 0, ..history.read_anchor(step)? };
-    add(editor, anchor, current).map(Some)
+    add(editor, anchor, editor.history.current).map(Some)
 }
 
 fn add(
@@ -146,7 +143,14 @@ impl ScanWriter<'_> {
         self.store_missing(&changes)?;
         changes.extend(quiet);
         let (safe, mounts) = (scanner.safe_files.texts(), Some(scanner.mounts(scan)?));
-        store.objects.write_snapshot(base, &changes, Gaps { safe, mounts, ..gaps }).map(Some)
+        store
+            .objects
+            .write_snapshot(
+                base,
+                &changes,
+                Gaps { safe, mounts, shelters: scan.shelters(), ..gaps },
+            )
+            .map(Some)
     }
 
     /// The scan remembers hashes, not whether the store still gives their bytes back.

@@ -174,7 +174,8 @@ impl RestoreRequest {
             let (report, plan) =
                 self.foresee(writer, &turns::pending(&writer.store, writer.differ())?)?;
             consent.check(|| Ok(report.digest.clone().unwrap_or_default()))?;
-            if report.is_blocked() {
+            // With `--markers` too, conflicts that leave nothing to write stop a revert.
+            if report.is_blocked() || !plan.conflicts.is_empty() && plan.changes.is_empty() {
                 return Ok(report);
             }
             foreseen = Some(plan).filter(|_| consent.digest.is_some());

@@ -1,12 +1,17 @@
 //! The stored state of the turns, which changes only under the lock.
 
-use anyhow::Result;
-
 use super::facts::facts;
 use super::quiet;
-use crate::engine::store::{LockedStore, state_files};
-use crate::model::anchors::{AnchorId, Forget, History};
-use crate::model::turn::{Event, EventKind, Turns};
+use crate::engine::store::LockedStore;
+use crate::engine::store::state_files;
+use crate::model::anchors::AnchorId;
+use crate::model::anchors::Forget;
+use crate::model::anchors::History;
+use crate::model::turn::Event;
+use crate::model::turn::EventKind;
+use crate::model::turn::Turn;
+use crate::model::turn::Turns;
+use anyhow::Result;
 
 /// Past this many restored paths, a session's files are compared in full.
 const MOST_RESTORED: usize = 200;
@@ -63,9 +68,14 @@ pub fn purge(store: &LockedStore, history: &History, forget: &Forget) -> Result<
         _ => (false, i64::MIN),
     };
     quiet::drop_before(store, history, cutoff_ms)?;
+    let is_in_history = |turn: &Turn| {
+        let is_of_turn = |index| history.anchor_at(index).label.turn.as_ref() == Some(&turn.key);
+        (0..history.records.len()).rev().any(is_of_turn)
+    };
     edit(store, |turns| {
         for turn in turns.all_mut() {
-            if is_all || !turn.is_open() || turn.is_recorded {
+            // A turn that goes on needs its prompt, unless that was forgotten with its steps.
+            if is_all || !turn.is_open() || turn.is_recorded && !is_in_history(turn) {
                 turn.prompt = None;
             }
             if !turn.restored.is_empty() {

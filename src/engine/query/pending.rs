@@ -10,7 +10,11 @@ use crate::model::files::PathFilter;
 
 /// The anchor that sealing a turn as of `step` would add.
 pub fn pending_step(differ: Differ<'_>, label: Label, step: AnchorId) -> Result<Option<Pending>> {
-    let Some(base) = differ.history.current() else { return Ok(None) };
+    let history = differ.history;
+    let Some(base) = history.current() else { return Ok(None) };
+    if !history.calls_for_anchor(history.index_of(step)?)? {
+        return Ok(None);
+    }
     pending(differ, label, base, Some(step), Comparison::Between(base, step))
 }
 

@@ -184,6 +184,17 @@ impl History {
         steps.find(|&index| self.anchor_at(index).label.turn.as_deref() == Some(turn))
     }
 
+    /// Whether a step differs from the current anchor by more than what is no reason for an anchor.
+    pub fn calls_for_anchor(&self, step: usize) -> Result<bool> {
+        let (base, step) = (self.snapshot_at(self.current)?, self.snapshot_at(Some(step))?);
+        let is_quiet = |change: &Change| match (change.before, change.after) {
+            (None, _) => step.meta.gaps.shelters.contains(&change.path),
+            (_, None) => base.meta.only_saved(&change.path),
+            _ => false,
+        };
+        Ok(!base.changes_to(&step, &PathFilter::default())?.iter().all(is_quiet))
+    }
+
     /// What a seal with this label builds on.
     pub fn base_for(&self, label: &Label) -> Option<usize> {
         let turn = label.turn.as_deref().filter(|_| label.phase == Phase::Step);

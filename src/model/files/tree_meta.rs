@@ -69,6 +69,9 @@ pub struct Gaps {
     /// Paths in an uncovered folder that the parent holds, and that really were deleted.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub deleted: BTreeSet<String>,
+    /// The folders that were there only for the uncovered things in them.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub shelters: BTreeSet<String>,
     /// The text of each `.fp/safe` that applied, by its folder.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub safe: BTreeMap<String, String>,

@@ -1,14 +1,22 @@
 //! The project as it was found on disk.
 
-use std::collections::HashMap;
-
-use anyhow::Result;
-
-use super::folder_tree::{ScanEntry, ScanItem, ScannedFolder};
+use super::folder_tree::ScanEntry;
+use super::folder_tree::ScanItem;
+use super::folder_tree::ScannedFolder;
 use crate::model::coverage::Rules;
-use crate::model::files::{
-    Abilities, Comparable, Hash, Kind, Node, Seen, TreeMeta, Uncovered, UsualModes, path,
-};
+use crate::model::files::Abilities;
+use crate::model::files::Comparable;
+use crate::model::files::Hash;
+use crate::model::files::Kind;
+use crate::model::files::Node;
+use crate::model::files::Seen;
+use crate::model::files::TreeMeta;
+use crate::model::files::Uncovered;
+use crate::model::files::UsualModes;
+use crate::model::files::path;
+use anyhow::Result;
+use std::collections::BTreeSet;
+use std::collections::HashMap;
 
 /// A path that exists and is not covered. What is below it is not listed.
 #[derive(Clone, Debug)]
@@ -61,6 +69,11 @@ impl Scan {
                 .filter(|seen| matches!(seen, Seen::Uncovered(_)))
                 .unwrap_or(Seen::Absent),
         }
+    }
+
+    pub fn shelters(&self) -> BTreeSet<String> {
+        let is_shelter = |path: &&String| matches!(self.seen(path), Seen::Shelter(_));
+        self.meta.empty.iter().filter(is_shelter).cloned().collect()
     }
 
     pub fn has_folder(&self, path: &str) -> bool {
