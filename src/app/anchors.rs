@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result};
 use serde::Serialize;
 
 use super::notes::Note;
-use super::writing::{Notify, write};
+use super::writing::{Listener, write};
 use super::{notes, turns};
 use crate::base::problem::problem;
 use crate::base::text::one_line;
@@ -135,8 +135,8 @@ pub struct SealReport {
 
 /// Seals the files. With nothing changed, the title names the current anchor instead, and the
 /// label's further trailers are added to it.
-pub fn seal(project: &Project, label: Label, notify: Notify) -> Result<SealReport> {
-    write(project, notify, |writer| seal_under(writer, label))
+pub fn seal(project: &Project, label: Label, listener: &mut dyn Listener) -> Result<SealReport> {
+    write(project, listener, |writer| seal_under(writer, label))
 }
 
 fn seal_under(writer: &mut Writer, label: Label) -> Result<SealReport> {

@@ -5,11 +5,11 @@ use anyhow::Result;
 use super::anchors::AnchorReport;
 use super::confirm::Overruled;
 use super::turns;
-use super::writing::{Notify, write};
+use super::writing::{Listener, write};
 use crate::base::problem::problem;
 use crate::base::text::{count, inert};
 use crate::engine::query::has_unsealed_after;
-use crate::engine::restore::{Bisection, Outcome};
+use crate::engine::restore::{BisectTravel, Outcome};
 use crate::engine::{Project, Reader, Writer};
 use crate::model::anchors::{AnchorId, AnchorRef, History, Label, Pending, Search, TestResult};
 
@@ -21,9 +21,9 @@ pub struct BisectRequest {
 }
 
 /// Holds the files until it ends, and the lock only while it travels.
-pub struct Bisect<'a> {
+pub struct RunningBisect<'a> {
     project: &'a Project,
-    bisection: Bisection,
+    travel: BisectTravel,
     range: Vec<AnchorId>,
     /// The steps that hold what was in the way at a stop.
     saved: Vec<AnchorId>,
@@ -35,9 +35,9 @@ impl BisectRequest {
         &self,
         project: &'a Project,
         can_run: impl FnOnce() -> Result<()>,
-        notify: Notify,
-    ) -> Result<Bisect<'a>> {
-        write(project, notify, |writer| {
+        listener: &mut dyn Listener,
+    ) -> Result<RunningBisect<'a>> {
+        write(project, listener, |writer| {
             self.overruled.check(project)?;
             if !turns::in_the_way(project).is_empty() {
                 self.check(writer, &turns::pending(&writer.store, writer.differ())?)?;
@@ -50,8 +50,8 @@ impl BisectRequest {
                 .into_iter()
                 .filter_map(AnchorRef::sealed)
                 .collect();
-            let bisection = Bisection::begin(&writer.restorer())?;
-            Ok(Bisect { project, bisection, range, saved: Vec::new() })
+            let travel = BisectTravel::begin(&writer.restorer())?;
+            Ok(RunningBisect { project, travel, range, saved: Vec::new() })
         })
     }
 
@@ -106,7 +106,7 @@ fn range(
     Ok(range)
 }
 
-impl Bisect<'_> {
+impl RunningBisect<'_> {
     /// The anchors that may be the first bad one. `test` is called at each stop, with a few words on
     /// how far the search has come; `go_on` before each timetravel, to end it early.
     pub fn search(
@@ -114,10 +114,10 @@ impl Bisect<'_> {
         go_on: impl Fn() -> Result<()>,
         test: impl Fn(AnchorReport, &str) -> Result<TestResult>,
     ) -> Result<Vec<AnchorId>> {
-        let Self { project, bisection, range, saved } = self;
+        let Self { project, travel, range, saved } = self;
         let mut test_at = |id: AnchorId, progress: &str| {
             go_on()?;
-            let outcome = bisection.visit(&mut Writer::open_in_bisect(project)?.restorer(), id)?;
+            let outcome = travel.visit(&mut Writer::open_in_bisect(project)?.restorer(), id)?;
             arrive(outcome, saved)?;
             test(AnchorReport::of(&Reader::open(project)?.history, id)?, progress)
         };
@@ -149,9 +149,9 @@ impl Bisect<'_> {
 
     /// Puts the files back. Also gives the steps that hold what was in the way.
     pub fn end(self) -> (Result<()>, Vec<AnchorId>) {
-        let Self { project, bisection, mut saved, .. } = self;
+        let Self { project, travel, mut saved, .. } = self;
         let ended = Writer::open_in_bisect(project)
-            .and_then(|mut writer| bisection.end(&mut writer.restorer()));
+            .and_then(|mut writer| travel.end(&mut writer.restorer()));
         (ended.and_then(|outcome| arrive(outcome, &mut saved)), saved)
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::turns;
-use super::writing::{Notify, write};
+use super::writing::{Listener, write};
 use crate::agents;
 use crate::agents::chat::{Chat, Forker};
 use crate::base::problem::problem;
@@ -124,10 +124,10 @@ pub fn fork_at(
     project: &Project,
     typed: &str,
     dry_run: bool,
-    notify: Notify,
+    listener: &mut dyn Listener,
 ) -> Result<ChatReport> {
     project.require_store()?;
-    write(project, notify, |writer| {
+    write(project, listener, |writer| {
         let conversation =
             Conversation::of(writer, writer.history.anchor(writer.resolve(typed)?)?)?;
         if dry_run {

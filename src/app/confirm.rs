@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::turns::{self, OpenTurn};
 use super::wording::Line;
-use super::writing::Notify;
+use super::writing::Listener;
 use crate::base::problem::problem;
 use crate::engine::Project;
 
@@ -21,21 +21,26 @@ pub trait Destructive {
     /// What goes with [`Confirmed::Changed`].
     const CHANGED: &str;
 
-    fn preview(&self, project: &Project, notify: Notify) -> Result<Self::Report>;
+    fn preview(&self, project: &Project, listener: &mut dyn Listener) -> Result<Self::Report>;
 
     /// Fails with [`Stale`], having changed nothing, unless `consent` covers the plan.
-    fn apply(&self, project: &Project, consent: &Consent, notify: Notify) -> Result<Self::Report>;
+    fn apply(
+        &self,
+        project: &Project,
+        consent: &Consent,
+        listener: &mut dyn Listener,
+    ) -> Result<Self::Report>;
 
     /// For a front that can ask again.
     fn confirm(
         &self,
         project: &Project,
         consent: &Consent,
-        notify: Notify,
+        listener: &mut dyn Listener,
     ) -> Result<Confirmed<Self::Report>> {
-        match self.apply(project, consent, notify) {
+        match self.apply(project, consent, listener) {
             Err(error) if error.is::<Stale>() => {
-                self.preview(project, notify).map(Confirmed::Changed)
+                self.preview(project, listener).map(Confirmed::Changed)
             }
             result => result.map(Confirmed::Done),
         }

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::anchors::AnchorReport;
 use super::confirm::{Consent, Destructive, Question, Report};
 use super::wording::Line;
-use super::writing::{Notify, write};
+use super::writing::{Listener, write};
 use super::{confirm, gc, turns, wording};
 use crate::base::fail_point;
 use crate::base::text::{count, inert};
@@ -71,12 +71,12 @@ impl ForgetRequest {
 /// Runs `look` once interrupted turns are sealed.
 fn settled<T>(
     project: &Project,
-    notify: Notify,
+    listener: &mut dyn Listener,
     look: impl FnOnce(&Reader) -> Result<T>,
 ) -> Result<T> {
     // Finishing a bisect would move files into a step, only for that to be forgotten too.
     drop(Writer::open_store_only(project)?);
-    write(project, notify, |writer| look(writer))
+    write(project, listener, |writer| look(writer))
 }
 
 /// Leaves out the time of `--before`, which moves on between a preview and its confirmation.
@@ -102,8 +102,8 @@ impl Destructive for ForgetRequest {
     type Report = ForgetReport;
     const CHANGED: &str = "The anchors changed meanwhile, so nothing was done yet.";
 
-    fn preview(&self, project: &Project, notify: Notify) -> Result<ForgetReport> {
-        settled(project, notify, |reader| {
+    fn preview(&self, project: &Project, listener: &mut dyn Listener) -> Result<ForgetReport> {
+        settled(project, listener, |reader| {
             let forget = self.resolve(reader)?;
             let (doomed, timelines) =
                 (preview_forget(project, &reader.history, &forget)?, reader.history.timelines());
@@ -119,8 +119,13 @@ impl Destructive for ForgetRequest {
         })
     }
 
-    fn apply(&self, project: &Project, consent: &Consent, notify: Notify) -> Result<ForgetReport> {
-        let forget = settled(project, notify, |reader| self.resolve(reader))?;
+    fn apply(
+        &self,
+        project: &Project,
+        consent: &Consent,
+        listener: &mut dyn Listener,
+    ) -> Result<ForgetReport> {
+        let forget = settled(project, listener, |reader| self.resolve(reader))?;
         let accept = |doomed: &Forgotten| consent.check(|| digest(project, &forget, doomed));
         let dir = project.require_store()?;
         let _alone = UpkeepLock::acquire(&dir)?;

@@ -40,7 +40,7 @@ pub fn if_due(project: &Project) -> Result<Option<Upkeep>> {
     Ok(Some(report))
 }
 
-/// Needs the [`UpkeepLock`]. See [`Compaction`] for `mode` and `forgotten_files`.
+/// Needs the [`UpkeepLock`]. See [`Compaction::begin`] and [`Compaction::prune`] for the rest.
 pub(super) fn compact(
     project: &Project,
     dir: &StoreDir,

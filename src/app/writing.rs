@@ -25,12 +25,10 @@ impl<F: FnMut(String)> Listener for F {
     }
 }
 
-pub type Notify<'a> = &'a mut dyn Listener;
-
 /// Runs `work` under the lock, once interrupted work is settled.
 pub(super) fn write<T>(
     project: &Project,
-    listener: Notify,
+    listener: &mut dyn Listener,
     work: impl FnOnce(&mut Writer) -> Result<T>,
 ) -> Result<T> {
     let (mut writer, settled) = Writer::open(project, WriteOptions::default())?;
@@ -45,8 +43,8 @@ pub(super) fn write<T>(
 }
 
 /// Seals the turns that were interrupted, as every write does first.
-pub fn settle(project: &Project, notify: Notify) -> Result<()> {
-    write(project, notify, |_| Ok(()))
+pub fn catch_up(project: &Project, listener: &mut dyn Listener) -> Result<()> {
+    write(project, listener, |_| Ok(()))
 }
 
 /// Lets go of the lock, and starts upkeep in the background if it has become due.

@@ -8,6 +8,8 @@ use std::sync::OnceLock;
 
 use chrono::Utc;
 
+pub const DAY_MS: i64 = 24 * 60 * 60 * 1000;
+
 const NO_FILE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
 
 /// What stands in for the user's git variables while fp runs.

@@ -27,7 +27,7 @@ pub struct ConfirmFlags {
 }
 
 /// What became of an action that was not declined.
-pub struct Settled<R> {
+pub struct Answered<R> {
     pub report: R,
     /// The preview to which the person said yes.
     pub shown: Option<R>,
@@ -39,11 +39,11 @@ pub fn confirm<D: Destructive>(
     action: &D,
     answer: &ConfirmFlags,
     overruled: Overruled,
-) -> Result<Option<Settled<D::Report>>> {
+) -> Result<Option<Answered<D::Report>>> {
     let mut consent = Consent { digest: answer.expect.clone(), overruled };
     if answer.yes || consent.digest.is_some() {
         let report = action.apply(project, &consent, &mut notify)?;
-        return Ok(Some(Settled { report, shown: None }));
+        return Ok(Some(Answered { report, shown: None }));
     }
     let mut preview = action.preview(project, &mut notify)?;
     while !preview.is_final() {
@@ -56,12 +56,12 @@ pub fn confirm<D: Destructive>(
         }
         consent.digest = preview.digest();
         match action.confirm(project, &consent, &mut notify)? {
-            Confirmed::Done(report) => return Ok(Some(Settled { report, shown: Some(preview) })),
+            Confirmed::Done(report) => return Ok(Some(Answered { report, shown: Some(preview) })),
             Confirmed::Changed(new) => preview = new,
         }
         terminal::warn(D::CHANGED);
     }
-    Ok(Some(Settled { report: preview, shown: None }))
+    Ok(Some(Answered { report: preview, shown: None }))
 }
 
 /// Asks about any turn that is under way. `None` means that the person backed off.
@@ -75,7 +75,7 @@ pub fn overrule(project: &Project, force: bool) -> Result<Option<Overruled>> {
     }
     if !terminal::is_interactive() {
         // Only a writer starts a turn's expiry anew after the clock was set back.
-        writing::settle(project, &mut notify)?;
+        writing::catch_up(project, &mut notify)?;
         return none.check(project).map(|()| Some(none));
     }
     open.iter().for_each(|turn| terminal::warn(&format!("{}.", turn.describe())));

@@ -110,14 +110,14 @@ fn test(
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
     go_on()?;
-    let verdict = TestResult::of_exit_code(status.code());
-    let word = match verdict {
+    let result = TestResult::of_exit_code(status.code());
+    let word = match result {
         TestResult::Good => style("good").green(),
         TestResult::Bad => style("bad").red(),
         TestResult::Skip => style("skipped").yellow(),
     };
     terminal::say(format_args!("  {}", word.for_stderr()));
-    Ok(verdict)
+    Ok(result)
 }
 
 fn report(history: &History, suspects: &[AnchorId], globals: &Globals) -> Result<ExitCode> {

@@ -87,10 +87,10 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     // It changes no file, so no turn is in its way.
-    let Some(settled) = asking::confirm(&project, &request, &args.answer, Overruled::All)? else {
+    let Some(answered) = asking::confirm(&project, &request, &args.answer, Overruled::All)? else {
         return Ok(ExitCode::FAILURE);
     };
-    let report = settled.report;
+    let report = answered.report;
     print(globals, &report)?;
     for path in &report.made_safe {
         terminal::note(&format!(

@@ -7,6 +7,7 @@ use bytesize::ByteSize;
 use super::Globals;
 use crate::app::gc;
 use crate::base::text::count;
+use crate::engine::upkeep::Upkeep;
 use crate::terminal;
 
 /// Compact the store now
@@ -27,22 +28,10 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         false => Some(gc::now(&project)?),
     };
     let Some((upkeep, notices)) = done else { return Ok(ExitCode::SUCCESS) };
-    if globals.json {
-        terminal::print_json(&upkeep)?;
-    } else {
-        let dropped = if upkeep.steps_dropped > 0 {
-            format!(" Dropped {}.", count(upkeep.steps_dropped, "old step"))
-        } else {
-            String::new()
-        };
-        writeln!(
-            io::stdout(),
-            "The store went from {} to {}.{dropped}",
-            ByteSize(upkeep.bytes_before),
-            ByteSize(upkeep.bytes_after)
-        )?;
-    }
+    let printed = print(&upkeep, globals);
+    // They have been taken from the store, so they are shown whatever became of stdout.
     notices.iter().for_each(|notice| terminal::note(notice));
+    printed?;
     if upkeep.unreadable > 0 {
         terminal::warn(&format!(
             "{} that anchors need cannot be read. `fp check --verify` names the anchors.",
@@ -61,3 +50,21 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
 }
 
 pub const NOT_PRUNED_HINT: &str = "`fp check --verify` names any damage. Run `fp gc` again once the cause is gone, or the damaged anchors are forgotten.";
+
+fn print(upkeep: &Upkeep, globals: &Globals) -> Result<()> {
+    if globals.json {
+        return terminal::print_json(upkeep);
+    }
+    let dropped = if upkeep.steps_dropped > 0 {
+        format!(" Dropped {}.", count(upkeep.steps_dropped, "old step"))
+    } else {
+        String::new()
+    };
+    writeln!(
+        io::stdout(),
+        "The store went from {} to {}.{dropped}",
+        ByteSize(upkeep.bytes_before),
+        ByteSize(upkeep.bytes_after)
+    )?;
+    Ok(())
+}

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::asking::{ConfirmFlags, MOST_LISTED, Settled};
+use super::asking::{Answered, ConfirmFlags, MOST_LISTED};
 use super::{Globals, asking};
 use crate::app::confirm::Report as _;
 use crate::app::restore::{RestoreReport, RestoreRequest};
@@ -41,9 +41,9 @@ pub fn run(
     };
     match asking::confirm(project, request, &flags.answer, overruled)? {
         None => Ok(ExitCode::FAILURE),
-        Some(Settled { report, shown: None }) => finish(globals, &report, MOST_LISTED),
+        Some(Answered { report, shown: None }) => finish(globals, &report, MOST_LISTED),
         // What the person has just read is not said again.
-        Some(Settled { mut report, shown: Some(shown) }) => {
+        Some(Answered { mut report, shown: Some(shown) }) => {
             report.warnings.retain(|warning| !shown.warnings.contains(warning));
             finish(globals, &report, if report.changes == shown.changes { 0 } else { MOST_LISTED })
         }

@@ -82,7 +82,7 @@ fn pick(project: &Project, dry_run: bool) -> Result<Option<String>> {
     }
     if !dry_run {
         // An interrupted turn belongs on the list.
-        writing::settle(project, &mut super::notify)?;
+        writing::catch_up(project, &mut super::notify)?;
     }
     let reader = Reader::open(project)?;
     let timelines = reader.history.timelines();

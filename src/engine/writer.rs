@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::history::{HistoryEditor, load_history};
 use super::project::Project;
 use super::reader::Reader;
-use super::restore::{Outcome, Restorer, require_no_bisect, settle_bisect};
+use super::restore::{Outcome, Restorer, end_abandoned_bisect, require_no_bisect};
 use super::seal::seal;
 use super::store::{LockedStore, state_files};
 use super::upkeep::{mend_state, migrate};
@@ -50,8 +50,8 @@ impl Writer {
     /// work that a crash had interrupted.
     pub fn open(project: &Project, options: WriteOptions) -> Result<(Self, Option<Outcome>)> {
         let mut writer = Self::lock(project, options)?;
-        let restore = writer.restorer().settle()?;
-        let bisect = settle_bisect(&mut writer.restorer())?;
+        let restore = writer.restorer().resume()?;
+        let bisect = end_abandoned_bisect(&mut writer.restorer())?;
         Ok((writer, bisect.or(restore)))
     }
 
@@ -72,7 +72,7 @@ impl Writer {
     /// For the bisect that is under way, which keeps all other writers out.
     pub fn open_in_bisect(project: &Project) -> Result<Self> {
         let mut writer = Self::lock(project, WriteOptions::default())?;
-        writer.restorer().settle()?;
+        writer.restorer().resume()?;
         Ok(writer)
     }
 
@@ -86,7 +86,7 @@ impl Writer {
         let (history, origin) = load_history(&store.dir, &store.objects)?;
         store.read_the_clock()?;
         let mut writer = Self { reader: Reader { project: project.clone(), history }, store };
-        writer.editor().settle(origin)?;
+        writer.editor().repair(origin)?;
         if writer.store.needs_migration {
             migrate(project, &writer.history, &writer.store)?;
         }
@@ -100,13 +100,12 @@ impl Writer {
     }
 
     pub fn editor(&mut self) -> HistoryEditor<'_> {
-        let Reader { project, history } = &mut self.reader;
-        HistoryEditor { history, store: &self.store, progress: &project.progress }
+        HistoryEditor::new(&self.reader.project, &mut self.reader.history, &self.store)
     }
 
     /// See [`seal`].
     pub fn seal(&mut self, label: Label) -> Result<Option<Anchor>> {
-        let project = self.project.clone();
-        seal(&mut self.editor(), &project, label)
+        let Reader { project, history } = &mut self.reader;
+        seal(&mut HistoryEditor::new(project, history, &self.store), project, label)
     }
 }

@@ -17,6 +17,6 @@ pub trait Disk: Sync {
     /// Empty if the folder has none.
     fn gitignore(&self, folder: &str) -> Result<Vec<u8>>;
 
-    /// Or why nothing in the folder is covered.
+    /// The inner error says why nothing in the folder is covered.
     fn nested_rules(&self, folder: &str) -> Result<Result<NestedRules, Uncovered>>;
 }

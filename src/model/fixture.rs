@@ -21,7 +21,7 @@ use super::files::{
 };
 use super::objects::{ObjectSource, Unreadable};
 use super::restore::{Goal, PlanInputs, Planned, Planner, Wanted};
-use super::scan::{Scan, ScanEntry, ScanItem, ScannedFile, ScannedFolder, Unsealed};
+use super::scan::{Scan, ScanEntry, ScanItem, ScannedFile, ScannedFolder, Unsealed, summarize};
 
 /// Runs a property on seeded cases.
 pub fn for_all<S: Strategy>(strategy: S, property: impl Fn(S::Value)) {
@@ -153,7 +153,8 @@ impl World {
         let mut root = self.scan_folder(&rules, &rules.outermost, "", Verdict::Covered);
         root.hash_trees().unwrap();
         let abilities = Abilities { modes: true, links: true };
-        Scan::new(rules, root, Some(UsualModes::default()), abilities, None::<fn(&ScannedFolder)>)
+        let summary = summarize(&root, Some(UsualModes::default()), abilities);
+        Scan::new(rules, root, summary)
     }
 
     fn scan_folder(

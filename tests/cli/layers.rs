@@ -19,7 +19,7 @@ enum Where {
 }
 
 /// Why, the names, and the files and folders in which they may stand.
-const RULES: [(&str, &str, Where); 8] = [
+const RULES: [(&str, &str, Where); 9] = [
     ("jj-lib's API breaks with most releases", "jj_lib", Where::OnlyIn("engine/store/jj")),
     ("only app opens a writer", "Writer", Where::OnlyIn("app engine/writer engine/mod")),
     ("only a writer takes the lock", "LockedStore::acquire", Where::OnlyIn("engine/writer")),
@@ -27,7 +27,7 @@ const RULES: [(&str, &str, Where); 8] = [
         "only a restore writes a project's files; the others write the store, git's or an agent's",
         "fs::write fs::rename fs::copy fs::remove_file fs::remove_dir fs::remove_dir_all \
          fs::create_dir fs::create_dir_all fs::hard_link fs::set_permissions File::create \
-         File::create_new File::options OpenOptions NamedTempFile",
+         File::create_new File::options OpenOptions DirBuilder tempfile symlink",
         Where::OnlyIn(
             "engine/restore engine/fs engine/store engine/git/repo setup agents \
              app/titler app/hook/failure_log",
@@ -35,21 +35,29 @@ const RULES: [(&str, &str, Where); 8] = [
     ),
     (
         "reading never writes",
-        "LockedStore HistoryEditor scan_into save save_cache try_abilities discard",
+        "LockedStore HistoryEditor scan_into save save_cache StoreDir::claim lock_file \
+         discard discard_unfinished empty_trash mend_indices put_blob write_snapshot publish",
         Where::NeverIn(
-            "engine/query engine/export engine/reader engine/project terminal mcp ui web commands",
+            "engine/query engine/export engine/reader engine/project engine/history/rebuild \
+             app/browse app/check app/diff app/handoff app/log app/status terminal mcp ui web commands",
         ),
     ),
     (
         "the model is pure",
-        "std::fs std::env std::process std::time Local Utc base::environment base::fail_point",
+        "std::fs std::env std::process std::time Local Utc base::environment base::fail_point \
+         metadata symlink_metadata canonicalize read_dir is_dir is_file",
         Where::NeverIn("model"),
+    ),
+    (
+        "only an export adds to the user's repository",
+        "write_object write_blob write_buf edit_tree reference",
+        Where::NeverIn("engine/git engine/query engine/restore engine/upkeep app"),
     ),
     ("an agent knows no store", "engine", Where::NeverIn("agents")),
     (
         "only the fronts print",
-        "stdout stderr println eprintln print eprint",
-        Where::NeverIn("model engine/history engine/worktree engine/query engine/restore"),
+        "io::stdout io::stderr println eprintln print eprint",
+        Where::OnlyIn("terminal mcp ui web commands"),
     ),
 ];
 

@@ -175,6 +175,33 @@ fn a_newer_store_is_refused_even_if_its_format_file_is_damaged() {
 }
 
 #[test]
+fn a_store_that_became_newer_during_the_wait_for_the_lock_is_refused() {
+    let s = Sandbox::new();
+    s.turn("A", "f", "1");
+    let lock = fs::File::open(s.path(".jj/repo/fp/lock")).unwrap();
+    lock.lock().unwrap();
+    std::thread::scope(|threads| {
+        let waiting = threads.spawn(|| s.fp(&["anchor"]));
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        s.write(".jj/repo/fp/format", "3");
+        s.rename(".jj/repo/fp/format-2", ".jj/repo/fp/format-3");
+        lock.unlock().unwrap();
+        assert!(waiting.join().unwrap().stderr.contains("has format 3"));
+    });
+    assert_eq!(s.read(".jj/repo/fp/format"), "3");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn gc_tells_of_damage_even_if_stdout_is_full() {
+    let s = Sandbox::new();
+    s.turn("A", "f", "1");
+    s.empty_out(".jj/repo/fp/birth");
+    let run = s.run(s.command(FP).arg("gc").stdout(fs::File::create("/dev/full").unwrap()));
+    assert!(run.code == 1 && run.stderr.contains("birth was damaged"), "{run}");
+}
+
+#[test]
 fn a_save_that_only_the_staging_folder_has_is_set_aside_when_the_intent_is_damaged() {
     let s = Sandbox::new();
     s.turn("A", "f", "1");

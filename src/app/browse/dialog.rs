@@ -7,7 +7,7 @@ use crate::app::confirm::{Confirmed, Consent, Destructive as _, Overruled, Repor
 use crate::app::restore::{RestoreRequest, RevertScope};
 use crate::app::turns::OpenTurn;
 use crate::app::wording::{Line, Tone};
-use crate::app::writing::Notify;
+use crate::app::writing::Listener;
 use crate::app::{anchors, confirm, forget, wording};
 use crate::base::problem::hint_of;
 use crate::engine::Project;
@@ -51,7 +51,7 @@ impl Dialog {
 }
 
 /// The dialog of `work` or of its failure, with its notices added.
-fn with_notices(work: impl FnOnce(Notify) -> Result<Dialog>) -> Dialog {
+fn with_notices(work: impl FnOnce(&mut dyn Listener) -> Result<Dialog>) -> Dialog {
     let mut notices = Vec::new();
     let done = work(&mut |notice| notices.push(notice));
     let mut dialog = done.unwrap_or_else(|error| Dialog::of_error(&error));
@@ -60,8 +60,8 @@ fn with_notices(work: impl FnOnce(Notify) -> Result<Dialog>) -> Dialog {
 }
 
 pub fn seal(project: &Project, title: &str) -> Dialog {
-    with_notices(|notify| {
-        let report = anchors::seal(project, Label::human(title), notify)?;
+    with_notices(|listener| {
+        let report = anchors::seal(project, Label::human(title), listener)?;
         let start = match (report.sealed, title.trim()) {
             (true, _) => "Sealed ",
             (false, "") => "Nothing changed since ",
@@ -90,13 +90,13 @@ impl BrowserAction {
             },
             Self::Forget(id) => {
                 let request = forget::ForgetRequest::Anchors(vec![id.to_string()]);
-                return with_notices(|notify| {
-                    Ok(offer(&request.preview(project, notify)?, request))
+                return with_notices(|listener| {
+                    Ok(offer(&request.preview(project, listener)?, request))
                 });
             }
         };
-        with_notices(|notify| {
-            let preview = request.preview(project, notify)?;
+        with_notices(|listener| {
+            let preview = request.preview(project, listener)?;
             let mut dialog = offer(&preview, request);
             if preview.is_blocked() {
                 let command = format!("fp revert {} --markers", preview.target.id);
@@ -125,7 +125,7 @@ fn offer<D: confirm::Destructive + Send + 'static>(preview: &D::Report, action: 
     let overruled = Overruled::Only(preview.mid_turn().to_vec(), MID_TURN_HINT);
     let consent = Consent { digest: preview.digest(), overruled };
     let carry_out = move |project: &Project| {
-        with_notices(|notify| match action.confirm(project, &consent, notify)? {
+        with_notices(|listener| match action.confirm(project, &consent, listener)? {
             Confirmed::Done(report) => Ok(tell(&report, 0)),
             Confirmed::Changed(preview) => {
                 let mut dialog = offer(&preview, action);

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::agents::machine::Machine;
-use crate::base::environment::now_ms;
+use crate::base::environment::{DAY_MS, now_ms};
 use crate::base::text::{age, inert_lines};
 
 /// How long a failure is still shown once hooks work again, and how often a refusal is rethought.
-const DAY_MS: i64 = 24 * 3_600_000;
+const MEMORY_MS: i64 = DAY_MS;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -47,7 +47,7 @@ impl FailureLog {
             Machine::current().ok().map(|machine| machine.own_folder().join("failures").join(name));
         let last =
             file.as_ref().and_then(|file| serde_json::from_slice(&fs::read(file).ok()?).ok());
-        let is_news = |last: &HookFailure| !last.recovered || now_ms() - last.unix_ms < DAY_MS;
+        let is_news = |last: &HookFailure| !last.recovered || now_ms() - last.unix_ms < MEMORY_MS;
         Self { file, last: last.filter(is_news) }
     }
 
@@ -55,7 +55,7 @@ impl FailureLog {
     pub fn still_refuses(&self, fingerprint: impl FnOnce() -> String) -> bool {
         self.last.as_ref().is_some_and(|last| {
             // A refusal from the future would silence the hooks until the clock caught up.
-            let is_fresh = !last.recovered && (0..DAY_MS).contains(&(now_ms() - last.unix_ms));
+            let is_fresh = !last.recovered && (0..MEMORY_MS).contains(&(now_ms() - last.unix_ms));
             is_fresh && last.refused_at.as_ref().is_some_and(|then| *then == fingerprint())
         })
     }

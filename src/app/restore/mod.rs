@@ -13,7 +13,7 @@ pub use self::report::RestoreReport;
 use super::anchors::AnchorReport;
 use super::chat::Conversation;
 use super::confirm::{Consent, Destructive};
-use super::writing::{Notify, write};
+use super::writing::{Listener, write};
 use super::{confirm, turns};
 use crate::engine::query::{has_unsealed_after, preview};
 use crate::engine::{Project, Reader, Writer};
@@ -134,9 +134,9 @@ impl RestoreRequest {
     }
 
     /// As [`Destructive::preview`], but it takes the lock only if there is a turn to reckon with.
-    pub fn dry_run(&self, project: &Project, notify: Notify) -> Result<RestoreReport> {
+    pub fn dry_run(&self, project: &Project, listener: &mut dyn Listener) -> Result<RestoreReport> {
         if turns::has_stale(project) || !turns::in_the_way(project).is_empty() {
-            return self.preview(project, notify);
+            return self.preview(project, listener);
         }
         Ok(self.foresee(&Reader::open(project)?, &[])?.0)
     }
@@ -148,9 +148,9 @@ impl RestoreRequest {
         project: &Project,
         consent: &Consent,
         signer: Label,
-        notify: Notify,
+        listener: &mut dyn Listener,
     ) -> Result<RestoreReport> {
-        write(project, notify, |writer| {
+        write(project, listener, |writer| {
             let report = self.apply_under(writer, consent)?;
             // The files are restored, and that must be reported whatever becomes of this.
             if let Some(safety) =
@@ -216,14 +216,19 @@ impl Destructive for RestoreRequest {
     type Report = RestoreReport;
     const CHANGED: &str = "The files changed meanwhile, so nothing was done yet.";
 
-    fn preview(&self, project: &Project, notify: Notify) -> Result<RestoreReport> {
-        write(project, notify, |writer| {
+    fn preview(&self, project: &Project, listener: &mut dyn Listener) -> Result<RestoreReport> {
+        write(project, listener, |writer| {
             Ok(self.foresee(writer, &turns::pending(&writer.store, writer.differ())?)?.0)
         })
     }
 
-    fn apply(&self, project: &Project, consent: &Consent, notify: Notify) -> Result<RestoreReport> {
-        write(project, notify, |writer| self.apply_under(writer, consent))
+    fn apply(
+        &self,
+        project: &Project,
+        consent: &Consent,
+        listener: &mut dyn Listener,
+    ) -> Result<RestoreReport> {
+        write(project, listener, |writer| self.apply_under(writer, consent))
     }
 }
 

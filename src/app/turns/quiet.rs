@@ -6,13 +6,13 @@ use std::cell::LazyCell;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::base::environment::now_ms;
+use crate::base::environment::{DAY_MS, now_ms};
 use crate::engine::Project;
 use crate::engine::store::{LockedStore, state_files};
 use crate::model::anchors::{History, resolve};
 use crate::model::turn::{Turn, moment_of};
 
-const LIFETIME_MS: i64 = 7 * 24 * 3_600_000;
+const LIFETIME_MS: i64 = 7 * DAY_MS;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,17 +1,12 @@
 //! The stored state of the turns, which changes only under the lock.
 
+use anyhow::Result;
+
 use super::facts::facts;
 use super::quiet;
-use crate::engine::store::LockedStore;
-use crate::engine::store::state_files;
-use crate::model::anchors::AnchorId;
-use crate::model::anchors::Forget;
-use crate::model::anchors::History;
-use crate::model::turn::Event;
-use crate::model::turn::EventKind;
-use crate::model::turn::Turn;
-use crate::model::turn::Turns;
-use anyhow::Result;
+use crate::engine::store::{LockedStore, state_files};
+use crate::model::anchors::{AnchorId, Forget, History};
+use crate::model::turn::{Event, EventKind, Turn, Turns};
 
 /// Past this many restored paths, a session's files are compared in full.
 const MOST_RESTORED: usize = 200;

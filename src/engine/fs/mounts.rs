@@ -4,8 +4,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
+#[cfg(unix)]
 use super::disk;
-use crate::model::files::{Mounts, path};
+use crate::model::files::Mounts;
+#[cfg(unix)]
+use crate::model::files::path;
 use crate::model::scan::Scan;
 
 #[cfg(unix)]

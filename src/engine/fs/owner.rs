@@ -1,6 +1,6 @@
 //! Keeping files their user's when root writes them.
 
-use std::fs::{self, Metadata};
+use std::fs::Metadata;
 #[cfg(unix)]
 use std::os::unix::fs::MetadataExt as _;
 use std::path::Path;
@@ -25,7 +25,7 @@ pub fn hand_back(path: &Path, models: [&Path; 2]) {
         if found.uid() == 0 && (found.is_dir() || found.nlink() == 1) {
             copy_owner(path, owner);
         }
-        let entries = found.is_dir().then(|| fs::read_dir(path).ok()).flatten();
+        let entries = found.is_dir().then(|| std::fs::read_dir(path).ok()).flatten();
         entries.into_iter().flatten().flatten().for_each(|entry| give(&entry.path(), owner));
     }
     let models = models.into_iter().filter(|_| OWN_IDS.0 == 0);

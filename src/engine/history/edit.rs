@@ -8,6 +8,7 @@ use super::load::{self, Origin};
 use super::tombstones::Tombstones;
 use crate::base::progress::Progress;
 use crate::base::{environment, fail_point};
+use crate::engine::project::Project;
 use crate::engine::store::{LockedStore, UpkeepCounters, state_files};
 use crate::model::anchors::{Anchor, AnchorId, History, Label, Linkage, Phase, Record};
 use crate::model::files::Hash;
@@ -15,10 +16,14 @@ use crate::model::files::Hash;
 pub struct HistoryEditor<'a> {
     pub history: &'a mut History,
     pub store: &'a LockedStore,
-    pub progress: &'a Progress,
+    progress: &'a Progress,
 }
 
-impl HistoryEditor<'_> {
+impl<'a> HistoryEditor<'a> {
+    pub fn new(project: &'a Project, history: &'a mut History, store: &'a LockedStore) -> Self {
+        Self { history, store, progress: &project.progress }
+    }
+
     /// Makes the history in memory the store's, once all that it needs is safely on disk.
     pub fn publish(&mut self) -> Result<()> {
         self.publish_with(true)
@@ -41,7 +46,7 @@ impl HistoryEditor<'_> {
     }
 
     /// Puts right whatever kept the history from being loaded from its cache.
-    pub fn settle(&mut self, origin: Origin) -> Result<()> {
+    pub fn repair(&mut self, origin: Origin) -> Result<()> {
         match origin {
             Origin::Cache => {}
             Origin::Commits => {
@@ -59,7 +64,7 @@ impl HistoryEditor<'_> {
     /// Takes commits back that the history has lost track of.
     pub fn adopt(&mut self, strays: &[Hash]) -> Result<()> {
         *self.history = load::load_with(&self.store.dir, &self.store.objects, strays)?.0;
-        self.settle(Origin::Recovery)
+        self.repair(Origin::Recovery)
     }
 
     /// Changes an anchor's title, name or other trailers.

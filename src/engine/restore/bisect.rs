@@ -26,7 +26,7 @@ impl std::fmt::Display for BisectRunning {
     }
 }
 
-pub struct Bisection {
+pub struct BisectTravel {
     start: BisectStart,
     /// The paths that a visit has changed.
     touched: HashSet<String>,
@@ -43,7 +43,7 @@ fn step_label(start: &BisectStart, title: &str) -> Label {
     }
 }
 
-impl Bisection {
+impl BisectTravel {
     const STEP_TITLE: &str = "Written during bisect";
 
     /// Starts from the current anchor, so the files must be sealed. Other writers are refused
@@ -108,7 +108,7 @@ fn go_back(restorer: &mut Restorer<'_>, start: &BisectStart, step_title: &str) -
 }
 
 /// Ends a bisect that was cut short.
-pub fn settle_bisect(restorer: &mut Restorer<'_>) -> Result<Option<Outcome>> {
+pub fn end_abandoned_bisect(restorer: &mut Restorer<'_>) -> Result<Option<Outcome>> {
     let start = abandoned_bisect(restorer.store, restorer.history)?;
     start.map(|start| go_back(restorer, &start, "Found after an interrupted bisect")).transpose()
 }

@@ -10,6 +10,6 @@ mod safe_list;
 mod stage;
 mod swap;
 
-pub use self::bisect::{BisectRunning, Bisection, require_no_bisect, settle_bisect};
+pub use self::bisect::{BisectRunning, BisectTravel, end_abandoned_bisect, require_no_bisect};
 pub use self::restorer::{Outcome, Restorer};
 pub use self::safe_list::add_to_safe_list;

@@ -128,7 +128,7 @@ impl<'a> Restorer<'a> {
         for bytes in merged.values() {
             self.store.objects.put_blob(bytes)?;
         }
-        let staging = self.staging()?;
+        let staging = self.staging();
         staging.clear()?;
         let mut left_alone = plan.left_alone;
         let changes = staging.stage(plan.changes, &mut left_alone)?;
@@ -208,7 +208,7 @@ impl<'a> Restorer<'a> {
     }
 
     fn editor(&mut self) -> HistoryEditor<'_> {
-        HistoryEditor { history: self.history, store: self.store, progress: &self.project.progress }
+        HistoryEditor::new(self.project, self.history, self.store)
     }
 
     fn seal(&mut self, label: Label) -> Result<Option<Anchor>> {
@@ -216,18 +216,18 @@ impl<'a> Restorer<'a> {
         seal(&mut self.editor(), project, label)
     }
 
-    fn staging(&self) -> Result<Staging<'_>> {
-        Ok(Staging {
+    fn staging(&self) -> Staging<'_> {
+        Staging {
             root: self.project.root(),
             folder: self.store.dir.own(state_files::STAGING),
             objects: &self.store.objects,
-            abilities: self.store.dir.try_abilities()?,
+            abilities: self.store.abilities,
             progress: &self.project.progress,
-        })
+        }
     }
 
     fn carry_out(&mut self, intent: Intent) -> Result<Outcome> {
-        let plan = self.staging()?.swap_in(&intent.changes, &intent.opened)?;
+        let plan = self.staging().swap_in(&intent.changes, &intent.opened)?;
         fail_point::pass("swapped");
         self.project.regain_footing();
         edit_overrides(self.store, self.history, |overrides| {
@@ -253,7 +253,7 @@ impl<'a> Restorer<'a> {
 
     /// A file that came out of the project and could not go back may be the only copy of a save.
     fn end_intent(&mut self) -> Result<()> {
-        let (staging, aside) = (self.staging()?, self.store.dir.own(state_files::SET_ASIDE));
+        let (staging, aside) = (self.staging(), self.store.dir.own(state_files::SET_ASIDE));
         if staging.set_aside(&aside)? {
             self.store.notices.leave(format!(
                 "A restore that went wrong left files that no anchor holds. They are in {}",
@@ -271,7 +271,7 @@ impl<'a> Restorer<'a> {
     }
 
     /// Finishes a restore that was cut short. A path that has been edited since stays as it is.
-    pub fn settle(&mut self) -> Result<Option<Outcome>> {
+    pub fn resume(&mut self) -> Result<Option<Outcome>> {
         let intent: Intent = match self.store.dir.state_file(state_files::INTENT).load() {
             Err(error) if error.is::<Damaged>() => return self.give_up().map(|()| None),
             Err(error) => return Err(error),
@@ -279,7 +279,7 @@ impl<'a> Restorer<'a> {
             Ok(Some(intent)) => intent,
         };
         let finish = |restorer: &mut Self| {
-            restorer.staging()?.renew(&intent.changes)?;
+            restorer.staging().renew(&intent.changes)?;
             restorer.carry_out(intent)
         };
         finish(self).context("An interrupted timetravel could not be finished").map(Some)

@@ -1,4 +1,4 @@
-//! Adding to `.fp/safe`: the one write to a project that is not a restore.
+//! Adding lines to `.fp/safe`, which is fp's own setting and in no anchor.
 
 use std::fs;
 

@@ -236,10 +236,9 @@ impl StoreDir {
         Ok(write::discard(&scratch)?)
     }
 
-    /// Whether there is no need to try: the folder reads as it was made, or is on a usual file system.
+    /// Whether there is no need to try: the folder reads as writers leave it, or is on a usual file system.
     fn has_native_abilities(&self) -> Result<bool> {
-        let folder = self.own_folder();
-        Ok(cfg!(unix) && disk::mode(&folder.metadata()?) == 0o700 || stat::stamps_folders(&folder))
+        Ok(cfg!(unix) && disk::mode(&self.0.metadata()?) == 0o700 || stat::stamps_folders(&self.0))
     }
 
     /// As the last writer found them.
@@ -250,8 +249,7 @@ impl StoreDir {
         Ok(self.state_file(state_files::ABILITIES).load_cache().unwrap_or_default())
     }
 
-    /// Needs the lock.
-    pub fn try_abilities(&self) -> Result<Abilities> {
+    pub(super) fn try_abilities(&self) -> Result<Abilities> {
         if self.has_native_abilities()? {
             return Ok(Abilities::NATIVE);
         }

@@ -22,7 +22,7 @@ use crate::base::problem::problem;
 use crate::engine::fs::stat::Stat;
 use crate::engine::git::GitRepo;
 use crate::model::anchors::Anchor;
-use crate::model::files::Hash;
+use crate::model::files::{Abilities, Hash};
 use crate::model::scan::ScannedFolder;
 
 pub struct LockedStore {
@@ -30,6 +30,7 @@ pub struct LockedStore {
     pub objects: Arc<Objects>,
     pub stamps: RefCell<ObjectStamps>,
     pub notices: Notices,
+    pub abilities: Abilities,
     /// Whether the store is new, or of format 1.
     pub needs_migration: bool,
     /// Whether what was added under this lock calls for upkeep.
@@ -77,6 +78,8 @@ impl LockedStore {
         dir.check_format()?;
         let lock = dir.lock_file(state_files::LOCK)?;
         wait_for(&lock, patience)?;
+        // A newer fp may have had the lock.
+        dir.check_format()?;
         let prefetched = Some(PrefetchedScanCache::start(dir.clone())).into();
         let needs_migration = dir.needs_migration()?;
         if needs_migration {
@@ -90,6 +93,7 @@ impl LockedStore {
         }
         Ok(Self {
             notices: Notices::of(dir.clone()),
+            abilities: dir.try_abilities()?,
             dir,
             objects: objects.into(),
             stamps: stamps.into(),

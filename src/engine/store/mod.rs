@@ -26,4 +26,4 @@ pub use self::repack::{PruneMode, Repacker};
 pub use self::scan_cache::load_scan_cache;
 pub use self::state_files::FileSpec;
 pub use self::state_io::Damaged;
-pub use self::upkeep_counters::{DAY_MS, MOST_PACKS, UpkeepCounters};
+pub use self::upkeep_counters::{MOST_PACKS, UpkeepCounters};

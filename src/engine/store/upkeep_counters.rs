@@ -5,9 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::dir::StoreDir;
 use super::objects::Objects;
 use super::state_files;
-use crate::base::environment::now_ms;
+use crate::base::environment::{DAY_MS, now_ms};
 
-pub const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 const DUE_AFTER_WRITES: u32 = 400;
 const DUE_AFTER_BYTES: u64 = 512 << 20;
 pub const MOST_PACKS: u32 = 50;

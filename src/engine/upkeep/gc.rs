@@ -7,13 +7,13 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use serde::Serialize;
 
-use crate::base::environment::now_ms;
+use crate::base::environment::{DAY_MS, now_ms};
 use crate::base::fail_point;
 use crate::engine::history::{HistoryEditor, Reachable, Unlisted, load_history, unlisted};
 use crate::engine::project::Project;
 use crate::engine::seal::ScanWriter;
 use crate::engine::store::{
-    Backend, DAY_MS, LockedStore, Objects, PruneMode, Repacker, StoreDir, UpkeepCounters,
+    Backend, LockedStore, Objects, PruneMode, Repacker, StoreDir, UpkeepCounters,
 };
 use crate::engine::worktree::{Dirty, Scanner};
 use crate::model::Unreadable;

@@ -17,7 +17,7 @@ use crate::engine::project::Project;
 use crate::engine::store::{LockedStore, Objects, state_files};
 use crate::model::Put;
 use crate::model::files::{Abilities, Hash, Uncovered, UsualModes, path};
-use crate::model::scan::{Scan, ScanEntry, ScanItem, ScannedFile, ScannedFolder};
+use crate::model::scan::{Scan, ScanEntry, ScanItem, ScannedFile, ScannedFolder, summarize};
 
 /// Files are stored in rounds of this much, each of which outlives a kill and bounds the memory.
 const ROUND_BYTES: u64 = 64 << 20;
@@ -36,8 +36,12 @@ impl Walked {
         // A cache that cannot be written costs only time.
         let remember = |root: &ScannedFolder| _ = cache.as_ref().map(|file| file.save_cache(root));
         self.read_files(project.root(), &project.progress, store.map(|it| &*it.objects), remember)?;
-        let meanwhile = (store.is_some() && self.is_news).then_some(remember);
-        Ok(Scan::new(self.rules, self.root, usual, abilities, meanwhile))
+        let summarize = || summarize(&self.root, usual, abilities);
+        let summary = match store.is_some() && self.is_news {
+            true => rayon::join(summarize, || remember(&self.root)).0,
+            false => summarize(),
+        };
+        Ok(Scan::new(self.rules, self.root, summary))
     }
 
     pub(super) fn read_files(

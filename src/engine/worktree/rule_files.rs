@@ -90,7 +90,8 @@ pub fn load_rules(project: &Project, safe_files: &SafeFiles) -> Result<Rules> {
     Ok(Rules::new(RuleTexts { own_ignore, own_safe, global_excludes, ignore_case, repo }))
 }
 
-/// Or why nothing in `folder` is covered. `holds` says whether it has an entry of some name.
+/// As [`Disk::nested_rules`](crate::model::Disk::nested_rules). `holds` says whether the folder has an
+/// entry of some name.
 pub fn nested_rules(
     root: &Path,
     safe_files: &SafeFiles,

@@ -56,7 +56,7 @@ impl<'a> Scanner<'a> {
         Ok(Self { project, rules: load_rules(project, &safe_files)?, safe_files, store })
     }
 
-    /// Rules on single paths, as the ignore files alone would.
+    /// For single paths, by the ignore files alone.
     pub fn checker(&self) -> Checker<'_> {
         Checker::new(&self.rules, self)
     }
@@ -110,12 +110,7 @@ impl<'a> Scanner<'a> {
         let walker = self.walker(dirty, store.now_ns.get(), Limits::PROJECT);
         let walked = walker.walk(rules, || store.scan_cache(), base)?;
         self.safe_files.keep(self.project.root(), store)?;
-        walked.read(
-            self.project,
-            Some(store),
-            base.map(|base| base.meta.usual),
-            store.dir.try_abilities()?,
-        )
+        walked.read(self.project, Some(store), base.map(|base| base.meta.usual), store.abilities)
     }
 
     /// Fails with [`TooBig`](crate::model::scan::TooBig), having read no file.

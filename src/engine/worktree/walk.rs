@@ -203,7 +203,7 @@ impl Pass<'_> {
         let place = root.join(path);
         let marked_verdict =
             || self.rules.rule(outer, path, true, Presence::Marked).map(|ruling| ruling.verdict);
-        // A cache folder may be huge, so one that is new to the cache is tested before it is listed.
+        // A marked folder may be huge, so one that is new to the cache is tested before it is listed.
         let may_be_marked = !path.is_empty() && verdict == Verdict::Covered;
         if may_be_marked
             && folder.entries.is_empty()

@@ -38,8 +38,8 @@ impl Search {
             .min_by_key(|position| position.abs_diff(middle))
     }
 
-    pub fn record(&mut self, position: usize, verdict: TestResult) {
-        match verdict {
+    pub fn record(&mut self, position: usize, result: TestResult) {
+        match result {
             TestResult::Good => self.good = position,
             TestResult::Bad => self.bad = position,
             TestResult::Skip => self.skipped.push(position),
@@ -59,10 +59,10 @@ mod tests {
     fn search(length: usize, first_bad: usize, untestable: &[usize]) -> (Vec<usize>, u32) {
         let (mut search, mut runs) = (Search::new(length), 0);
         while let Some(position) = search.next() {
-            let verdict = if position < first_bad { TestResult::Good } else { TestResult::Bad };
+            let result = if position < first_bad { TestResult::Good } else { TestResult::Bad };
             search.record(
                 position,
-                if untestable.contains(&position) { TestResult::Skip } else { verdict },
+                if untestable.contains(&position) { TestResult::Skip } else { result },
             );
             runs += 1;
         }

@@ -184,7 +184,7 @@ impl History {
         steps.find(|&index| self.anchor_at(index).label.turn.as_deref() == Some(turn))
     }
 
-    /// Whether a step differs from the current anchor by more than what is no reason for an anchor.
+    /// Whether a step has a change against the current anchor. Shelters and saved copies do not count.
     pub fn calls_for_anchor(&self, step: usize) -> Result<bool> {
         let (base, step) = (self.snapshot_at(self.current)?, self.snapshot_at(Some(step))?);
         let is_quiet = |change: &Change| match (change.before, change.after) {

@@ -56,7 +56,7 @@ pub struct Ruling {
     pub asked_git: bool,
 }
 
-/// What the files say that apply to the whole project.
+/// The contents of the rule files that apply to the whole project.
 #[derive(Default)]
 pub struct RuleTexts {
     pub own_ignore: String,

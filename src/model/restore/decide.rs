@@ -21,7 +21,7 @@ pub struct PlanBuilder<'a, 'r> {
     pub wanted: &'a Wanted,
     pub borrowing: &'a Borrowing<'r>,
     pub today: Checker<'a>,
-    /// Rules as the state to go back to did.
+    /// By the rules of the state to go back to.
     pub then: Checker<'a>,
     /// The mounts that that state did not have, and whether it may write to each.
     pub foreign: BTreeMap<String, bool>,

@@ -7,5 +7,5 @@ mod unsealed;
 
 pub use self::folder_tree::{ScanEntry, ScanItem, ScannedFile, ScannedFolder, Stamp};
 pub use self::limits::{Limits, TooBig};
-pub use self::result::{Scan, UncoveredPath};
+pub use self::result::{Scan, UncoveredPath, summarize};
 pub use self::unsealed::Unsealed;

@@ -1,22 +1,14 @@
 //! The project as it was found on disk.
 
-use super::folder_tree::ScanEntry;
-use super::folder_tree::ScanItem;
-use super::folder_tree::ScannedFolder;
-use crate::model::coverage::Rules;
-use crate::model::files::Abilities;
-use crate::model::files::Comparable;
-use crate::model::files::Hash;
-use crate::model::files::Kind;
-use crate::model::files::Node;
-use crate::model::files::Seen;
-use crate::model::files::TreeMeta;
-use crate::model::files::Uncovered;
-use crate::model::files::UsualModes;
-use crate::model::files::path;
+use std::collections::{BTreeSet, HashMap};
+
 use anyhow::Result;
-use std::collections::BTreeSet;
-use std::collections::HashMap;
+
+use super::folder_tree::{ScanEntry, ScanItem, ScannedFolder};
+use crate::model::coverage::Rules;
+use crate::model::files::{
+    Abilities, Comparable, Hash, Kind, Node, Seen, TreeMeta, Uncovered, UsualModes, path,
+};
 
 /// A path that exists and is not covered. What is below it is not listed.
 #[derive(Clone, Debug)]
@@ -35,20 +27,9 @@ pub struct Scan {
 }
 
 impl Scan {
-    /// `root` must be hashed. `usual` is that of the anchor to compare with; without one, the
-    /// commonest modes are taken. `meanwhile` gets the tree on another core.
-    pub fn new(
-        rules: Rules,
-        root: ScannedFolder,
-        usual: Option<UsualModes>,
-        abilities: Abilities,
-        meanwhile: Option<impl FnOnce(&ScannedFolder) + Send>,
-    ) -> Self {
-        let summary = || summarize(&root, usual, abilities);
-        let (meta, uncovered) = match meanwhile {
-            Some(work) => rayon::join(summary, || work(&root)).0,
-            None => summary(),
-        };
+    /// `root` must be hashed.
+    pub fn new(rules: Rules, root: ScannedFolder, summary: ScanSummary) -> Self {
+        let ScanSummary { meta, uncovered, abilities } = summary;
         Self { rules, abilities, uncovered, root, meta }
     }
 
@@ -127,7 +108,7 @@ impl Comparable for Scan {
     }
 
     fn root(&self) -> Hash {
-        self.root.tree.expect("a survey is hashed")
+        self.root.tree.expect("a scan is hashed")
     }
 
     fn list(&self, path: &str, _: Hash) -> Result<Vec<(String, Seen)>> {
@@ -136,11 +117,19 @@ impl Comparable for Scan {
     }
 }
 
-fn summarize(
+/// What a scan's tree says beyond its hashes.
+pub struct ScanSummary {
+    meta: TreeMeta,
+    uncovered: Vec<UncoveredPath>,
+    abilities: Abilities,
+}
+
+/// `usual` is that of the anchor to compare with; without one, the commonest modes are taken.
+pub fn summarize(
     root: &ScannedFolder,
     usual: Option<UsualModes>,
     abilities: Abilities,
-) -> (TreeMeta, Vec<UncoveredPath>) {
+) -> ScanSummary {
     let usual = usual.unwrap_or_else(|| {
         if abilities.modes { commonest_modes(root) } else { UsualModes::default() }
     });
@@ -163,7 +152,7 @@ fn summarize(
             _ => {}
         }
     });
-    (meta, uncovered)
+    ScanSummary { meta, uncovered, abilities }
 }
 
 fn commonest_modes(root: &ScannedFolder) -> UsualModes {

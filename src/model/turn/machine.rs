@@ -1,4 +1,4 @@
-//! The state machine. It knows no agent and touches no file: events go in, actions come out.
+//! The state machine. It knows no agent and touches no file: events go in, effects come out.
 
 use std::collections::BTreeSet;
 
