@@ -147,6 +147,12 @@ impl Sandbox {
         self.now_ms.fetch_add(minutes * 60_000, Ordering::Relaxed);
     }
 
+    /// The time that the last command was given, plus the minutes that have passed since.
+    #[cfg(unix)]
+    pub fn last_command_ms(&self) -> i64 {
+        self.now_ms.load(Ordering::Relaxed) - 1000
+    }
+
     /// A path in the project; an absolute one stays as it is.
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         self.project.join(path)

@@ -36,12 +36,18 @@ mod usage;
 
 #[test]
 fn no_test_file_is_left_out() {
-    let declared = include_str!("main.rs");
-    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli")).unwrap() {
-        let path = entry.unwrap().path();
-        let name = path.file_stem().unwrap().to_str().unwrap();
-        if path.extension().is_some_and(|extension| extension == "rs") && name != "main" {
-            assert!(declared.contains(&format!("mod {name};")), "{name} is not declared");
+    let top = std::path::Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli"));
+    let mut lists = vec![top.join("main.rs")];
+    while let Some(list) = lists.pop() {
+        let declared = std::fs::read_to_string(&list).unwrap();
+        for entry in std::fs::read_dir(list.parent().unwrap()).unwrap() {
+            let path = entry.unwrap().path();
+            let name = path.file_stem().unwrap().to_str().unwrap();
+            let inner = Some(path.join("mod.rs")).filter(|inner| inner.exists());
+            if inner.is_some() || path.extension().is_some_and(|it| it == "rs") && path != list {
+                assert!(declared.contains(&format!("mod {name};")), "{path:?} is not declared");
+            }
+            lists.extend(inner);
         }
     }
 }
