@@ -17,7 +17,8 @@ use super::coverage::{
 };
 use super::disk::Disk;
 use super::files::{
-    Abilities, Change, Hash, Kind, Mounts, Node, PathFilter, Uncovered, UsualModes, leaf, path,
+    Abilities, Change, Gaps, Hash, Kind, Mounts, Node, PathFilter, Uncovered, UsualModes, leaf,
+    path,
 };
 use super::objects::{ObjectSource, Unreadable};
 use super::restore::{Goal, PlanInputs, Planned, Planner, Wanted};
@@ -195,10 +196,15 @@ impl World {
     }
 
     /// Adds an anchor on top of the current one, whether or not anything has changed.
-    pub fn seal(&mut self, title: &str) -> AnchorId {
+    pub fn seal(&mut self) -> AnchorId {
+        self.seal_with(|_| ())
+    }
+
+    pub fn seal_with(&mut self, edit: impl FnOnce(&mut Gaps)) -> AnchorId {
         let base = self.history.snapshot_at(self.history.current).unwrap();
-        let Unsealed { changes, quiet, gaps } =
+        let Unsealed { changes, quiet, mut gaps } =
             Unsealed::between(&base, &self.scan(), self).unwrap();
+        edit(&mut gaps);
         let stored = &self.objects.bytes;
         let put = |_, hash, bytes: &[u8]| {
             stored.lock().unwrap().insert(hash, bytes.to_vec());
@@ -207,7 +213,7 @@ impl World {
         let tree = base.write_with(&[changes, quiet].concat(), gaps, &put).unwrap();
         let order = self.history.next_order;
         let commit = Hash::of_blob(&order.to_be_bytes());
-        let (id, label) = (AnchorId(*commit.0.first_chunk().unwrap()), Label::human(title));
+        let (id, label) = (AnchorId(*commit.0.first_chunk().unwrap()), Label::human(""));
         let anchor =
             Anchor { id, label, git: GitHead::default(), unix_ms: 0, order, revision: 0, tree };
         self.history.records.push(Record::new(&anchor, commit, self.history.current));

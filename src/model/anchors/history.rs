@@ -171,16 +171,15 @@ impl History {
         self.snapshot(from)?.changes_to(&self.snapshot(to)?, filter)
     }
 
-    /// The newest step that `turn` has taken since the current anchor.
+    /// The newest step that `turn` has taken on the current anchor, unless any anchor has been sealed
+    /// since: then the files have been away, and the step is not where they are.
     pub fn last_step(&self, turn: &str) -> Option<AnchorId> {
         self.last_step_index(turn).map(|index| self.id_at(index))
     }
 
     pub fn last_step_index(&self, turn: &str) -> Option<usize> {
-        let records = &self.records;
-        let since_current = (self.current.map_or(0, |current| current + 1)..records.len()).rev();
-        let mut steps = since_current
-            .filter(|&index| records[index].is_step && self.anchor_under(index) == self.current);
+        let newest = (0..self.records.len()).rev().take_while(|&index| self.records[index].is_step);
+        let mut steps = newest.filter(|&index| self.anchor_under(index) == self.current);
         steps.find(|&index| self.anchor_at(index).label.turn.as_deref() == Some(turn))
     }
 

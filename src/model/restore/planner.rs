@@ -109,11 +109,12 @@ impl<'a> Planner<'a> {
         let PlanBuilder { mut plan, mut kept, .. } = builder;
         plan.changes.reverse();
         kept.retain(|_| matches!(goal, Goal::Travel(_)));
+        // What is in the way of a file that cannot be given back stays covered.
+        let failed: BTreeSet<_> =
+            plan.left_alone.iter().filter(|it| it.failed).map(|it| &it.path).collect();
+        let given_back = borrowing.given_back.iter().filter(|(path, _)| !failed.contains(path));
         kept.extend(
-            borrowing
-                .given_back
-                .iter()
-                .filter_map(|(path, was)| Some((path.clone(), was.as_ref()?.is_folder()))),
+            given_back.filter_map(|(path, was)| Some((path.clone(), was.as_ref()?.is_folder()))),
         );
         let not_taken = scan.uncovered.iter().filter(|uncovered| forced.contains(&uncovered.path));
         kept.extend(not_taken.map(|uncovered| (uncovered.path.clone(), uncovered.is_folder)));

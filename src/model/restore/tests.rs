@@ -30,7 +30,7 @@ fn for_all_worlds(property: impl Fn(World, AnchorId, String)) {
                     }
                 }
                 ignored.iter().for_each(|lines| world.write(".gitignore", lines));
-                anchors.extend((round + 1 < rounds.len()).then(|| world.seal("")));
+                anchors.extend((round + 1 < rounds.len()).then(|| world.seal()));
             }
             property(world, *target.get(&anchors), path);
         },
@@ -124,9 +124,9 @@ fn restoring_a_path_touches_only_it_and_the_way_there() {
 #[test]
 fn a_borrowed_file_is_given_back_at_an_anchor_without_a_version_of_its_own() {
     let mut world = World::with("config");
-    let old = world.seal("covered");
+    let old = world.seal();
     world.write(".gitignore", "config");
-    let new = world.seal("ignored");
+    let new = world.seal();
     world.write("config", "mine");
 
     let there = travel(&world, old);
@@ -145,4 +145,22 @@ fn a_borrowed_file_is_given_back_at_an_anchor_without_a_version_of_its_own() {
         (Some("mine"), Some(Uncovered::Ignored))
     );
     assert_eq!(back.loan_changes.settled["config"], since);
+}
+
+#[test]
+fn what_is_given_back_wins_over_a_folder_that_the_anchor_only_saved() {
+    for mine in [Some("mine"), None] {
+        let mut world = World::with("a/f");
+        let saved = world.seal_with(|gaps| gaps.uncovered.extend(["a".to_owned()]));
+        world.write("a", "mine");
+        let was = mine.and(world.scan().seen("a").node());
+        world.write("a", "lent");
+        world.seal();
+
+        let loan = Loan { was, lent: None, is_covered: true, is_passing: false, since: 1 };
+        let planned =
+            world.plan(saved, &PathFilter::default(), [("a".to_owned(), vec![loan])].into());
+        world.carry_out(&planned);
+        assert_eq!((world.text("a"), world.text("a/f")), (mine, None));
+    }
 }

@@ -33,6 +33,12 @@ impl Wanted {
         let mut nodes: BTreeMap<_, _> =
             self.differences.into_iter().map(|found| (found.path, found.held)).collect();
         nodes.extend(pinned.clone());
+        // A copy that the target only saved is not wanted where a loan leaves it no folder.
+        let is_no_folder =
+            |path: &str| pinned.get(path).is_some_and(|node| folder(*node).is_none());
+        for (path, node) in nodes.iter_mut().filter(|(path, _)| !pinned.contains_key(*path)) {
+            node.take_if(|_| path::ancestors(path).any(is_no_folder) && self.meta.only_saved(path));
+        }
         let usual =
             Node { kind: Kind::Folder, hash: Hash::empty_tree(), mode: self.meta.usual.folder };
         for above in pinned

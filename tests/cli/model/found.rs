@@ -40,3 +40,32 @@ fn an_interrupted_turn_that_took_its_own_changes_back_seals_nothing() {
     claude(&s).pre("never mind");
     assert_eq!(history(&s), [""; 0]);
 }
+
+#[test]
+fn a_step_from_before_a_timetravel_is_not_sealed_again() {
+    let s = Sandbox::with_git();
+    let start = s.anchor("Start");
+    claude(&s).pre("add a");
+    claude(&s).writes("a");
+    s.write(".gitignore", "a");
+    s.fp(&["timetravel", &start, "--force", "--yes"]).ok();
+    let anchors = s.anchor_ids();
+    // `a` stays on disk and ignored, so this step finds no change.
+    claude(&s).hook_with("step", json!({}), &[]);
+    claude(&s).pre("never mind");
+    assert_eq!(s.anchor_ids(), anchors);
+}
+
+#[test]
+fn a_folder_in_the_way_of_a_borrowed_file_stays_covered() {
+    let s = Sandbox::with_git();
+    let (start, covered) = (s.anchor("Start"), s.turn("Add a", "a", "theirs"));
+    s.turn("Ignore it", ".gitignore", "a");
+    s.write("a", "mine");
+    s.travel(&covered);
+    s.remove("a");
+    s.write("a/.env", "KEY=1");
+    assert_eq!(s.fp(&["timetravel", &start, "--yes"]).code, 1);
+    let work = s.turn("Work", "a/work", "1");
+    assert_eq!(s.show(&work, "a/work").as_deref(), Some("1"));
+}

@@ -22,12 +22,21 @@ impl Model {
         let (before, lent) = (self.now.clone(), self.lent.clone());
         let there = self.travel(id).unwrap_or_default();
         let Some(home) = there["returnTo"].as_str() else { return };
+        // A file that was given back may be in no anchor, since that was forgotten.
+        let has_unheld = lent.iter().any(|(path, thing)| {
+            before.disk.get(path) != Some(thing)
+                && self.now.disk.get(path) == Some(thing)
+                && !self.store.holds_anywhere(path, thing)
+        });
         let Some(back) = self.travel(home) else { return };
         // An anchor's own path wins over an ignored file, which has to be saved then.
         let gave_way = before.disk.iter().any(|(path, thing)| {
             before.may_be_uncovered(path) && self.now.disk.get(path) != Some(thing)
         });
-        assert!(back["safetyAnchor"].is_null() || gave_way, "looking around adds no anchor");
+        assert!(
+            back["safetyAnchor"].is_null() || gave_way || has_unheld,
+            "looking around adds no anchor"
+        );
         self.assert_restored(&before, "");
         let (was, is) = (before.files(), self.now.files());
         for path in differences(&was, &is) {

@@ -80,14 +80,14 @@ impl Model {
         self.owed().into_iter().filter(|who| is_under_way(&self.turns.latest[who])).collect()
     }
 
-    /// The newest step that the session's turn had taken on the current anchor.
+    /// The newest step that the session's turn had taken on the current anchor, with no anchor since.
     fn last_step(&self, who: Who) -> Option<String> {
         let is_its_step = |entry: &&Entry| {
-            entry.is_step()
-                && self.turns.made_by.get(&entry.id) == Some(&self.turns.latest[&who].prompt)
+            self.turns.made_by.get(&entry.id) == Some(&self.turns.latest[&who].prompt)
                 && self.old_store.base_of(&entry.id) == Some(&self.current)
         };
-        self.old_store.entries.iter().rfind(is_its_step).map(|step| step.id.clone())
+        let mut newest = self.old_store.entries.iter().rev().take_while(|entry| entry.is_step());
+        newest.find(is_its_step).map(|step| step.id.clone())
     }
 
     /// A hook succeeds in silence, and leaves the files alone.
