@@ -35,7 +35,7 @@ pub enum ApiRequest {
         scope: RowFilter,
         id: String,
     },
-    ChangedFiles {
+    Files {
         pair: ComparedPair,
     },
     Patch {
@@ -150,7 +150,7 @@ impl Api {
                 let place = id.and_then(|id| self.listing(history.clone(), scope).place_of(id));
                 json!({"exists": id.is_some(), "place": place})
             }
-            ApiRequest::ChangedFiles { pair } => {
+            ApiRequest::Files { pair } => {
                 json!(self.load_files(reader.differ(), pair.comparison(reader)?)?.entries)
             }
             ApiRequest::Patch { pair, path } => {
