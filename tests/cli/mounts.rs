@@ -94,3 +94,18 @@ fn a_mount_that_the_anchor_had_is_restored_like_any_folder() {
         fp timetravel B --yes; fp revert B --yes; check"#,
     );
 }
+
+#[test]
+#[ignore = "needs root"]
+fn modes_and_links_that_a_file_system_cannot_show_have_not_changed() {
+    in_own_mounts(
+        r#"top=$PWD; mkdir p m; cd p; echo 1 > f; chmod 640 f; ln -s f link; fp anchor -m A; rm link
+        truncate -s 64M ../image; mkfs.exfat ../image; device=$(losetup -f --show ../image)
+        trap 'cd /; umount "$top/m"; losetup -d $device' EXIT; mount.exfat-fuse $device ../m
+        cp -r . ../m/p; cd ../m/p
+        unchanged() { fp diff > "$top/diff"; test ! -s "$top/diff"; }
+        unchanged; echo 2 > f; fp anchor -m B; unchanged
+        cp -r . "$top/back"; cd "$top/back"; echo 3 > f; fp timetravel B --yes
+        test "$(stat -c %a f) $(readlink link) $(cat f)" = '640 f 2'"#,
+    );
+}
