@@ -103,7 +103,7 @@ impl Writer {
         HistoryEditor::new(&self.reader.project, &mut self.reader.history, &self.store)
     }
 
-    /// See [`seal`].
+    /// `None` if nothing has changed.
     pub fn seal(&mut self, label: Label) -> Result<Option<Anchor>> {
         let Reader { project, history } = &mut self.reader;
         seal(&mut HistoryEditor::new(project, history, &self.store), project, label)

@@ -25,7 +25,7 @@ fn note(versions: &mut FirstHolders, hash: Hash, holder: usize) {
 }
 
 /// The outermost paths in the safe zone that an anchor or a step holds. Each version of a
-/// folder is read once; what cannot be read is left to [`super::verify`].
+/// folder is read once; what cannot be read is left to `verify`.
 pub fn stored_secrets(project: &Project, history: &History) -> Result<Vec<String>> {
     let objects = &*history.objects;
     let trees: Vec<_> = (history.records.par_iter().enumerate())

@@ -1,8 +1,8 @@
 //! The guarded restore: the only code that writes to a user's project.
 //!
 //! It takes a plan; seals what is unsealed; reads back every byte that will be replaced and stages
-//! what replaces it ([`stage`]); records the intent; and swaps the files in and verifies them
-//! ([`swap`]). If that is cut short, the next writer finishes it from the intent.
+//! what replaces it (`stage`); records the intent; and swaps the files in and verifies them
+//! (`swap`). If that is cut short, the next writer finishes it from the intent.
 
 mod bisect;
 mod restorer;

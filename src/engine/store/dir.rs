@@ -260,7 +260,7 @@ impl StoreDir {
         Ok(found)
     }
 
-    /// See [`owner::hand_back`].
+    /// Gives what root has written here back to the project's owner.
     pub fn hand_back(&self, root: &Path) {
         [&self.0, &root.join(".fp")]
             .into_iter()
