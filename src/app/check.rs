@@ -10,10 +10,12 @@ use super::hook::failure_log::{FailureLog, HookFailure};
 use crate::base::problem::hint_of;
 use crate::base::text::count;
 use crate::engine::query::{Damage, Verified};
+use crate::engine::spare::SpareState;
 use crate::engine::{Project, Reader, query};
 use crate::model::files::PathFilter;
 
 const MOST_LISTED: usize = 5;
+const MAKE_WAY: &str = "mkdir -p .fp && mv .jj .fp/";
 
 #[derive(Serialize)]
 pub struct DamageReport {
@@ -42,6 +44,9 @@ pub struct StoreReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub damage: Option<Vec<DamageReport>>,
     pub secrets: Vec<SecretReport>,
+    pub spare: Option<SpareState>,
+    /// The shell command that moves the store out of the way of a real jj repository.
+    pub make_way_for_jj: Option<&'static str>,
     pub todo: Vec<String>,
 }
 
@@ -56,6 +61,8 @@ impl StoreReport {
             hook_failure: FailureLog::of(root).last,
             damage: None,
             secrets: Vec::new(),
+            spare: None,
+            make_way_for_jj: (project.store_path() == Some(root.join(".jj"))).then_some(MAKE_WAY),
             todo: Vec::new(),
         };
         let inspected = Reader::open(project).and_then(|reader| report.inspect(&reader, verify));
@@ -71,7 +78,10 @@ impl StoreReport {
 
     fn inspect(&mut self, reader: &Reader, verify: bool) -> Result<()> {
         self.anchors = reader.history.timelines().all().count();
-        let Reader { project, history } = reader;
+        let Reader { project, history, objects } = reader;
+        self.spare = project.store()?.map(|dir| SpareState::of(project, &dir, history));
+        let missing = self.spare.as_ref().filter(|it| matches!(it, SpareState::Missing { .. }));
+        self.todo.extend(missing.map(SpareState::describe));
         for file in project.store()?.map_or(Ok(Vec::new()), |dir| dir.damaged_state())? {
             self.todo.push(format!(
                 "The store's file {} is damaged. Run `fp anchor`. {}",
@@ -83,6 +93,14 @@ impl StoreReport {
             let report =
                 |it: Damage| DamageReport { anchor: it.anchor.to_string(), paths: it.paths };
             self.damage = Some(damage.into_iter().map(report).collect());
+            self.todo.extend(Some(objects.read_from_spare()).filter(|lost| *lost > 0).map(
+                |lost| {
+                    format!(
+                        "The store has lost {}, which its spare has. `fp gc` mends that.",
+                        count(lost, "object")
+                    )
+                },
+            ));
             let mend = |pack: &PathBuf| {
                 format!(
                     "{} or its index cannot be read. `fp gc` mends what it can.",

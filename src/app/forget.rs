@@ -14,12 +14,14 @@ use super::writing::{Listener, write};
 use super::{confirm, gc, turns, wording};
 use crate::base::fail_point;
 use crate::base::text::{count, inert};
-use crate::engine::query::{Differ, preview_forget};
+use crate::engine::query::{Differ, is_forgotten, preview_forget};
+use crate::engine::spare::Effort;
 use crate::engine::store::PruneMode;
 use crate::engine::upkeep::{Upkeep, UpkeepLock, forget_history};
 use crate::engine::{Project, Reader, Writer};
 use crate::model::anchors::{AnchorId, Forget, Forgotten, resolve};
 use crate::model::diff::Comparison;
+use crate::model::rescue::Version;
 
 const QUESTION: &str = "This cannot be taken back. Forget?";
 
@@ -47,6 +49,8 @@ pub struct ForgetReport {
     pub unreadable: Vec<String>,
     /// The ignored files that a restore has borrowed, and that go for good.
     pub borrowed: Vec<String>,
+    /// The paths of which rescue copies go.
+    pub rescued: Vec<String>,
     /// `None` for a preview.
     pub upkeep: Option<Upkeep>,
     /// For a preview: the anchors, newest first.
@@ -86,7 +90,10 @@ fn digest(project: &Project, forget: &Forget, doomed: &Forgotten) -> Result<Stri
         Forget::All => json!("forget all"),
         _ => json!("forget"),
     };
-    confirm::digest(project, &(what, &doomed.anchors, &doomed.steps, &doomed.borrowed))
+    confirm::digest(
+        project,
+        &(what, &doomed.anchors, &doomed.steps, &doomed.borrowed, &doomed.rescued),
+    )
 }
 
 /// Each was added by one of those that hold it.
@@ -129,17 +136,28 @@ impl Destructive for ForgetRequest {
         let accept = |doomed: &Forgotten| consent.check(|| digest(project, &forget, doomed));
         let dir = project.require_store()?;
         let _alone = UpkeepLock::acquire(&dir)?;
-        let forgotten = forget_history(
-            &mut Writer::open_store_only(project)?.editor(),
-            project,
-            &forget,
-            accept,
-        )?;
+        let mut writer = Writer::open_store_only(project)?;
+        if matches!(forget, Forget::All) {
+            let forgotten = preview_forget(project, &writer.history, &forget)?;
+            accept(&forgotten)?;
+            let upkeep = Upkeep { bytes_before: dir.size(), ..Upkeep::default() };
+            writer.delete_everything()?;
+            return Ok(ForgetReport::new(forget, forgotten, Some(upkeep)));
+        }
+        let forgotten = forget_history(&mut writer.editor(), project, &forget, accept)?;
+        let goes = |path: &str, version: &Version| is_forgotten(&forget, path, version);
+        let unrescued = writer.net.vault().and_then(|vault| vault.forget(goes).err());
+        drop(writer);
         fail_point::pass("forgotten");
-        let mode = if matches!(forget, Forget::All) { PruneMode::Clear } else { PruneMode::Purge };
-        let upkeep = gc::compact(project, &dir, Some(mode), &forgotten.versions)?;
-        let writer = Writer::open_store_only(project)?;
+        let mut upkeep = gc::compact(project, &dir, Some(PruneMode::Purge), &forgotten.versions)?;
+        let mut writer = Writer::open_store_only(project)?;
         turns::purge(&writer.store, &writer.history, &forget)?;
+        writer.finish(Effort::Whole);
+        let in_spare = unrescued.map(|error| format!("{error:#}"));
+        let in_spare =
+            in_spare.or(writer.net.trouble().filter(|_| writer.net.may_have_spare(&writer.store)));
+        upkeep.not_pruned =
+            upkeep.not_pruned.or(in_spare.map(|why| format!("in the spare: {why}")));
         Ok(ForgetReport::new(forget, forgotten, Some(upkeep)))
     }
 }
@@ -158,13 +176,15 @@ impl ForgetReport {
             copies: forgotten.copies,
             unreadable: ids(&forgotten.unreadable),
             borrowed: forgotten.borrowed,
+            rescued: forgotten.rescued,
             upkeep,
             doomed: Vec::new(),
         }
     }
 
     fn is_empty(&self) -> bool {
-        self.anchors.is_empty() && self.steps.is_empty()
+        let is_all = matches!(self.forget, Forget::All);
+        self.anchors.is_empty() && self.steps.is_empty() && self.rescued.is_empty() && !is_all
     }
 
     fn extent(&self) -> String {
@@ -176,7 +196,11 @@ impl ForgetReport {
             Forget::Paths(filter) => format!("{} in ", inert(&filter.paths().join(", "))),
             _ => String::new(),
         };
-        format!("{paths}{}{steps}", count(self.anchors.len(), "anchor"))
+        let rescued = match self.rescued.len() {
+            0 => String::new(),
+            files => format!(", and rescue copies of {}", count(files, "file")),
+        };
+        format!("{paths}{}{steps}{rescued}", count(self.anchors.len(), "anchor"))
     }
 }
 
@@ -189,6 +213,9 @@ impl Report for ForgetReport {
         let mut lines = vec![Line::plain(match &self.upkeep {
             Some(_) if self.is_empty() => "There was nothing to forget.".to_owned(),
             None if self.is_empty() => return vec![Line::plain("There is nothing to forget.")],
+            Some(_) if matches!(self.forget, Forget::All) => {
+                format!("Forgot {}. The store and its spare are gone.", self.extent())
+            }
             Some(upkeep) => {
                 let size = ByteSize(upkeep.bytes_after);
                 format!("Forgot {}. The store takes {size} now.", self.extent())
@@ -206,13 +233,19 @@ impl Report for ForgetReport {
         }
         lines.extend(self.doomed.iter().take(listed).map(|it| Line::plain("  ").and_anchor(it)));
         lines.extend(wording::rest(self.doomed.len(), listed));
-        if matches!(&self.forget, Forget::Paths(typed) if !self.files.iter().eq(typed.paths())) {
+        if matches!(&self.forget, Forget::Paths(typed) if !self.files.is_empty() && !self.files.iter().eq(typed.paths()))
+        {
             lines.push(Line::plain(format!("That is {}:", count(self.files.len(), "file"))));
             lines.extend(self.files.iter().take(listed).map(|it| Line::plain(format!("  {it}"))));
             lines.extend(wording::rest(self.files.len(), listed));
         }
         if !self.made_safe.is_empty() {
             lines.push(Line::plain("What is still on disk stays there, and joins `.fp/safe`."));
+        }
+        if matches!(self.forget, Forget::All) {
+            lines.push(Line::plain(
+                "The store and its spare go, with any files that a restore has set aside.",
+            ));
         }
         if matches!(self.forget, Forget::Anchors(_)) {
             lines.push(Line::plain(

@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::turns::quiet;
+use crate::base::environment::now_ms;
 use crate::base::text::count;
+use crate::engine::spare::{DataFolder, Effort, Spare, expire};
 use crate::engine::store::{PruneMode, StoreDir, UpkeepCounters};
 use crate::engine::upkeep::{
     Compaction, Upkeep, UpkeepLock, drop_old_steps, mend_objects, size_is_news, size_notice,
@@ -27,6 +29,7 @@ pub fn now(project: &Project) -> Result<(Upkeep, Vec<String>)> {
 /// For the background, where there is nobody to tell.
 pub fn if_due(project: &Project) -> Result<Option<Upkeep>> {
     let Some(dir) = project.store()? else { return Ok(None) };
+    catch_spare_up(project, &dir)?;
     let Some((_alone, is_whole)) = UpkeepLock::acquire_if_due(&dir)? else { return Ok(None) };
     let report = compact(project, &dir, is_whole.then_some(PruneMode::Spare), &HashSet::new())?;
     let writer = Writer::open_store_only(project)?;
@@ -38,6 +41,24 @@ pub fn if_due(project: &Project) -> Result<Option<Upkeep>> {
     }
     quiet::drop_old(&writer.store, &writer.history)?;
     Ok(Some(report))
+}
+
+/// Makes the copy that was too large for a command that someone waited for.
+fn catch_spare_up(project: &Project, dir: &StoreDir) -> Result<()> {
+    if !Spare::of(project).is_ok_and(|spare| spare.is_some_and(|spare| spare.is_behind())) {
+        return Ok(());
+    }
+    let _alone = UpkeepLock::acquire(dir)?;
+    copy_to_spare(project, dir);
+    Writer::open_store_only(project)?.finish(Effort::Whole);
+    Ok(())
+}
+
+/// Without the writers' lock. The next writer meets any trouble too, and notes it.
+fn copy_to_spare(project: &Project, dir: &StoreDir) {
+    if let Some(spare) = Spare::of(project).ok().flatten().filter(Spare::has_contents) {
+        spare.copy_objects_of(dir).ok();
+    }
 }
 
 /// Needs the [`UpkeepLock`]. See [`Compaction::begin`] and [`Compaction::prune`] for the rest.
@@ -58,14 +79,22 @@ pub(super) fn compact(
 
     let mut compaction = Compaction::begin(dir, mode)?;
     if !compaction.lost.is_empty() || !compaction.strays().is_empty() {
-        mend_objects(&mut open()?.editor(), project, &compaction.strays())?;
+        let mut writer = open()?;
+        writer.net.mend_objects(&writer.store, &writer.history)?;
+        mend_objects(&mut writer.editor(), project, &compaction.strays())?;
+        drop(writer);
         compaction = Compaction::begin(dir, mode)?;
     }
     compaction.pack(&mut report)?;
+    copy_to_spare(project, dir);
 
-    let writer = open()?;
-    compaction.prune(&writer.store, &writer.history, forgotten_files, &mut report)?;
+    let mut writer = open()?;
+    compaction.prune(&writer.store, &writer.history, &writer.net, forgotten_files, &mut report)?;
+    writer.net.vault().map(|vault| vault.drop_old(now_ms()));
+    writer.finish(Effort::Whole);
     drop(writer);
+    // It is no reason to fail for this project.
+    DataFolder::of_user().and_then(|data| expire(&data)).ok();
 
     report.bytes_after = dir.size();
     if size_is_news(dir, report.bytes_after) {

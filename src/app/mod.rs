@@ -14,6 +14,7 @@ pub mod handoff;
 pub mod hook;
 pub mod log;
 pub mod notes;
+pub mod recover;
 pub mod restore;
 pub mod run;
 pub mod status;

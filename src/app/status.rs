@@ -1,17 +1,23 @@
 //! Where a project stands.
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::anchors::{AnchorReport, ChangeReport};
 use super::hook::failure_log::{FailureLog, HookFailure};
+use super::recover::{DestroyedFile, destroyed_files};
 use super::turns::{self, OpenTurn};
 use crate::engine::query::Workspace;
+use crate::engine::rescue::Vault;
+use crate::engine::spare::{DataFolder, Spare, SpareState};
 use crate::engine::store::{UpkeepCounters, state_files};
 use crate::engine::worktree::kept_safe_rules;
 use crate::engine::{Project, Reader};
+use crate::model::rescue::LeftOut;
 
 #[derive(Debug, Serialize)]
 pub struct Unheld {
@@ -44,6 +50,61 @@ pub struct Status {
     pub hook_failure: Option<HookFailure>,
     pub hooks_off: bool,
     pub store_bytes: u64,
+    pub spare: Option<SpareState>,
+    /// How many files have a rescue copy as they are, and which should have one but do not.
+    pub rescued: usize,
+    pub not_rescued: Vec<Unheld>,
+    pub destroyed: Vec<DestroyedFile>,
+}
+
+/// One of all the projects that have a store.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ProjectSummary {
+    pub root: String,
+    pub store_bytes: u64,
+    pub anchors: usize,
+    /// The newest anchor.
+    pub last: Option<AnchorReport>,
+    /// Why the store cannot be read.
+    pub error: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct AllProjects {
+    /// The most recently active first.
+    pub projects: Vec<ProjectSummary>,
+    /// How many more have vanished or are out of reach.
+    pub vanished: usize,
+}
+
+impl AllProjects {
+    pub fn find() -> Result<Self> {
+        let data = DataFolder::of_user()?;
+        let summary = |spare: &Spare| {
+            let (dir, root) = (spare.store()?, spare.root().to_string_lossy().into_owned());
+            let mut summary = ProjectSummary {
+                root,
+                store_bytes: UpkeepCounters::store_size(&dir),
+                anchors: 0,
+                last: None,
+                error: None,
+            };
+            match Project::at(spare.root()).and_then(|project| Reader::open(&project)) {
+                Ok(Reader { history, .. }) => {
+                    let timelines = history.timelines();
+                    summary.anchors = timelines.all().count();
+                    summary.last =
+                        timelines.all().max().map(|it| AnchorReport::at(&history, &timelines, it));
+                }
+                Err(error) => summary.error = Some(format!("{error:#}")),
+            }
+            Some(summary)
+        };
+        let mut projects: Vec<_> = data.spares()?.par_iter().filter_map(summary).collect();
+        projects.sort_by_key(|project| Reverse(project.last.as_ref().map(|last| last.unix_ms)));
+        Ok(Self { projects, vanished: data.recoverable()?.len() })
+    }
 }
 
 impl Status {
@@ -51,7 +112,18 @@ impl Status {
         let text = |path: PathBuf| path.to_string_lossy().into_owned();
         let (reader, store) = (Reader::open(project)?, project.store()?);
         let has = |file| store.as_ref().map_or(Ok(false), |dir| dir.state_file(file).exists());
+        // What keeps the rescue copies from being read shows in the spare's state.
+        let index =
+            Vault::of(project).ok().flatten().and_then(|it| it.index().ok()).unwrap_or_default();
+        let left_out = |(path, why): (&String, &LeftOut)| Unheld {
+            path: if path.is_empty() { ".".to_owned() } else { path.clone() },
+            reason: why.reason(),
+        };
         let status = Self {
+            spare: store.as_ref().map(|dir| SpareState::of(project, dir, &reader.history)),
+            rescued: index.entries.values().filter(|entry| entry.present().is_some()).count(),
+            not_rescued: index.left_out.iter().map(left_out).collect(),
+            destroyed: destroyed_files(project, &index),
             root: text(project.root().to_owned()),
             store: project.store_path().map(text),
             open_turns: turns::open_turns(project),

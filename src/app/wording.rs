@@ -8,7 +8,7 @@ use super::restore::RestoreReport;
 use crate::base::environment::now_ms;
 use crate::base::text::{age, count, inert, short_sha};
 use crate::model::files::Kind;
-use crate::model::restore::Goal;
+use crate::model::restore::{Goal, LeftAlone};
 
 pub const MID_TURN_QUESTION: &str = "Change the files under it?";
 
@@ -137,6 +137,21 @@ pub fn changes(changes: &[ChangeReport], words: [&str; 3], most: usize) -> Vec<L
     changes.iter().take(most).map(line).chain(rest(changes.len(), most)).collect()
 }
 
+/// For [`changes`] that are planned, or done.
+pub(super) fn verbs(is_done: bool) -> [&'static str; 3] {
+    if is_done { ["created", "changed", "deleted"] } else { ["create", "change", "delete"] }
+}
+
+fn verdict(tone: Tone, word: &str, path: &str) -> Line {
+    Line::plain("  ").and(tone, word).and(Tone::Plain, format!("  {path}"))
+}
+
+pub(super) fn left_alone(path: &LeftAlone) -> Line {
+    let (tone, word) =
+        if path.failed { (Tone::Bad, "not restored") } else { (Tone::Muted, "left alone") };
+    verdict(tone, word, &path.path).and(Tone::Muted, format!(" ({})", path.reason))
+}
+
 /// A timetravel or revert, planned or done, with up to `listed` of its changes.
 pub(super) fn restore(report: &RestoreReport, listed: usize) -> Vec<Line> {
     let (goal, is_blocked) = (&report.goal, report.is_blocked());
@@ -157,22 +172,10 @@ pub(super) fn restore(report: &RestoreReport, listed: usize) -> Vec<Line> {
         _ => heading.and_anchor(&report.target),
     }];
     if listed > 0 && !is_blocked {
-        let words = match report.applied {
-            true => ["created", "changed", "deleted"],
-            false => ["create", "change", "delete"],
-        };
-        lines.extend(changes(&report.changes, words, listed));
+        lines.extend(changes(&report.changes, verbs(report.applied), listed));
     }
-    let verdict = |tone, word: &str, path: &str| {
-        Line::plain("  ").and(tone, word).and(Tone::Plain, format!("  {path}"))
-    };
     lines.extend(report.conflicts.iter().map(|path| verdict(Tone::Bad, "conflict", path)));
-    for path in &report.left_alone {
-        let (tone, word) =
-            if path.failed { (Tone::Bad, "not restored") } else { (Tone::Muted, "left alone") };
-        let reason = format!(" ({})", path.reason);
-        lines.push(verdict(tone, word, &path.path).and(Tone::Muted, reason));
-    }
+    lines.extend(report.left_alone.iter().map(left_alone));
     lines.push(Line::plain(match (report.changes.is_empty(), report.applied) {
         _ if is_blocked => return lines,
         (true, true) => "No file changed.".to_owned(),

@@ -2,10 +2,12 @@
 
 use anyhow::{Result, ensure};
 
+use super::recover::vanished;
 use super::turns;
 use crate::base::environment::{detach, users_command};
 use crate::base::text::inert;
 use crate::engine::restore::Outcome;
+use crate::engine::spare::Effort;
 use crate::engine::{Project, WriteOptions, Writer};
 
 /// The front for which an action runs.
@@ -31,9 +33,21 @@ pub(super) fn write<T>(
     listener: &mut dyn Listener,
     work: impl FnOnce(&mut Writer) -> Result<T>,
 ) -> Result<T> {
-    let (mut writer, settled) = Writer::open(project, WriteOptions::default())?;
+    write_with(project, WriteOptions::default(), listener, work)
+}
+
+pub(super) fn write_with<T>(
+    project: &Project,
+    options: WriteOptions,
+    listener: &mut dyn Listener,
+    work: impl FnOnce(&mut Writer) -> Result<T>,
+) -> Result<T> {
+    vanished::put_back_for_command(project)?;
+    let (mut writer, settled) = Writer::open(project, options)?;
     settled.iter().for_each(|outcome| listener.notify(settled_notice(outcome)));
-    let result = turns::close_stale(&mut writer).and_then(|()| {
+    let caught_up =
+        turns::adopt_waiting(&mut writer).and_then(|()| turns::close_stale(&mut writer));
+    let result = caught_up.and_then(|()| {
         ensure!(!listener.has_cancelled(), "The call was cancelled.");
         work(&mut writer)
     });
@@ -48,7 +62,8 @@ pub fn catch_up(project: &Project, listener: &mut dyn Listener) -> Result<()> {
 }
 
 /// Lets go of the lock, and starts upkeep in the background if it has become due.
-pub(super) fn release(writer: Writer) {
+pub(super) fn release(mut writer: Writer) {
+    writer.finish(Effort::Quick);
     let root = writer.store.is_upkeep_due.get().then(|| writer.project.root().to_owned());
     drop(writer);
     if let (Some(root), Ok(fp)) = (root, std::env::current_exe()) {

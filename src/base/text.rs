@@ -68,3 +68,9 @@ pub fn local_time(unix_ms: i64) -> String {
 pub fn short_sha(sha: &str) -> &str {
     sha.get(..7).unwrap_or(sha)
 }
+
+/// A path as one word of a command to copy.
+pub fn quoted_path(path: &std::path::Path) -> String {
+    let text = path.to_string_lossy();
+    shlex::try_quote(&text).map_or_else(|_| text.to_string(), String::from)
+}

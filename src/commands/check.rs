@@ -9,7 +9,8 @@ use super::Globals;
 use crate::agents::AGENTS;
 use crate::agents::machine::Machine;
 use crate::app::check::StoreReport;
-use crate::base::text::{count, inert_lines};
+use crate::base::text::{count, inert, inert_lines};
+use crate::engine::spare::SpareState;
 use crate::setup::report::{AgentReport, BinaryReport, ExcludesReport, PathReport, State};
 use crate::setup::{Choices, report};
 use crate::terminal;
@@ -98,7 +99,12 @@ fn rows<'a>(report: &'a CheckReport, machine: &Machine) -> Vec<CheckRow<'a>> {
             }
             None => format!("none yet in {}", machine.short(&store.root)),
         };
-        let state = format!("{state}{off}{}", failure.unwrap_or_default());
+        let spare = store.spare.as_ref().filter(|it| !matches!(it, SpareState::Missing { .. }));
+        let jj =
+            store.make_way_for_jj.map(|it| format!("To use jj itself here, move it first: {it}"));
+        let more = spare.map(SpareState::describe).into_iter().chain(jj);
+        let more: String = more.map(|line| format!("\n{:22}{}", "", inert(&line))).collect();
+        let state = format!("{state}{off}{more}{}", failure.unwrap_or_default());
         CheckRow { is_active: store.path.is_some(), ..row("store", state, &store.todo) }
     }));
     rows.extend(agents.iter().map(|agent| {

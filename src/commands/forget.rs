@@ -8,16 +8,18 @@ use super::asking::ConfirmFlags;
 use super::{Globals, asking, completions, gc};
 use crate::app::confirm::{Destructive as _, Overruled, Report as _};
 use crate::app::forget::{ForgetReport, ForgetRequest};
+use crate::app::recover;
 use crate::base::environment::now_ms;
 use crate::base::problem::problem;
-use crate::base::text::inert;
+use crate::base::text::{inert, quoted_path};
+use crate::engine::spare::Spare;
 use crate::model::anchors::Forget;
 use crate::model::files::PathFilter;
 use crate::terminal::{self, show};
 
 /// Delete history for good
 ///
-/// The bytes really leave the disk; your files are not touched. The remaining anchors keep their
+/// The bytes really leave the store and its spare; your files are not touched. The remaining anchors keep their
 /// ids, and the children of a forgotten anchor take its parent. The current anchor goes only
 /// with `--all`.
 #[derive(clap::Args)]
@@ -43,7 +45,7 @@ struct What {
     /// This file or folder, from every anchor: the cure for a stored secret
     #[arg(long, value_name = "PATH")]
     path: Vec<PathBuf>,
-    /// The whole history
+    /// The whole history, with the store itself, its spare and the rescue copies
     #[arg(long)]
     all: bool,
 }
@@ -80,7 +82,9 @@ impl What {
 
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let project = globals.project()?;
-    project.require_store()?;
+    if !matches!(Spare::of(&project), Ok(Some(_))) {
+        project.require_store()?;
+    }
     let request = args.what.request(globals.filter(&project, &args.what.path)?)?;
     if args.answer.dry_run {
         print(globals, &request.preview(&project, &mut super::notify)?)?;
@@ -110,6 +114,12 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         terminal::note(&format!(
             "The project around this one, {}, has its own history of these files.",
             outer.root().display()
+        ));
+    }
+    if !recover::spares_at(project.root()).unwrap_or_default().is_empty() {
+        terminal::note(&format!(
+            "An earlier history of this folder is still kept. To delete it: fp recover --forget {}",
+            quoted_path(project.root())
         ));
     }
     if report.warnings().is_empty() {

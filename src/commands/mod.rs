@@ -16,6 +16,7 @@ mod log;
 mod mcp;
 mod mistakes;
 mod porcelain;
+mod recover;
 mod restoring;
 mod revert;
 mod run;
@@ -33,6 +34,7 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result};
 use clap::{ColorChoice, Parser, Subcommand};
 
+use crate::app::recover::vanished;
 use crate::app::turns;
 use crate::base::text::inert;
 use crate::base::workers::on_workers;
@@ -128,6 +130,11 @@ fn note_interrupted(project: &Project) {
     }
 }
 
+/// Why there are no anchors here, if there were some.
+fn note_vanished() {
+    vanished::advice(Path::new(".")).iter().for_each(|advice| terminal::note(advice));
+}
+
 fn notify(notice: String) {
     terminal::note(&notice);
 }
@@ -139,6 +146,7 @@ enum Command {
     Diff(diff::Args),
     Log(log::Args),
     Status(status::Args),
+    Recover(recover::Args),
     Ui(ui::Args),
     Web(web::Args),
     Revert(revert::Args),
@@ -168,6 +176,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
             Command::Diff(args) => diff::run(args, &cli.globals),
             Command::Log(args) => log::run(args, &cli.globals),
             Command::Status(args) => status::run(args, &cli.globals),
+            Command::Recover(args) => recover::run(args, &cli.globals),
             Command::Ui(args) => ui::run(args),
             Command::Web(args) => web::run(args, &cli.globals),
             Command::Revert(args) => revert::run(args, &cli.globals),
@@ -208,6 +217,7 @@ pub fn main() -> ExitCode {
     // Past a limit on the size of files, a write then fails as on a full disk.
     #[cfg(unix)]
     signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default()).ok();
+    let is_recover = matches!(cli.command, Some(Command::Recover(_)));
     let result = match cli.command {
         // A hook reports every failure in its own way.
         Some(Command::Hook(_)) => dispatch(cli),
@@ -219,6 +229,9 @@ pub fn main() -> ExitCode {
             return ExitCode::SUCCESS;
         }
         terminal::print_error(&error);
+        if !is_recover {
+            note_vanished();
+        }
         ExitCode::FAILURE
     })
 }

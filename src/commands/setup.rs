@@ -2,6 +2,7 @@ use std::io::{self, Write as _};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use bytesize::ByteSize;
 use clap::builder::PossibleValuesParser;
 use console::style;
 use dialoguer::{Confirm, MultiSelect};
@@ -11,7 +12,8 @@ use super::{Globals, check};
 use crate::agents::machine::Machine;
 use crate::agents::{AGENTS, Agent};
 use crate::base::problem::problem;
-use crate::base::text::inert;
+use crate::base::text::{count, inert};
+use crate::engine::spare::{DataFolder, Spare};
 use crate::setup::report::AgentReport;
 use crate::setup::{Choices, ConfigChange, ConfigOutcome, Setup, report};
 use crate::terminal;
@@ -52,11 +54,16 @@ pub struct Args {
     titles: bool,
     #[arg(long, hide = true, conflicts_with = "titles")]
     no_titles: bool,
+    /// Keep no spares and no rescue copies outside projects, and delete those there are (--spare undoes this)
+    #[arg(long)]
+    no_spare: bool,
+    #[arg(long, hide = true, conflicts_with = "no_spare")]
+    spare: bool,
     /// Also register `fp mcp` with each agent
     #[arg(long)]
     mcp: bool,
     /// Take out all that setup put in, or only what --agents or --mcp name; anchors stay
-    #[arg(long, conflicts_with_all = ["path", "no_path", "steps", "no_steps", "titles", "no_titles"])]
+    #[arg(long, conflicts_with_all = ["path", "no_path", "steps", "no_steps", "titles", "no_titles", "spare"])]
     remove: bool,
     /// The same as `fp check`
     #[arg(long, conflicts_with = "remove")]
@@ -82,6 +89,11 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     };
     let is_named = |agent: &AgentReport| args.agents.iter().any(|slug| slug == agent.slug);
 
+    if args.no_spare && !agrees_to_delete_spares(&args)? {
+        terminal::say("Nothing was changed.");
+        return Ok(ExitCode::FAILURE);
+    }
+
     if args.remove {
         let leaving = pick(&|agent| args.agents.is_empty() || is_named(agent));
         let staying = pick(&|agent| !is_named(agent) && agent.detected && !agent.declined);
@@ -89,7 +101,9 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         if changes.is_empty() {
             terminal::say("There was nothing to take out.");
         }
-        return show(&changes, &[], &machine, globals);
+        let is_whole = args.agents.is_empty() && !args.mcp;
+        let kept = settle_spares(&args, &machine)?.filter(|_| is_whole);
+        return show(&changes, &[], kept, &machine, globals);
     }
 
     let before = choices.clone();
@@ -131,7 +145,46 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     }
     let changes = setup.finish()?;
     let todo = user_steps(&wanted, &changes, &machine, &choices);
-    show(&changes, &todo, &machine, globals)
+    show(&changes, &todo, settle_spares(&args, &machine)?, &machine, globals)
+}
+
+fn agrees_to_delete_spares(args: &Args) -> Result<bool> {
+    let data = DataFolder::of_user()?;
+    let (kept, vanished) =
+        (data.spares()?.iter().filter(|it| it.has_contents()).count(), data.recoverable()?);
+    if args.yes || kept == 0 {
+        return Ok(true);
+    }
+    terminal::say(format_args!(
+        "This deletes the spares and rescue copies of {} ({}).",
+        count(kept, "project"),
+        ByteSize(data.size())
+    ));
+    for spare in vanished {
+        terminal::warn(&format!("Nothing else is left of {}", spare.root().display()));
+    }
+    terminal::confirm("This cannot be taken back. Delete them?", "--yes")
+}
+
+/// Turns spares on or off as asked, and says what is kept outside projects.
+fn settle_spares(args: &Args, machine: &Machine) -> Result<Option<String>> {
+    let data = DataFolder::of_user()?;
+    match (args.spare, args.no_spare) {
+        (true, _) => data.turn_on()?,
+        (_, true) => data.turn_off()?,
+        _ => {}
+    }
+    let place = machine.short(data.path());
+    Ok(match (data.is_off()?, args.remove) {
+        (true, true) => None,
+        (true, false) => Some("No spares or rescue copies are kept outside projects; `fp setup --spare` turns them on.".to_owned()),
+        (false, true) => data.spares()?.iter().any(Spare::has_contents).then(|| {
+            format!("The spares and rescue copies, secrets among them, stay. To be rid of them, delete the folder {place}")
+        }),
+        (false, false) => Some(format!(
+            "A spare of each project's history, and copies of its secrets, databases and other ignored files, are kept in {place}, for you alone; `fp setup --no-spare` turns that off."
+        )),
+    })
 }
 
 fn remove(
@@ -205,13 +258,14 @@ fn user_steps(
 fn show(
     changes: &[ConfigChange],
     todo: &[String],
+    kept: Option<String>,
     machine: &Machine,
     globals: &Globals,
 ) -> Result<ExitCode> {
     let ok = changes.iter().all(|change| change.outcome != ConfigOutcome::LeftAlone);
     let code = if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     if globals.json {
-        terminal::print_json(&json!({ "ok": ok, "changes": changes, "todo": todo }))?;
+        terminal::print_json(&json!({ "ok": ok, "changes": changes, "todo": todo, "kept": kept }))?;
         return Ok(code);
     }
     let width = changes.iter().map(|change| change.what.len()).max().unwrap_or(0);
@@ -230,7 +284,7 @@ fn show(
             reason.unwrap_or_default()
         )?;
     }
-    for step in todo {
+    for step in kept.iter().chain(todo) {
         terminal::note(step);
     }
     if !ok {

@@ -6,18 +6,27 @@ use bytesize::ByteSize;
 use console::style;
 
 use super::Globals;
-use crate::app::status::Status;
+use crate::app::status::{AllProjects, Status};
 use crate::base::problem::hint_of;
 use crate::base::text::{count, inert};
+use crate::engine::spare::SpareState;
 use crate::terminal::{self, show};
 
 const MOST_LISTED: usize = 50;
+const MOST_DESTROYED: usize = 5;
 
 /// Show where you are, and what is not sealed
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// List every project that has a store instead, from any folder
+    #[arg(long)]
+    all: bool,
+}
 
-pub fn run(_: Args, globals: &Globals) -> Result<ExitCode> {
+pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
+    if args.all {
+        return list_all(globals).map(|()| ExitCode::SUCCESS);
+    }
     let project = globals.project()?;
     let status = Status::of(&project)?;
     if globals.json {
@@ -28,8 +37,42 @@ pub fn run(_: Args, globals: &Globals) -> Result<ExitCode> {
     super::note_interrupted(&project);
     if status.current.is_none() {
         hint_of(&project.no_anchors()).into_iter().for_each(terminal::hint);
+        super::note_vanished();
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn list_all(globals: &Globals) -> Result<()> {
+    let all = AllProjects::find()?;
+    if globals.json {
+        return terminal::print_json(&all);
+    }
+    let mut out = globals.paged();
+    if all.projects.is_empty() {
+        writeln!(out, "No project has a store yet.")?;
+    }
+    for project in &all.projects {
+        let (anchors, size) = (count(project.anchors, "anchor"), ByteSize(project.store_bytes));
+        writeln!(
+            out,
+            "{}  {}",
+            style(inert(&project.root)).bold(),
+            style(format!("{anchors}, {size}")).dim()
+        )?;
+        project.last.iter().try_for_each(|last| writeln!(out, "  {}", show::anchor(last)))?;
+        project
+            .error
+            .iter()
+            .try_for_each(|error| writeln!(out, "  {}", style(inert(error)).red()))?;
+    }
+    if all.vanished > 0 {
+        writeln!(
+            out,
+            "`fp recover` lists {} that cannot be found.",
+            count(all.vanished, "more project")
+        )?;
+    }
+    Ok(())
 }
 
 fn describe(out: &mut dyn Write, status: &Status) -> io::Result<()> {
@@ -72,11 +115,25 @@ fn describe(out: &mut dyn Write, status: &Status) -> io::Result<()> {
             style("A bisect has brought the files here.").yellow()
         )?;
     }
-    if !status.cannot_hold.is_empty() {
-        writeln!(out, "{}", style("fp cannot hold these, and leaves them alone:").yellow())?;
-        status.cannot_hold.iter().try_for_each(|unheld| {
-            writeln!(out, "  {} ({})", inert(&unheld.path), unheld.reason)
-        })?;
+    super::recover::describe_destroyed(out, &status.destroyed, MOST_DESTROYED)?;
+    for (heading, paths, most) in [
+        ("fp cannot hold these, and leaves them alone:", &status.cannot_hold, usize::MAX),
+        ("These have no rescue copy:", &status.not_rescued, MOST_LISTED),
+    ] {
+        if !paths.is_empty() {
+            writeln!(out, "{}", style(heading).yellow())?;
+        }
+        paths
+            .iter()
+            .take(most)
+            .try_for_each(|it| writeln!(out, "  {} ({})", inert(&it.path), it.reason))?;
+        if paths.len() > most {
+            writeln!(
+                out,
+                "  … and {}, which `--json` lists",
+                count(paths.len() - most, "more path")
+            )?;
+        }
     }
     for (heading, entries) in [
         (
@@ -109,7 +166,16 @@ fn describe(out: &mut dyn Write, status: &Status) -> io::Result<()> {
     if status.hooks_off {
         writeln!(out, "Hooks are off here: `.fp/off` exists.")?;
     }
-    status.store.as_ref().map_or(Ok(()), |store| {
-        writeln!(out, "Store: {} in {}", ByteSize(status.store_bytes), inert(store))
-    })
+    let Some((store, spare)) = status.store.as_ref().zip(status.spare.as_ref()) else {
+        return Ok(());
+    };
+    writeln!(out, "Store: {} in {}", ByteSize(status.store_bytes), inert(store))?;
+    let line = inert(&spare.describe()).into_owned();
+    match spare {
+        SpareState::Missing { .. } => writeln!(out, "{}", style(line).yellow()),
+        SpareState::Current { .. } if status.rescued > 0 => {
+            writeln!(out, "{line}, with rescue copies of {}", count(status.rescued, "file"))
+        }
+        _ => writeln!(out, "{line}"),
+    }
 }

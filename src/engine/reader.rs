@@ -8,25 +8,31 @@ use anyhow::Result;
 use super::history::load_history;
 use super::project::Project;
 use super::query::Differ;
+use super::spare::Spare;
 use super::store::Objects;
 use crate::model::anchors::{AnchorId, AnchorRef, History, Pending, resolve};
 
 pub struct Reader {
     pub project: Project,
     pub history: History,
+    /// Those that the history is read from.
+    pub objects: Arc<Objects>,
 }
 
 impl Reader {
     /// With no store, the history is empty.
     pub fn open(project: &Project) -> Result<Self> {
-        let history = match project.store()? {
-            Some(dir) => {
-                dir.check_format()?;
-                load_history(&dir, &Objects::at(&dir.git_dir()).into())?.0
-            }
-            None => History::empty(Arc::new(Objects::at(Path::new("")))),
+        let (project, store) = (project.clone(), project.store()?);
+        let Some(dir) = store else {
+            let objects = Arc::new(Objects::at(Path::new("")));
+            return Ok(Self { project, history: History::empty(objects.clone()), objects });
         };
-        Ok(Self { project: project.clone(), history })
+        dir.check_format()?;
+        let objects = Arc::new(Objects::at(&dir.git_dir()));
+        if let Ok(Some(spare)) = Spare::folder_named_by(&dir) {
+            objects.fall_back_on(Objects::at(&spare), false);
+        }
+        Ok(Self { project, history: load_history(&dir, &objects)?.0, objects })
     }
 
     /// For a command that needs an anchor.

@@ -22,13 +22,36 @@ pub fn seal(
     project: &Project,
     label: Label,
 ) -> Result<Option<Anchor>> {
+    seal_and_then(editor, project, label, |_, _, _| ())
+}
+
+/// The same, and then shows the scan to someone who would otherwise need one more.
+pub fn seal_and_then(
+    editor: &mut HistoryEditor<'_>,
+    project: &Project,
+    label: Label,
+    then: impl FnOnce(Option<&Anchor>, &Scanner<'_>, &Scan),
+) -> Result<Option<Anchor>> {
     let (history, store) = (&*editor.history, editor.store);
     // These two are loaded while another core is still reading the scan cache.
     let (base, scanner) = (history.snapshot_at(history.base_for(&label)), Scanner::new(project)?);
     let scan = scanner.scan_into(store, history, base.as_ref().ok(), Dirty::Everything)?;
     let files = ScanWriter { store, scanner: &scanner, scan: &scan, adjust: &|_| () };
     let tree = files.write_on(history, base, &label)?;
-    seal_tree(editor, project, tree, label)
+    let anchor = seal_tree(editor, project, tree, label)?;
+    then(anchor.as_ref(), &scanner, &scan);
+    Ok(anchor)
+}
+
+/// The first anchor of a folder that had no covered file when a turn began in it.
+pub fn seal_nothing(editor: &mut HistoryEditor<'_>, project: &Project, label: Label) -> Result<()> {
+    let (scanner, store) = (Scanner::new(project)?, editor.store);
+    // Later anchors inherit its usual modes, so those are the present files'.
+    let scan = scanner.scan_into(store, editor.history, None, Dirty::Everything)?;
+    let objects = &*store.objects;
+    let gaps = Gaps { mounts: Some(scanner.mounts(&scan)?), ..Gaps::default() };
+    let tree = objects.write_snapshot(&Snapshot::empty(objects, scan.meta().usual), &[], gaps)?;
+    seal_tree(editor, project, Some(tree), label).map(drop)
 }
 
 /// Adds an anchor or a step, unless `tree` is none or that of its base.

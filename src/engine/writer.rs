@@ -1,21 +1,35 @@
 //! Opening a project to change it, which only `app` does.
 
+use std::fmt;
 use std::ops::Deref;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result, ensure};
 
 use super::history::{HistoryEditor, load_history};
 use super::project::Project;
 use super::reader::Reader;
+use super::rescue::Loss;
 use super::restore::{Outcome, Restorer, end_abandoned_bisect, require_no_bisect};
-use super::seal::seal;
+use super::seal::{seal, seal_and_then};
+use super::spare::{Effort, Rebuilding, Spare};
 use super::store::{LockedStore, state_files};
-use super::upkeep::{mend_state, migrate};
-use super::worktree::Scanner;
+use super::upkeep::{Net, mend_state, migrate};
+use super::worktree::{Dirty, Scanner};
 use crate::base::problem::problem;
 use crate::model::anchors::{Anchor, Label};
-use crate::model::scan::Limits;
+use crate::model::rescue::Cause;
+use crate::model::scan::{Limits, Scan};
+
+/// The error for a folder that has no store and no covered file, if that was asked for.
+#[derive(Debug)]
+pub struct NoFiles;
+
+impl fmt::Display for NoFiles {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("There is no file to seal")
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct WriteOptions {
@@ -23,11 +37,13 @@ pub struct WriteOptions {
     pub limits: Limits,
     /// How long to wait for another writer; `None` for as long as it takes.
     pub patience: Option<Duration>,
+    /// Whether to fail with [`NoFiles`], and not start a store in a folder that has none.
+    pub needs_files: bool,
 }
 
 impl Default for WriteOptions {
     fn default() -> Self {
-        Self { limits: Limits::PROJECT, patience: None }
+        Self { limits: Limits::PROJECT, patience: None, needs_files: false }
     }
 }
 
@@ -35,6 +51,7 @@ impl Default for WriteOptions {
 pub struct Writer {
     reader: Reader,
     pub store: LockedStore,
+    pub net: Net,
 }
 
 impl Deref for Writer {
@@ -76,26 +93,45 @@ impl Writer {
         Ok(writer)
     }
 
-    fn lock(project: &Project, options: WriteOptions) -> Result<Self> {
+    /// Makes the store at the project's root from `spare`, or goes on with that.
+    pub fn open_from_spare(
+        project: &Project,
+        spare: &mut Spare,
+        rebuilding: Option<Rebuilding>,
+    ) -> Result<Self> {
         project.regain_footing();
-        if project.store()?.is_none() {
-            // A project that will be refused is left without a store.
-            Scanner::new(project)?.check_size(options.limits)?;
-        }
-        let store = LockedStore::acquire(project.root(), project.git.as_ref(), options.patience)?;
-        let (history, origin) = load_history(&store.dir, &store.objects)?;
-        store.read_the_clock()?;
-        let mut writer = Self { reader: Reader { project: project.clone(), history }, store };
-        writer.editor().repair(origin)?;
-        if writer.store.needs_migration {
-            migrate(project, &writer.history, &writer.store)?;
-        }
-        mend_state(project, &writer.history, &writer.store)?;
+        spare.move_in(project.root(), rebuilding)?;
+        let mut writer = Self::lock_store(project, None)?;
+        writer.restorer().resume()?;
         Ok(writer)
     }
 
+    fn lock(project: &Project, options: WriteOptions) -> Result<Self> {
+        project.regain_footing();
+        // A project that will be refused is left without a store.
+        if project.store()?.is_none() && !Scanner::new(project)?.has_files(options.limits)? {
+            ensure!(!options.needs_files, NoFiles);
+        }
+        Self::lock_store(project, options.patience)
+    }
+
+    fn lock_store(project: &Project, patience: Option<Duration>) -> Result<Self> {
+        let store = LockedStore::acquire(project.root(), project.git.as_ref(), patience)?;
+        store.read_the_clock()?;
+        let mut net = Net::open(project, &store)?;
+        let (history, origin) = load_history(&store.dir, &store.objects)?;
+        let mut reader =
+            Reader { project: project.clone(), history, objects: store.objects.clone() };
+        net.repair(&mut HistoryEditor::new(project, &mut reader.history, &store), origin)?;
+        if store.needs_migration {
+            migrate(project, &reader.history, &store)?;
+        }
+        mend_state(project, &reader.history, &store)?;
+        Ok(Self { reader, store, net })
+    }
+
     pub fn restorer(&mut self) -> Restorer<'_> {
-        let Reader { project, history } = &mut self.reader;
+        let Reader { project, history, .. } = &mut self.reader;
         Restorer { project, history, store: &self.store }
     }
 
@@ -105,7 +141,60 @@ impl Writer {
 
     /// `None` if nothing has changed.
     pub fn seal(&mut self, label: Label) -> Result<Option<Anchor>> {
-        let Reader { project, history } = &mut self.reader;
+        let Reader { project, history, .. } = &mut self.reader;
         seal(&mut HistoryEditor::new(project, history, &self.store), project, label)
+    }
+
+    /// Also takes the rescue copies, and gives what `cause` has destroyed since they were last taken.
+    pub fn seal_and_rescue(
+        &mut self,
+        label: Label,
+        cause: Cause,
+    ) -> Result<(Option<Anchor>, Vec<Loss>)> {
+        let (Reader { project, history, .. }, mut losses) = (&mut self.reader, Vec::new());
+        let (store, next_order) = (&self.store, history.next_order);
+        let rescue = |anchor: Option<&Anchor>, scanner: &Scanner<'_>, scan: &Scan| {
+            let order = anchor.map_or(next_order, |anchor| anchor.order);
+            losses = self.net.rescue(store, scanner, scan, cause, order);
+        };
+        let anchor = seal_and_then(
+            &mut HistoryEditor::new(project, history, store),
+            project,
+            label,
+            rescue,
+        )?;
+        Ok((anchor, losses))
+    }
+
+    /// The same when there has been no scan. `sealed` is the anchor that `cause` has just got.
+    pub fn rescue(&mut self, cause: Cause, sealed: Option<&Anchor>) -> Result<Vec<Loss>> {
+        let Reader { project, history, .. } = &self.reader;
+        if self.net.spare().is_none() {
+            return Ok(Vec::new());
+        }
+        let (scanner, order) =
+            (Scanner::new(project)?, sealed.map_or(history.next_order, |it| it.order));
+        let scan = scanner.scan(history, Dirty::Everything)?;
+        Ok(self.net.rescue(&self.store, &scanner, &scan, cause, order))
+    }
+
+    /// The store goes last, so that whatever a kill leaves can be deleted by the same command.
+    pub fn delete_everything(mut self) -> Result<()> {
+        self.net.delete(&self.reader.project, &self.store)?;
+        self.store.close_objects();
+        self.store.dir.remove().context("Cannot delete the store")
+    }
+
+    /// Brings the spare up to date, which dropping the writer does too. Nothing may be written after it.
+    pub fn finish(&mut self, effort: Effort) {
+        self.net.close(&self.reader.project, &self.store, &self.reader.history, effort);
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.finish(Effort::Quick);
+        }
     }
 }

@@ -9,6 +9,7 @@ pub mod files;
 #[cfg(test)]
 mod fixture;
 mod objects;
+pub mod rescue;
 pub mod restore;
 pub mod scan;
 pub mod turn;

@@ -88,7 +88,7 @@ fn forget_counts_the_anchors_that_it_does_not_list() {
     let s = Sandbox::new();
     (0..23).for_each(|number| drop(s.turn("turn", "f", &number.to_string())));
     assert_refused(&s, "… and 3 more", || s.fp(&["forget", "--all"]));
-    assert_eq!(s.fp(&["forget", "--all", "--dry-run"]).ok().lines().count(), 24);
+    assert_eq!(s.fp(&["forget", "--all", "--dry-run"]).ok().lines().count(), 25);
 }
 
 /// A sealed turn that adds `a`, and an open one that has added `b`, with or without a step.

@@ -354,7 +354,7 @@ fn staged_files_that_a_power_cut_emptied_are_written_again() {
         s.fp_paused_at("intended", &["timetravel", "A", "--yes"], |fp| fp.kill().unwrap()).code,
         -1
     );
-    for slot in std::fs::read_dir(s.path(".jj/repo/fp/staging")).unwrap() {
+    for slot in std::fs::read_dir(s.path(".jj/repo/store/.git/fp/staging")).unwrap() {
         s.empty_out(slot.unwrap().path());
     }
     assert_eq!(s.fp(&["anchor", "--json"]).json()["sealed"], false);

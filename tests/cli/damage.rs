@@ -1,4 +1,4 @@
-//! Objects and packs that cannot be read, for a while or for good.
+//! Objects and packs that cannot be read, for a while or for good, with no spare to mend them.
 #![cfg(unix)]
 
 use std::fs;
@@ -11,7 +11,7 @@ use crate::picture::noise;
 use crate::turns::claude;
 
 fn three_packed() -> (Sandbox, [String; 3]) {
-    let s = Sandbox::new();
+    let s = Sandbox::new().without_spare();
     s.write("dir/constant", "constant");
     let ids = ["1", "2", "3"].map(|version| s.turn(version, "f", version));
     s.fp_with_git(&["gc"]).ok();
@@ -64,8 +64,11 @@ fn rot(s: &Sandbox, file: &Path) {
 
 #[test]
 fn anchors_outlast_the_absence_of_their_pack() {
-    for lost_too in [&[][..], &["fp/history"], &["fp/history", "fp/whereabouts", "op_heads/heads"]]
-    {
+    for lost_too in [
+        &[][..],
+        &["store/.git/fp/history"],
+        &["store/.git/fp/history", "store/.git/fp/whereabouts", "op_heads/heads"],
+    ] {
         let (s, ids) = three_packed();
         let mut ids = ids.to_vec();
         without(&s, &[s.packs("pack"), s.packs("idx")].concat(), || {
@@ -89,12 +92,12 @@ fn anchors_outlast_the_absence_of_their_pack() {
 #[test]
 fn upkeep_keeps_what_an_unreadable_commit_or_folder_may_need() {
     for (suffix, has_cache) in [("", true), ("", false), ("^{tree}", true)] {
-        let s = Sandbox::new();
+        let s = Sandbox::new().without_spare();
         s.write("dir/constant", "constant");
         let ids = ["1", "2", "3"].map(|version| s.turn(version, "f", version));
         without(&s, &[object(&s, "2", suffix)], || {
             if !has_cache {
-                s.remove(".jj/repo/fp/history");
+                s.remove(".jj/repo/store/.git/fp/history");
             }
             assert_eq!(s.verified()["damage"].as_array().unwrap().len(), 1);
             assert_eq!(s.fp(&["revert", "--session", "s1", "--yes"]).code, 1);
@@ -104,7 +107,7 @@ fn upkeep_keeps_what_an_unreadable_commit_or_folder_may_need() {
             assert_eq!((s.fp_with_git(&["gc"]).code, s.anchor_ids().len()), (1, 3));
         });
         s.fp_with_git(&["gc"]).ok();
-        s.remove(".jj/repo/fp/history");
+        s.remove(".jj/repo/store/.git/fp/history");
         assert_eq!((s.anchor_ids().len(), s.show("named", "f").unwrap()), (3, "1".into()));
         assert_all_restore(&s, &ids);
         s.store_git(&["fsck", "--strict"]);
@@ -130,7 +133,7 @@ fn an_index_is_rebuilt_from_its_pack() {
 #[test]
 fn a_damaged_copy_is_stored_again_before_the_next_turn_can_delete_the_file() {
     for suffix in [":dir/keep", ":dir", "pack"] {
-        let s = Sandbox::new();
+        let s = Sandbox::new().without_spare();
         s.write("dir/keep", noise(100_000));
         let (a, at_a) = (s.turn("A", "f", "1"), s.picture());
         if suffix == "pack" {
@@ -149,7 +152,7 @@ fn a_damaged_copy_is_stored_again_before_the_next_turn_can_delete_the_file() {
 
 #[test]
 fn upkeep_finds_rot_that_no_stamp_shows_and_mends_it_from_the_project() {
-    let s = Sandbox::new();
+    let s = Sandbox::new().without_spare();
     s.write("keep", noise(100_000));
     let a = s.anchor("A");
     s.fp_with_git(&["gc"]).ok();
@@ -163,7 +166,7 @@ fn upkeep_finds_rot_that_no_stamp_shows_and_mends_it_from_the_project() {
 #[test]
 fn damage_elsewhere_does_not_keep_a_secret_in_the_store() {
     for suffix in [":old/file", ":old", ":.fp/meta", "", "pack"] {
-        let s = Sandbox::new();
+        let s = Sandbox::new().without_spare();
         s.write("old/file", noise(100_000));
         s.mkdir("old/empty");
         s.anchor("old");
@@ -184,7 +187,7 @@ fn damage_elsewhere_does_not_keep_a_secret_in_the_store() {
         assert_eq!(run.code == 0, ![":old", ""].contains(&suffix), "{suffix}: {run}");
         let mut all = s.command_with_path("git");
         all.args([
-            "--git-dir=.jj/repo/store/git",
+            "--git-dir=.jj/repo/store/.git",
             "cat-file",
             "--batch-all-objects",
             "--batch-check",
@@ -205,7 +208,7 @@ fn recovery_never_brings_back_a_forgotten_anchor() {
     for file in [backup.packs("pack"), backup.packs("idx")].concat() {
         fs::copy(&file, s.path(file.strip_prefix(&backup.project).unwrap())).unwrap();
     }
-    ["fp/history", "op_heads/heads"]
+    ["store/.git/fp/history", "op_heads/heads"]
         .into_iter()
         .for_each(|path| s.remove(format!(".jj/repo/{path}")));
     let four = s.turn("4", "f", "4");
@@ -218,7 +221,7 @@ fn recovery_never_brings_back_a_forgotten_anchor() {
 fn an_anchor_that_the_history_lost_track_of_is_found_and_listed_again() {
     let (s, ids) = three_packed();
     without(&s, &[s.packs("pack"), s.packs("idx")].concat(), || {
-        for path in ["fp/history", "op_heads/heads", "store/git/refs/jj"] {
+        for path in ["store/.git/fp/history", "op_heads/heads", "store/.git/refs/jj"] {
             s.remove(format!(".jj/repo/{path}"));
         }
         seal_fourth(&s);
@@ -230,7 +233,7 @@ fn an_anchor_that_the_history_lost_track_of_is_found_and_listed_again() {
 
 #[test]
 fn an_earlier_revision_condemns_none_of_the_files_of_an_unreadable_anchor() {
-    let s = Sandbox::new();
+    let s = Sandbox::new().without_spare();
     let a = s.turn("A", "f", "only in A");
     s.fp(&["anchor", "-m", "named"]).ok();
     s.turn("B", "f", "2");
@@ -241,7 +244,7 @@ fn an_earlier_revision_condemns_none_of_the_files_of_an_unreadable_anchor() {
 
 #[test]
 fn no_cut_or_garbling_of_one_of_jjs_files_costs_a_timeline() {
-    let scene = Sandbox::new();
+    let scene = Sandbox::new().without_spare();
     ["A", "B"].into_iter().for_each(|title| drop(scene.turn(title, "f", title)));
     scene.travel("A");
     scene.turn("C", "f", "C");
@@ -253,7 +256,7 @@ fn no_cut_or_garbling_of_one_of_jjs_files_costs_a_timeline() {
     for (file, bytes) in [
         (view, &bytes[..22]),
         (view, &flipped),
-        (Path::new(".jj/repo/store/git/config"), b"garbage["),
+        (Path::new(".jj/repo/store/.git/config"), b"garbage["),
         (Path::new(".jj/repo/op_store/type"), b""),
         (Path::new(".jj/repo/store/extra/heads/lost"), b""),
     ] {
@@ -269,10 +272,10 @@ fn no_cut_or_garbling_of_one_of_jjs_files_costs_a_timeline() {
 
 #[test]
 fn what_is_off_the_path_is_not_guessed() {
-    let s = Sandbox::new();
+    let s = Sandbox::new().without_spare();
     ["A", "B", "C"].into_iter().for_each(|title| drop(s.turn(title, "f", title)));
     s.remove(object(&s, "B", ""));
-    s.remove(".jj/repo/fp/history");
+    s.remove(".jj/repo/store/.git/fp/history");
     let run = s.fp(&["forget", "--off-path", "--yes"]);
     assert!(run.code == 1 && run.stderr.contains("the current path is not known"), "{run}");
 }

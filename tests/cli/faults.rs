@@ -191,7 +191,7 @@ fn a_failed_read_of_the_turns_does_not_overrule_one() {
     // The first read is the question's, and one of the later ones the guard's.
     for later in 2..12 {
         let s = scene.copy();
-        let turns = s.path(".jj/repo/fp/turns");
+        let turns = s.path(".jj/repo/store/.git/fp/turns");
         let fault = format!("inject=openat:error=EIO:when=1..{later}+{}", later - 1);
         let options = ["-P", turns.to_str().unwrap(), "-e", &fault];
         let run = traced(&s, &["timetravel", "A", "--yes"], &options);

@@ -78,6 +78,20 @@ impl Sandbox {
         sandbox
     }
 
+    /// Where spares and rescue copies are kept.
+    pub fn data_folder(&self) -> PathBuf {
+        let mac = cfg!(target_os = "macos");
+        self.home
+            .join(if mac { "Library/Application Support" } else { ".local/share" })
+            .join("flashpoint")
+    }
+
+    /// For damage that the spare would mend.
+    pub fn without_spare(self) -> Self {
+        self.write(self.data_folder().join("off"), "");
+        self
+    }
+
     /// `program` in the project, with an empty `PATH`. Each call moves the clock on by a second.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let now_ms = self.now_ms.fetch_add(1000, Ordering::Relaxed);

@@ -505,14 +505,14 @@ mod a_restore_destroys_something {
         for name in ["f", "g", "hard"] {
             s.write(s.home.join(name), "outside");
         }
-        let outside = picture_of(&s.home, &[]);
+        let outside = picture_of(&s.home, &["flashpoint"]);
         ["src", "g", "hard"].into_iter().for_each(|path| s.remove(path));
         s.symlink(&s.home, "src");
         s.symlink(s.home.join("g"), "g");
         fs::hard_link(s.home.join("hard"), s.path("hard")).unwrap();
         s.fp(&["timetravel", &a, "--yes", "--", "src/f"]).ok();
         s.travel(&a);
-        assert_eq!((s.picture(), picture_of(&s.home, &[])), (at_a, outside));
+        assert_eq!((s.picture(), picture_of(&s.home, &["flashpoint"])), (at_a, outside));
     }
 
     #[test]
@@ -562,7 +562,7 @@ mod a_restore_destroys_something {
             s.remove("src");
             s.symlink(&s.home, "src");
         });
-        assert_eq!((run.code, picture_of(&s.home, &[]).len()), (1, 0));
+        assert_eq!((run.code, picture_of(&s.home, &[".local", "Library"]).len()), (1, 0));
     }
 
     #[test]
@@ -591,9 +591,9 @@ mod a_restore_destroys_something {
                 .collect();
             let b = s.turn("B", "f", &noise);
             s.fp_with_git(&["gc"]).ok();
-            let packs = picture_of(&s.path(".jj/repo/store/git/objects/pack"), &[]);
+            let packs = picture_of(&s.path(".jj/repo/store/.git/objects/pack"), &[]);
             let pack = s
-                .path(".jj/repo/store/git/objects/pack")
+                .path(".jj/repo/store/.git/objects/pack")
                 .join(packs.keys().find(|name| name.ends_with(".pack")).unwrap());
             let mut bytes = fs::read(&pack).unwrap();
             let middle = bytes.len() / 2;
@@ -613,7 +613,7 @@ mod a_restore_destroys_something {
 
     #[test]
     fn a_damaged_copy_of_the_target_is_named_and_the_rest_restored() {
-        let s = Sandbox::new();
+        let s = Sandbox::new().without_spare();
         s.write("f", "lost");
         let a = s.turn("A", "g", "1");
         s.empty_out(s.loose_object(&s.git(&["hash-object", "f"])));
@@ -631,7 +631,7 @@ mod a_restore_destroys_something {
 
     #[test]
     fn without_a_safety_anchor_nothing_changes() {
-        for shut in ["store/git/objects", "op_store/operations", "fp"] {
+        for shut in ["store/.git/objects", "op_store/operations", "store/.git/fp"] {
             let s = Sandbox::new();
             s.write("f", "1");
             s.fp_as_user(&["anchor", "-m", "A"]).ok();
@@ -844,7 +844,7 @@ mod the_store_or_the_repository_is_harmed {
         if s.path(".jj").metadata().unwrap().created().is_err() {
             return eprintln!("skipped: this file system keeps no birth times");
         }
-        [".git", ".jj/repo/.git", ".jj/working_copy/.git"]
+        [".git", ".jj/repo/.git", ".jj/repo/store/.git", ".jj/working_copy/.git"]
             .into_iter()
             .for_each(|path| s.remove(path));
         s.turn("B", "f", "2");
@@ -926,7 +926,7 @@ mod the_store_or_the_repository_is_harmed {
             assert_eq!(s.anchor_ids().len(), 1);
         }
         let s = Sandbox::new();
-        s.write(".jj/repo/store/git_target", other.path(".jj/repo/store/git").to_str().unwrap());
+        s.write(".jj/repo/store/git_target", other.path(".jj/repo/store/.git").to_str().unwrap());
         s.write(".jj/repo/fp/format", "1");
         s.symlink(&other.project, ".fp");
         assert_snapshot!(s.fp(&["anchor"]), @"
@@ -971,9 +971,10 @@ mod the_store_or_the_repository_is_harmed {
             "repo/op_heads",
             "repo/index",
             "repo/fp",
+            "repo/store/.git/fp",
             "repo/store/extra",
-            "repo/store/git/refs",
-            "repo/store/git/HEAD",
+            "repo/store/.git/refs",
+            "repo/store/.git/HEAD",
             "repo/store/git_target",
             "repo/.git",
             "",

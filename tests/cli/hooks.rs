@@ -156,6 +156,7 @@ fn without_a_folder_it_is_the_hooks_own_but_never_the_agents_settings() {
         [("cursor", "../home/.cursor"), ("antigravity", "../home/.gemini/config")]
     {
         let sandbox = Sandbox::new();
+        sandbox.write("f", "");
         sandbox.write(format!("{settings}/hooks.json"), "{}");
         for folder in [".", settings] {
             raw(&sandbox, &format!("-C {folder} hook --speedster {slug} --phase pre"), "{}").ok();
@@ -399,6 +400,7 @@ fn limits_on_threads_and_file_size_never_stop_the_agent() {
 #[test]
 fn a_panic_is_only_a_warning() {
     let sandbox = Sandbox::new();
+    sandbox.write("f", "");
     let answer = claude(&sandbox).hook_with("pre", json!({}), &[("FP_TEST_PANIC_AT", "commit")]);
     assert_eq!(
         answer,
@@ -476,7 +478,7 @@ fn a_title_from_the_model_keeps_the_id_and_a_failure_keeps_the_title() {
 
 #[test]
 fn check_reports_the_store_and_an_image_that_would_hold_it() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().without_spare();
     sandbox.fp(&["setup", "--yes"]).ok();
     claude(&sandbox).turn("add an image", "Dockerfile");
     let store = || sandbox.fp(&["check", "--verify", "--json"]).json()["store"].clone();
@@ -486,7 +488,7 @@ fn check_reports_the_store_and_an_image_that_would_hold_it() {
     sandbox.fp(&["check", "--verify"]).ok();
 
     let blob = sandbox.git(&["hash-object", "Dockerfile"]);
-    sandbox.remove(format!(".jj/repo/store/git/objects/{}/{}", &blob[..2], &blob[2..]));
+    sandbox.remove(format!(".jj/repo/store/.git/objects/{}/{}", &blob[..2], &blob[2..]));
     assert_eq!(store()["damage"][0]["paths"], json!(["Dockerfile"]));
     assert_eq!(sandbox.fp(&["check", "--verify"]).code, 1);
 }

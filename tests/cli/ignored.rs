@@ -121,7 +121,7 @@ fn forget_names_a_borrowed_file_that_would_have_no_way_back() {
         let preview = s.fp(&[&["forget", "--dry-run"], what].concat()).ok();
         assert!(preview.contains("had borrowed, go too:\n  config\n"), "{preview}");
         s.fp_with_git(&[&["forget", "--yes"], what].concat()).ok();
-        assert!(!s.store_contains("\nmine\n"));
+        assert!(!s.exists(".jj") || !s.store_contains("\nmine\n"));
     }
 }
 

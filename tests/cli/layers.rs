@@ -10,7 +10,7 @@ use crate::picture::{Thing, picture_of};
 
 /// Each uses only those before it, so there is no cycle.
 const LAYERS: &str = "base model engine/fs engine/git engine/store engine/project engine/history \
-    engine/worktree engine/query engine/export engine/seal engine/restore engine/upkeep \
+    engine/spare engine/worktree engine/rescue engine/query engine/export engine/seal engine/restore engine/upkeep \
     engine/reader engine/writer engine agents setup app terminal mcp ui web commands lib main";
 
 enum Where {
@@ -24,12 +24,12 @@ const RULES: [(&str, &str, Where); 9] = [
     ("only app opens a writer", "Writer", Where::OnlyIn("app engine/writer engine/mod")),
     ("only a writer takes the lock", "LockedStore::acquire", Where::OnlyIn("engine/writer")),
     (
-        "only a restore writes a project's files; the others write the store, git's or an agent's",
+        "only a restore writes a project's files; the others write the store, its spare, git's or an agent's",
         "fs::write fs::rename fs::copy fs::remove_file fs::remove_dir fs::remove_dir_all \
          fs::create_dir fs::create_dir_all fs::hard_link fs::set_permissions File::create \
          File::create_new File::options OpenOptions DirBuilder tempfile symlink",
         Where::OnlyIn(
-            "engine/restore engine/fs engine/store engine/git/repo setup agents \
+            "engine/restore engine/fs engine/store engine/spare engine/rescue engine/git/repo setup agents \
              app/titler app/hook/failure_log",
         ),
     ),

@@ -19,7 +19,8 @@ fn each_format_opens_whole_with_or_without_its_caches() {
         ["format-1", "format-2"].map(|name| [(name, &[][..]), (name, &["history", "survey"])]);
     for (name, caches) in cases.into_iter().flatten() {
         let s = unpack(name);
-        caches.iter().for_each(|cache| s.remove(format!(".jj/repo/fp/{cache}")));
+        let folder = if name == "format-1" { "fp" } else { "store/.git/fp" };
+        caches.iter().for_each(|cache| s.remove(format!(".jj/repo/{folder}/{cache}")));
         s.assert_nothing_to_seal();
         let log = s.fp(&["log", "--all", "--steps", "--json"]).json();
         let anchors = log["anchors"].as_array().unwrap();

@@ -69,6 +69,11 @@ pub fn picture_of(top: &Path, skipped: &[&str]) -> Picture {
     picture
 }
 
+pub fn holds(picture: &Picture, text: &str) -> bool {
+    let has_text = |bytes| String::from_utf8_lossy(bytes).contains(text);
+    picture.values().any(|thing| matches!(thing, Thing::File(bytes, _) if has_text(bytes)))
+}
+
 impl Sandbox {
     /// The project without its `.git`, `.jj` and `.fp` folders.
     pub fn picture(&self) -> Picture {
@@ -130,25 +135,48 @@ impl Sandbox {
     }
 
     pub fn store_git(&self, args: &[&str]) -> String {
-        self.git(&[&["--git-dir=.jj/repo/store/git"], args].concat())
+        self.git(&[&["--git-dir=.jj/repo/store/.git"], args].concat())
     }
 
-    /// Whether any object or any other file of the store contains `text`.
+    /// Whether any object or any other file of the store, or an object of its spare, contains `text`.
     pub fn store_contains(&self, text: &str) -> bool {
-        let in_file = |thing: &Thing| matches!(thing, Thing::File(bytes, _) if String::from_utf8_lossy(bytes).contains(text));
         self.store_git(&["cat-file", "--batch-all-objects", "--batch"]).contains(text)
-            || picture_of(&self.path(".jj"), &[]).values().any(in_file)
+            || holds(&picture_of(&self.path(".jj"), &[]), text)
+            || self.spare_objects().contains(text)
+    }
+
+    /// The folder of each spare.
+    pub fn spares(&self) -> Vec<std::path::PathBuf> {
+        let entries = fs::read_dir(self.data_folder().join("spares")).into_iter().flatten();
+        entries.map(|entry| entry.unwrap().path()).collect()
+    }
+
+    /// The objects of every spare, unpacked.
+    pub fn spare_objects(&self) -> String {
+        self.git(&["-C", self.top.to_str().unwrap(), "init", "-q", "--bare", "reader"]);
+        let read = |spare: &std::path::PathBuf| {
+            let mut git = self.command_with_path("git");
+            git.current_dir(self.top.join("reader"))
+                .env("GIT_OBJECT_DIRECTORY", spare.join("objects"));
+            self.run(git.args(["cat-file", "--batch-all-objects", "--batch"])).ok()
+        };
+        self.spares().iter().filter(|spare| spare.join("objects").exists()).map(read).collect()
+    }
+
+    /// Whether anything that fp keeps outside the project contains `text`.
+    pub fn home_contains(&self, text: &str) -> bool {
+        self.spare_objects().contains(text) || holds(&picture_of(&self.home, &[]), text)
     }
 
     /// Where the store keeps a loose object.
     #[cfg(unix)]
     pub fn loose_object(&self, hash: &str) -> std::path::PathBuf {
-        self.path(".jj/repo/store/git/objects").join(&hash[..2]).join(&hash[2..])
+        self.path(".jj/repo/store/.git/objects").join(&hash[..2]).join(&hash[2..])
     }
 
     /// The store's files with this extension, which is `pack` or `idx`.
     pub fn packs(&self, extension: &str) -> Vec<std::path::PathBuf> {
-        let entries = fs::read_dir(self.path(".jj/repo/store/git/objects/pack")).unwrap();
+        let entries = fs::read_dir(self.path(".jj/repo/store/.git/objects/pack")).unwrap();
         let paths = entries.map(|entry| entry.unwrap().path());
         paths.filter(|path| path.extension().is_some_and(|it| it == extension)).collect()
     }
@@ -166,7 +194,8 @@ impl Sandbox {
     /// A sandbox with a copy of this one's project.
     #[cfg(unix)]
     pub fn copy(&self) -> Self {
-        let copy = Self::new();
+        let is_off = self.data_folder().join("off").exists();
+        let copy = if is_off { Self::new().without_spare() } else { Self::new() };
         copy.run(copy.command_with_path("cp").arg("-a").arg(self.path(".")).arg(&copy.project))
             .ok();
         copy.pass_minutes(10);

@@ -66,6 +66,7 @@ fn installed_agents_are_wired_and_check_agrees() {
     Claude Code   written     ~/.claude/settings.json
     Cursor        written     ~/.cursor/hooks.json
     --- stderr
+    Note: A spare of each project's history, and copies of its secrets, databases and other ignored files, are kept in ~/.local/share/flashpoint, for you alone; `fp setup --no-spare` turns that off.
     Note: Open a new terminal to have `fp` on PATH.
     ");
     insta::assert_snapshot!(sandbox.fp(&["setup", "--check"]), @r"

@@ -10,7 +10,7 @@ use crate::turns::claude;
 
 /// A project in the past, in which every file exists but those of work that is under way.
 fn scene() -> Sandbox {
-    let s = Sandbox::new();
+    let s = Sandbox::new().without_spare();
     s.write(".fp/safe", "private\n");
     s.write("private", "hunter2");
     s.write("config", "placeholder");
@@ -31,6 +31,11 @@ fn scene() -> Sandbox {
     s
 }
 
+fn place_of(s: &Sandbox, name: &str) -> std::path::PathBuf {
+    s.path(if state_files::is_outer(name) { ".jj/repo/fp" } else { ".jj/repo/store/.git/fp" })
+        .join(name)
+}
+
 /// Brings about a state in which `file` exists.
 fn provoke(s: &Sandbox, file: &FileSpec) {
     let kill_at = |point, args: &[&str]| {
@@ -47,15 +52,15 @@ fn provoke(s: &Sandbox, file: &FileSpec) {
             );
         }
         "safe" => s.write(".fp/safe", "private\n"),
-        // Only an unusual file system gets one.
-        "abilities" => s.write(".jj/repo/fp/abilities", "stale"),
+        // Only an unusual file system or home folder gets one.
+        "abilities" | "spare-trouble" => s.write(place_of(s, file.name), "stale"),
         "notices" => {
             s.empty_out(".jj/repo/fp/birth");
             claude(s).hook_with("step", serde_json::json!({}), &[]);
             s.pass_minutes(31);
         }
         "trash" | "set-aside" | "packing" | "new" => {
-            s.write(format!(".jj/repo/fp/{}/left", file.name), "over")
+            s.write(place_of(s, file.name).join("left"), "over")
         }
         _ => {}
     }
@@ -76,7 +81,7 @@ fn damage_to_any_of_them_loses_nothing_and_leaks_nothing() {
     {
         let (s, name) = (scene.copy(), file.name);
         provoke(&s, file);
-        let place = s.path(".jj/repo/fp").join(name);
+        let place = place_of(&s, name);
         let paths = match fs::read_dir(&place) {
             Ok(entries) => entries.map(|entry| entry.unwrap().path()).collect(),
             Err(_) => vec![place],
@@ -97,7 +102,7 @@ fn damage_to_any_of_them_loses_nothing_and_leaks_nothing() {
             "{name}: {run}"
         );
         assert!(!s.fp(&["anchor"]).stderr.contains("damaged"), "{name} is told of once");
-        ["fp/history", "op_heads/heads"]
+        ["store/.git/fp/history", "op_heads/heads"]
             .into_iter()
             .for_each(|it| s.remove(format!(".jj/repo/{it}")));
         assert_eq!(s.fp(&["_parent", "forgotten"]).code, 1, "{name}");
@@ -117,7 +122,8 @@ fn damage_to_any_of_them_loses_nothing_and_leaks_nothing() {
 fn the_table_has_every_file_that_is_written() {
     let s = scene();
     s.fp_with_git(&["gc"]).ok();
-    for entry in fs::read_dir(s.path(".jj/repo/fp")).unwrap() {
+    let list = |folder| fs::read_dir(s.path(folder)).unwrap();
+    for entry in list(".jj/repo/fp").chain(list(".jj/repo/store/.git/fp")) {
         let name = entry.unwrap().file_name();
         assert!(
             name == "format-2" || state_files::ALL.iter().any(|file| name == file.name),
@@ -140,14 +146,14 @@ fn the_manual_lists_them_from_the_table() {
 
 #[test]
 fn safe_rules_that_nothing_else_has_stop_all_sealing_until_they_are_written_again() {
-    let s = Sandbox::new();
+    let s = Sandbox::new().without_spare();
     s.write(".fp/safe", "older\n");
     s.turn("A", "f", "1");
     s.write(".fp/safe", "older\nprivate\n");
     s.write("private", "hunter2");
     s.assert_nothing_to_seal();
     s.remove(".fp");
-    s.empty_out(".jj/repo/fp/safe");
+    s.empty_out(".jj/repo/store/.git/fp/safe");
     for command in ["diff", "anchor"] {
         let run = s.fp(&[command]);
         assert!(run.code == 1 && run.stderr.contains("safe is damaged"), "{run}");
@@ -160,7 +166,7 @@ fn safe_rules_that_nothing_else_has_stop_all_sealing_until_they_are_written_agai
 #[test]
 fn a_deleted_copy_of_the_safe_rules_is_taken_from_the_newest_anchor() {
     let s = scene();
-    s.remove(".jj/repo/fp/safe");
+    s.remove(".jj/repo/store/.git/fp/safe");
     s.turn("D", "f", "4");
     assert!(!s.store_contains("hunter2"));
 }
@@ -212,11 +218,14 @@ fn a_save_that_only_the_staging_folder_has_is_set_aside_when_the_intent_is_damag
         fp.kill().unwrap();
     });
     assert_eq!(killed.code, -1);
-    s.empty_out(".jj/repo/fp/intent");
+    s.empty_out(".jj/repo/store/.git/fp/intent");
     assert!(
-        s.fp(&["anchor"]).stderr.contains("They are in $SANDBOX/project/.jj/repo/fp/set-aside")
+        s.fp(&["anchor"])
+            .stderr
+            .contains("They are in $SANDBOX/project/.jj/repo/store/.git/fp/set-aside")
     );
-    let aside = fs::read_dir(s.path(".jj/repo/fp/set-aside")).unwrap().next().unwrap().unwrap();
+    let aside =
+        fs::read_dir(s.path(".jj/repo/store/.git/fp/set-aside")).unwrap().next().unwrap().unwrap();
     assert_eq!(s.read(aside.path()), "2 and more");
     for what in [&["A"][..], &["--off-path"], &["--path", "other"]] {
         s.fp(&[&["forget", "--yes"], what].concat()).ok();

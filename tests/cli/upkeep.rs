@@ -80,7 +80,7 @@ fn what_was_sealed_while_the_clock_was_set_back_is_not_old() {
     s.turn("last", "f", "2");
     assert_eq!(s.fp_with_git(&["gc", "--json"]).json()["stepsDropped"], 0);
     s.fp_with_git(&["forget", "--before", "30d", "--yes"]).ok();
-    s.remove(".jj/repo/fp/history");
+    s.remove(".jj/repo/store/.git/fp/history");
     assert_eq!(titles(&s), ["last", "in between", "first"]);
 }
 
@@ -94,10 +94,10 @@ fn what_a_large_restore_replaced_is_deleted_in_the_background() {
     s.travel("A");
     let is_empty = |_| {
         std::thread::sleep(std::time::Duration::from_millis(50));
-        std::fs::read_dir(s.path(".jj/repo/fp/trash")).unwrap().next().is_none()
+        std::fs::read_dir(s.path(".jj/repo/store/.git/fp/trash")).unwrap().next().is_none()
     };
     assert!((0..1200).any(is_empty));
-    assert_eq!((s.read("499"), s.exists(".jj/repo/fp/staging")), ("A".into(), false));
+    assert_eq!((s.read("499"), s.exists(".jj/repo/store/.git/fp/staging")), ("A".into(), false));
 }
 
 #[test]
@@ -222,7 +222,7 @@ fn forgetting_everything_needs_no_git_and_fp_goes_on() {
     s.turn("pasted hunter2", "f", "hunter2");
     s.turn("two", "f", "2");
     s.fp(&["forget", "--all", "--yes"]).ok();
-    assert!(s.anchor_ids().is_empty() && !s.store_contains("hunter2"));
+    assert!(!s.exists(".jj") && !s.home_contains("hunter2"));
     s.anchor("again");
     assert_eq!(s.show("@", "f").unwrap(), "2");
 }

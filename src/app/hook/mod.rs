@@ -12,6 +12,7 @@ use anyhow::Result;
 
 use self::failure_log::FailureLog;
 use self::routing::{Arrival, Recipient};
+use super::recover::vanished::{self, Attended};
 use super::writing::{release, settled_notice};
 use super::{titler, turns};
 use crate::agents::machine::Machine;
@@ -19,7 +20,7 @@ use crate::agents::protocol::{HookAnswer, HookCall};
 use crate::base::problem::hint_of;
 use crate::base::text::inert_lines;
 use crate::engine::restore::BisectRunning;
-use crate::engine::{NotAProject, Project, WriteOptions, Writer};
+use crate::engine::{NoFiles, NotAProject, Project, WriteOptions, Writer};
 use crate::model::scan::{Limits, TooBig};
 use crate::model::turn::{Event, EventKind};
 
@@ -31,9 +32,19 @@ pub fn answer(call: HookCall, trouble: Option<&anyhow::Error>) -> HookAnswer {
     let HookCall { event, folders, works_in } = call;
     let mut answer = HookAnswer::default();
     let mut recipients: Vec<Recipient> = Vec::new();
+    let is_apart = |folder: &&PathBuf| !folders.contains(folder);
+    let moved_to = works_in
+        .as_ref()
+        .filter(is_apart)
+        .map(|folder| (folder, find(folder, &event, &mut answer)));
+    // A work tree that waits for its store must not get a new one.
+    let is_waiting =
+        moved_to.is_some_and(|(folder, found)| matches!(found, Ok(None)) && folder.is_dir());
+    let works_in = works_in.filter(|_| !is_waiting);
     for folder in &folders {
-        match routing::project_of(folder) {
-            Ok(found) => recipients.extend(routing::of(&event, found, works_in.as_deref())),
+        match find(folder, &event, &mut answer) {
+            Ok(None) => {}
+            Ok(Some(found)) => recipients.extend(routing::of(&event, found, works_in.as_deref())),
             Err(error) if error.is::<NotAProject>() => refuse_home(folder, &event, &mut answer),
             Err(error) => report(&error, folder, &event.speedster, &mut answer),
         }
@@ -76,6 +87,19 @@ pub fn answer(call: HookCall, trouble: Option<&anyhow::Error>) -> HookAnswer {
     answer
 }
 
+/// The folder's project, with its store back if the turn has deleted that. `None` if there is nowhere
+/// to put it.
+fn find(folder: &Path, event: &Event, answer: &mut HookAnswer) -> Result<Option<Project>> {
+    let found = routing::project_of(folder);
+    let mut tell = |notice: String| answer.warn(&format!("fp: {}", inert_lines(&notice)));
+    match vanished::attend(folder, found.as_ref().ok(), event, &mut tell)? {
+        Attended::Nothing => found.map(Some),
+        Attended::PutBack => routing::project_of(folder).map(Some),
+        // The project around a removed work tree still hears of the turn.
+        Attended::Gone => Ok(found.ok().filter(|outer| outer.has_store() && !folder.is_dir())),
+    }
+}
+
 fn visit(
     project: &Project,
     event: &Event,
@@ -107,18 +131,22 @@ fn visit(
 
 fn seal(project: &Project, event: &Event, answer: &mut HookAnswer) -> Result<()> {
     let limits = if project.is_git() { Limits::PROJECT } else { Limits::UNASKED };
-    let (mut writer, settled) =
-        Writer::open(project, WriteOptions { limits, patience: Some(PATIENCE) })?;
-    if let Some(outcome) = settled {
-        answer.warn(&format!("fp: {}", settled_notice(&outcome)));
-    }
-    let outcome = turns::handle(&mut writer, event)?;
-    // Not every agent shows what a hook says after a tool.
-    let is_shown = matches!(event.kind, EventKind::Start | EventKind::End);
-    let notices = if is_shown { writer.store.notices.take() } else { Vec::new() };
-    release(writer);
-    outcome.warnings.iter().for_each(|warning| answer.warn(&format!("fp: {warning}")));
-    notices.iter().for_each(|notice| answer.warn(&format!("fp: {}", inert_lines(notice))));
+    let options = WriteOptions { limits, patience: Some(PATIENCE), needs_files: true };
+    let outcome = match Writer::open(project, options) {
+        Err(error) if error.is::<NoFiles>() => turns::handle_without_store(project, event)?,
+        Err(error) => return Err(error),
+        Ok((mut writer, settled)) => {
+            settled.iter().for_each(|it| answer.warn(&format!("fp: {}", settled_notice(it))));
+            turns::adopt_waiting(&mut writer)?;
+            let mut outcome = turns::handle(&mut writer, event)?;
+            if event.kind.is_answered_aloud() {
+                outcome.warnings.extend(writer.store.notices.take());
+            }
+            release(writer);
+            outcome
+        }
+    };
+    outcome.warnings.iter().for_each(|it| answer.warn(&format!("fp: {}", inert_lines(it))));
     answer.block = outcome.block.map(|reason| format!("fp: {reason}"));
     answer.context =
         [answer.context.take(), outcome.context].into_iter().flatten().reduce(|a, b| a + "\n" + &b);

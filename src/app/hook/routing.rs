@@ -77,7 +77,10 @@ fn home_and_here(event: &Event, named: Project, works_in: Option<&Path>) -> (Pro
     // The turn may have gone into a nested clone, or made one of the folder in which it began.
     let is_settled =
         || if event.kind == EventKind::Start { named.has_store() } else { is_open_in(&named) };
-    let outer = named.outer_projects().take_while(|_| !is_settled()).find(is_open_in);
+    // One that had no file at the prompt has no store yet.
+    let above = named.root().ancestors().skip(1).take_while(|_| !named.has_store());
+    let outer = named.outer_projects().chain(above.map_while(|root| Project::at(root).ok()));
+    let outer = outer.take_while(|_| !is_settled()).find(is_open_in);
     let (home, innermost) = match outer {
         Some(outer) => (outer, Some(named)),
         None => {

@@ -103,7 +103,11 @@ impl RestoreRequest {
         confirm::digest(project, &(goal, changes, &plan.conflicts))
     }
 
-    fn foresee(&self, reader: &Reader, pending: &[Pending]) -> Result<(RestoreReport, Plan)> {
+    pub(super) fn foresee(
+        &self,
+        reader: &Reader,
+        pending: &[Pending],
+    ) -> Result<(RestoreReport, Plan)> {
         let (goal, target) = self.goal(reader, pending)?;
         let is_on_disk = target.as_ref().is_some_and(|target| target.step.is_none());
         let mut plan = match goal {
@@ -165,7 +169,11 @@ impl RestoreRequest {
         })
     }
 
-    fn apply_under(&self, writer: &mut Writer, consent: &Consent) -> Result<RestoreReport> {
+    pub(super) fn apply_under(
+        &self,
+        writer: &mut Writer,
+        consent: &Consent,
+    ) -> Result<RestoreReport> {
         let project = writer.project.clone();
         consent.overruled.check(&project)?;
         let mut foreseen = None;

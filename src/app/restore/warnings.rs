@@ -1,12 +1,19 @@
 //! What to warn of before a restore. Every front shows these.
 
+use std::cell::LazyCell;
+
 use anyhow::Result;
 
 use crate::app::anchors::{AnchorReport, ChangeReport};
+use crate::app::recover::Losses;
+use crate::app::turns;
 use crate::base::text::{inert, short_sha};
 use crate::engine::Reader;
 use crate::engine::query::why_uncovered;
-use crate::model::anchors::{GitHead, Phase};
+use crate::engine::rescue::{Vault, size_on_disk};
+use crate::model::anchors::{AnchorId, GitHead, Phase};
+use crate::model::files::PathFilter;
+use crate::model::rescue::{Cause, End, Version, Worth};
 use crate::model::restore::{Goal, Plan};
 
 pub(super) const STEP_WARNING: &str = "Going to a step makes it an anchor. If its turn was sealed, that begins a new timeline; `fp log --all` shows both.";
@@ -44,6 +51,7 @@ pub(super) fn about(
             )
         }));
     }
+    warnings.extend(destroyed_warning(reader, goal));
     if let Goal::Paths(_, filter) = goal {
         let is_left = |path: &&String| plan.left_alone.iter().any(|left| left.path == **path);
         for path in filter.named().filter(is_left) {
@@ -90,6 +98,37 @@ fn git_warning(reader: &Reader, goal: &Goal) -> Result<Option<String>> {
             Ok(None)
         }
     }
+}
+
+/// About what the turns that are taken back have destroyed, and no anchor holds.
+fn destroyed_warning(reader: &Reader, goal: &Goal) -> Option<String> {
+    let (Reader { project, history, .. }, everything) = (reader, PathFilter::default());
+    let index = Vault::of(project).ok()??.index().ok()?;
+    let (filter, after, turns) = match goal {
+        Goal::Travel(id) => (&everything, Some(history.anchor(*id).ok()?.order), Vec::new()),
+        Goal::Paths(id, filter) => (filter, Some(history.anchor(*id).ok()?.order), Vec::new()),
+        Goal::Revert(revert) => {
+            let key = |id: &AnchorId| history.anchor(*id).ok()?.label.turn;
+            (&revert.paths, None, revert.turns.iter().filter_map(key).collect())
+        }
+    };
+    let is_taken_back = |end: &End| {
+        let is_later = after.is_some_and(|order| order < end.moment.order);
+        end.turn().is_some_and(|key| is_later || turns.iter().any(|turn| turn == key))
+    };
+    // A turn that is not sealed yet is later than any anchor.
+    let is_open = after.is_some() && turns::cause_of_changes(project) != Cause::Person;
+    let worth_telling = index.matching(filter).filter(|(_, entry)| entry.worth != Worth::Log);
+    let destroyed = worth_telling.filter_map(|(path, entry)| {
+        let size = LazyCell::new(|| size_on_disk(project.root(), path));
+        let is_lost = |it: &&Version| {
+            it.end.as_ref().map_or(is_open, |end| end.harm.is_some() && is_taken_back(end))
+        };
+        let harm = entry.versions.iter().rev().filter(is_lost).find_map(|it| it.harm_at(*size))?;
+        Some((path.as_str(), harm))
+    });
+    let Losses { words, pronoun, command } = Losses::of(project, destroyed)?;
+    Some(format!("A turn {words}, and no anchor holds {pronoun}. To get {pronoun} back: {command}"))
 }
 
 fn outside_state_warning(changes: &[ChangeReport]) -> Option<String> {

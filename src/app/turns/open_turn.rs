@@ -7,13 +7,19 @@ use super::facts::facts;
 use crate::base::environment::now_ms;
 use crate::base::text::{age, inert};
 use crate::engine::Project;
+use crate::engine::spare::WaitingTurns;
 use crate::engine::store::state_files;
 use crate::model::anchors::{HUMAN, Label};
+use crate::model::rescue::Cause;
 use crate::model::turn::{Event, Turn, Turns};
 
 /// A record that cannot be read shows no turn.
 fn load(project: &Project) -> Turns {
-    project.load_state(state_files::TURNS).unwrap_or_default()
+    let load = || match project.store()? {
+        Some(dir) => dir.state_file(state_files::TURNS).load(),
+        None => WaitingTurns::of(project.root())?.load(),
+    };
+    load().ok().flatten().unwrap_or_default()
 }
 
 /// A turn that is under way.
@@ -87,6 +93,11 @@ pub fn claim(project: &Project, label: Label) -> Label {
         }
         None => label,
     }
+}
+
+/// Who has made the changes since the last prompt or stop.
+pub fn cause_of_changes(project: &Project) -> Cause {
+    load(project).all().iter().rfind(|turn| turn.is_open()).map_or(Cause::Person, Cause::from)
 }
 
 /// Whether the next command that writes has an interrupted turn to seal.

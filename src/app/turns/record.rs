@@ -57,11 +57,7 @@ pub fn note_fork(
 
 /// Drops the prompts and path names that are kept beside the history which `forget` deleted.
 pub fn purge(store: &LockedStore, history: &History, forget: &Forget) -> Result<()> {
-    let (is_all, cutoff_ms) = match forget {
-        Forget::All => (true, i64::MAX),
-        Forget::Before(unix_ms) => (false, *unix_ms),
-        _ => (false, i64::MIN),
-    };
+    let cutoff_ms = if let Forget::Before(unix_ms) = forget { *unix_ms } else { i64::MIN };
     quiet::drop_before(store, history, cutoff_ms)?;
     let is_in_history = |turn: &Turn| {
         let is_of_turn = |index| history.anchor_at(index).label.turn.as_ref() == Some(&turn.key);
@@ -70,7 +66,7 @@ pub fn purge(store: &LockedStore, history: &History, forget: &Forget) -> Result<
     edit(store, |turns| {
         for turn in turns.all_mut() {
             // A turn that goes on needs its prompt, unless that was forgotten with its steps.
-            if is_all || !turn.is_open() || turn.is_recorded && !is_in_history(turn) {
+            if !turn.is_open() || turn.is_recorded && !is_in_history(turn) {
                 turn.prompt = None;
             }
             if !turn.restored.is_empty() {

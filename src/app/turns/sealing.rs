@@ -4,14 +4,17 @@ use std::fs;
 
 use anyhow::Result;
 
+use super::alarm::alarms;
 use super::facts::facts;
 use super::open_turn::OpenTurn;
 use super::record::{load_turns, save_turns};
 use super::{quiet, restore_notice};
 use crate::engine::query::{Differ, pending_files, pending_step};
+use crate::engine::rescue::Loss;
 use crate::engine::store::LockedStore;
 use crate::engine::{Writer, seal_as_of_last_step};
 use crate::model::anchors::{AGENT_TURN, Anchor, AnchorId, Label, Pending, Phase, TRANSCRIPT};
+use crate::model::rescue::Cause;
 use crate::model::turn::{Event, Turn, TurnEffect, Turns};
 use crate::{agents, setup};
 
@@ -28,6 +31,22 @@ pub struct EventOutcome {
     pub context: Option<String>,
     /// The anchor of a turn that has ended.
     pub finished: Option<AnchorId>,
+}
+
+impl EventOutcome {
+    pub(super) fn block_for(&mut self, other: &Turn) {
+        self.block = Some(format!(
+            "{} in this folder, and two agents would overwrite each other's work. Wait for it, or give this one a worktree of its own (`git worktree add`). To go ahead anyway, send the prompt again.",
+            OpenTurn::of(other).describe()
+        ));
+    }
+
+    pub(super) fn warn_of(&mut self, other: &Turn) {
+        self.warnings.push(format!(
+            "{} in this folder too, so anchors may mix the changes of both. A worktree of its own (`git worktree add`) keeps them apart.",
+            OpenTurn::of(other).describe()
+        ));
+    }
 }
 
 pub fn handle(writer: &mut Writer, event: &Event) -> Result<EventOutcome> {
@@ -147,13 +166,22 @@ fn label(turn: &Turn) -> Label {
     }
 }
 
+/// For the person's edits before `next`.
+pub(super) fn safepoint_label(next: &Turn) -> Label {
+    let session = format!("human-{}", next.session);
+    Label { session, phase: Phase::Pre, ..Label::human("Human safepoint") }
+}
+
 impl TurnRunner<'_> {
     fn carry_out(mut self, effects: Vec<TurnEffect>) -> Result<EventOutcome> {
         for effect in effects {
             match effect {
                 TurnEffect::Begin(turn) => {
-                    let transcript = turn.transcript.as_ref().and_then(|path| fs::metadata(path).ok());
-                    self.update(&turn, |turn| turn.transcript_start = transcript.map_or(0, |file| file.len()));
+                    let transcript =
+                        turn.transcript.as_ref().and_then(|path| fs::metadata(path).ok());
+                    self.update(&turn, |turn| {
+                        turn.transcript_start = transcript.map_or(0, |file| file.len())
+                    });
                 }
                 TurnEffect::Safepoint(turn) => self.safepoint(&turn)?,
                 // A step needs an anchor to stand on.
@@ -162,34 +190,52 @@ impl TurnRunner<'_> {
                     self.update(&turn, |turn| turn.is_recorded |= step.is_some());
                 }
                 TurnEffect::Step(turn) | TurnEffect::SealSoFar(turn) => {
-                    let anchor = self.writer.seal(label(&turn))?;
+                    let anchor = self.seal_as(&turn)?;
                     self.update(&turn, |turn| turn.is_recorded |= anchor.is_some());
                 }
                 TurnEffect::Finish(turn) => {
                     seal_steps_of(self.writer, self.turns, &label(&turn))?;
-                    let anchor = self.writer.seal(label(&turn))?;
+                    let anchor = self.seal_as(&turn)?;
                     self.outcome.finished = anchor.as_ref().map(|anchor| anchor.id);
                     self.conclude(&turn, anchor)?;
                 }
                 TurnEffect::Close(turn) => {
                     let anchor = match ends_at_last_step(&turn) {
-                        true => seal_as_of_last_step(&mut self.writer.editor(), label(&turn))?,
-                        false => self.writer.seal(label(&turn))?,
+                        true => self.seal_last_step_of(&turn)?,
+                        false => self.seal_as(&turn)?,
                     };
                     self.conclude(&turn, anchor)?;
                 }
-                TurnEffect::Resume(last) => self.outcome.context = restore_notice::restored_since(&self.writer.history, &last),
-                TurnEffect::Block(other) => self.outcome.block = Some(format!(
-                    "{} in this folder, and two agents would overwrite each other's work. Wait for it, or give this one a worktree of its own (`git worktree add`). To go ahead anyway, send the prompt again.",
-                    OpenTurn::of(&other).describe()
-                )),
-                TurnEffect::Warn(other) => self.outcome.warnings.push(format!(
-                    "{} in this folder too, so anchors may mix the changes of both. A worktree of its own (`git worktree add`) keeps them apart.",
-                    OpenTurn::of(&other).describe()
-                )),
+                TurnEffect::Resume(last) => {
+                    self.outcome.context =
+                        restore_notice::restored_since(&self.writer.history, &last)
+                }
+                TurnEffect::Block(other) => self.outcome.block_for(&other),
+                TurnEffect::Warn(other) => self.outcome.warn_of(&other),
             }
         }
         Ok(self.outcome)
+    }
+
+    fn seal_as(&mut self, turn: &Turn) -> Result<Option<Anchor>> {
+        let (anchor, losses) = self.writer.seal_and_rescue(label(turn), turn.into())?;
+        self.raise_alarm(turn, losses);
+        Ok(anchor)
+    }
+
+    fn seal_last_step_of(&mut self, turn: &Turn) -> Result<Option<Anchor>> {
+        let anchor = seal_as_of_last_step(&mut self.writer.editor(), label(turn))?;
+        // Whatever keeps the files from being scanned is reported by the next seal.
+        let losses = self.writer.rescue(turn.into(), anchor.as_ref()).unwrap_or_default();
+        self.raise_alarm(turn, losses);
+        Ok(anchor)
+    }
+
+    fn raise_alarm(&mut self, turn: &Turn, losses: Vec<Loss>) {
+        for alarm in alarms(&self.writer.project, turn, losses) {
+            // A store that cannot keep it for later still hands it to this command.
+            self.writer.store.notices.leave(alarm).ok();
+        }
     }
 
     /// Changes the remembered state of `turn`, unless a newer one has taken its place.
@@ -199,11 +245,8 @@ impl TurnRunner<'_> {
 
     fn safepoint(&mut self, next: &Turn) -> Result<()> {
         let parent = self.writer.history.current();
-        let session = format!("human-{}", next.session);
-        let label = Label { session, phase: Phase::Pre, ..Label::human("Human safepoint") };
-        let (Some(anchor), Some(parent)) = (self.writer.seal(label)?, parent) else {
-            return Ok(());
-        };
+        let (anchor, _) = self.writer.seal_and_rescue(safepoint_label(next), Cause::Person)?;
+        let (Some(anchor), Some(parent)) = (anchor, parent) else { return Ok(()) };
         // Asking git only now spares the usual case, in which nothing has changed.
         let (was, is) = (self.writer.history.anchor(parent)?.git, anchor.git);
         let name = |branch: Option<String>, commit: Option<String>| {

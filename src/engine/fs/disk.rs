@@ -80,6 +80,11 @@ pub fn blob_hash(path: &Path, kind: Kind) -> Option<Hash> {
 }
 
 pub fn read_with_metadata(path: &Path, kind: Kind) -> io::Result<(Vec<u8>, Metadata)> {
+    read_at_most(path, kind, MAX_FILE_BYTES)
+}
+
+/// With another limit.
+pub fn read_at_most(path: &Path, kind: Kind, most: u64) -> io::Result<(Vec<u8>, Metadata)> {
     if kind == Kind::Link {
         let target = fs::read_link(path)?;
         let target = target.to_str().ok_or(io::ErrorKind::InvalidData)?;
@@ -94,12 +99,25 @@ pub fn read_with_metadata(path: &Path, kind: Kind) -> io::Result<(Vec<u8>, Metad
     if !metadata.is_file() {
         return Err(io::ErrorKind::InvalidInput.into());
     }
-    let mut bytes = Vec::with_capacity(metadata.len().min(MAX_FILE_BYTES) as usize + 1);
-    file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
+    let mut bytes = Vec::with_capacity(metadata.len().min(most) as usize + 1);
+    file.take(most + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > most {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
     Ok((bytes, metadata))
+}
+
+/// What a folder's contents take on disk, as far as they can be looked at.
+pub fn size_below(folder: &Path) -> u64 {
+    let size = |entry: fs::DirEntry| {
+        let metadata = entry.metadata().ok()?;
+        #[cfg(unix)]
+        let own = std::os::unix::fs::MetadataExt::blocks(&metadata) * 512;
+        #[cfg(not(unix))]
+        let own = metadata.len();
+        Some(own + if metadata.is_dir() { size_below(&entry.path()) } else { 0 })
+    };
+    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(size).sum()
 }
 
 pub fn is_gone(error: &io::Error) -> bool {

@@ -32,13 +32,20 @@ pub fn mounts_in(root: &Path, scan: &Scan) -> Result<Mounts> {
 fn mount_points(root: &Path, scan: &Scan) -> Result<Vec<String>> {
     use std::os::unix::fs::MetadataExt as _;
 
-    if let Some(table) = disk::unless_gone(std::fs::read("/proc/self/mounts"))? {
-        return Ok(listed_in(&String::from_utf8_lossy(&table), &root.to_string_lossy()));
+    if let Some(points) = listed_below(&root.to_string_lossy())? {
+        return Ok(points);
     }
     let device = |path: &str| root.join(path).symlink_metadata().map(|it| it.dev()).ok();
     let mut folders = scan.folders();
     folders.retain(|path| device(path) != device(path::split(path).0));
     Ok(folders)
+}
+
+/// Relative to `root`; `None` where the system has no list. For "", they are absolute.
+#[cfg(unix)]
+pub(super) fn listed_below(root: &str) -> std::io::Result<Option<Vec<String>>> {
+    let table = disk::unless_gone(std::fs::read("/proc/self/mounts"))?;
+    Ok(table.map(|table| listed_in(&String::from_utf8_lossy(&table), root)))
 }
 
 /// Windows shows a mounted folder as a link, which is not followed.

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::disk::{kind_at, unless_gone};
-use super::{disk, sync};
+use super::{disk, owner, sync};
 use crate::model::files::{Abilities, Kind};
 
 /// Tries modes and links in `folder`.
@@ -28,6 +28,14 @@ pub fn discard(path: &Path) -> io::Result<()> {
     unless_gone(if folder { fs::remove_dir_all(path) } else { fs::remove_file(path) }).map(drop)
 }
 
+/// Removes what a crash left of files that were being written in `folder`.
+pub fn discard_temporary(folder: &Path) -> io::Result<()> {
+    for name in disk::names_in(folder)?.iter().filter(|name| name.starts_with(".tmp")) {
+        discard(&folder.join(name)).ok();
+    }
+    Ok(())
+}
+
 #[cfg(unix)]
 pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, fs::Permissions::from_mode(mode))
@@ -44,6 +52,19 @@ pub fn make_private_folder(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     builder.mode(0o700);
     builder.create(path)
+}
+
+/// The same with the folders above it. What root creates in a user's folder is that user's.
+pub fn make_private_folders(path: &Path) -> io::Result<()> {
+    if path.is_dir() {
+        return Ok(());
+    }
+    let above = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    make_private_folders(above)?;
+    match make_private_folder(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists && path.is_dir() => Ok(()),
+        made => made.map(|()| owner::hand_back(path, [above; 2])),
+    }
 }
 
 /// Creates a new file that only its owner can read.

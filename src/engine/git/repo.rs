@@ -11,9 +11,12 @@ use gix::bstr::ByteSlice as _;
 use gix::config::Source;
 use gix::discover::path::{from_gitdir_file, from_plain_file_relative_to_file};
 use gix::index::entry::Flags;
+use gix::remote::Direction;
+use gix::url::Scheme;
 
 use super::config::read_config;
 use super::files::{cannot_read, if_there, is_out_of_reach, look_for, read_if_there};
+use crate::base::quick_hash::quick_hash;
 use crate::engine::fs::disk;
 use crate::engine::fs::stat::Stat;
 use crate::model::anchors::GitHead;
@@ -137,6 +140,31 @@ impl GitRepo {
         let Ok(head) = repo.head() else { return GitHead::default() };
         let commit = head.id().map(|id| id.to_string());
         GitHead { commit, branch: head.referent_name().map(|name| name.shorten().to_string()) }
+    }
+
+    /// Changes when HEAD moves or the remotes are edited.
+    pub fn origin_stamp(&self) -> u64 {
+        let files = [
+            self.git_dir.join("HEAD"),
+            self.git_dir.join("logs/HEAD"),
+            self.common_dir.join("config"),
+        ];
+        quick_hash(files.map(|file| file.metadata().ok().map(|file| Stat::of(&file).stamp)))
+    }
+
+    /// The address from which it fetches by default, without any login.
+    pub fn remote_address(&self) -> Option<String> {
+        let repo = self.open().ok()?;
+        let first = || repo.find_remote(repo.remote_names().first()?.as_bstr()).ok();
+        let remote =
+            repo.find_default_remote(Direction::Fetch).and_then(Result::ok).or_else(first)?;
+        let mut address = remote.url(Direction::Fetch)?.clone();
+        address.set_password(None);
+        if matches!(address.scheme, Scheme::Http | Scheme::Https) {
+            // A token is often given as the user.
+            address.set_user(None);
+        }
+        Some(address.to_bstring().to_string())
     }
 
     fn index_path(&self) -> PathBuf {

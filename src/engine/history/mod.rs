@@ -7,6 +7,6 @@ mod rebuild;
 mod tombstones;
 
 pub use self::edit::HistoryEditor;
-pub use self::load::load_history;
+pub use self::load::{Origin, load_history};
 pub use self::reachable::{Reachable, Unlisted, unlisted};
 pub use self::tombstones::Tombstones;

@@ -70,18 +70,22 @@ impl Project {
         let as_root = |folder| is_root(folder).map(|is_root| is_root.then_some(folder)).transpose();
         let root = candidates(&start).find_map(as_root).transpose()?;
         let root = root.or_else(|| candidates(&start).next());
-        let Some(root) = root.map(Path::to_owned) else {
-            let message = format!("{} is your home folder or above it.", start.display());
+        let project = Self::at(root.unwrap_or(&start))?;
+        project.regain_footing();
+        Ok(Self { start, ..project })
+    }
+
+    /// The project whose root is exactly this real path, which need not exist.
+    pub fn at(root: &Path) -> Result<Self> {
+        if candidates(root).next().is_none() {
             return Err(problem(
-                message,
+                format!("{} is your home folder or above it.", root.display()),
                 "Change into a project's folder, or name one with `-C DIR`.",
             )
             .context(NotAProject));
-        };
-        let project =
-            Self { git: GitRepo::at(&root), root, start, progress: Arc::new(|_, _, _| ()) };
-        project.regain_footing();
-        Ok(project)
+        }
+        let (root, start) = (root.to_owned(), root.to_owned());
+        Ok(Self { git: GitRepo::at(&root), root, start, progress: Arc::new(|_, _, _| ()) })
     }
 
     /// The project with a store in which `folder` was. A timetravel or an agent can remove the

@@ -1,23 +1,21 @@
-//! The order of a restore, and finishing one that was cut short.
+//! The order of a restore, up to the moment at which it is bound to happen.
 
-use std::collections::{BTreeMap, HashSet};
-use std::fs;
+use std::collections::HashSet;
 
 use anyhow::{Context as _, Result, bail};
-use serde::{Deserialize, Serialize};
 
-use super::stage::Staging;
+use super::intent::{Intent, Source};
 use crate::base::fail_point;
 use crate::engine::history::HistoryEditor;
 use crate::engine::project::Project;
 use crate::engine::query::plan_restore;
 use crate::engine::seal::{ScanWriter, seal, seal_tree};
-use crate::engine::store::{Damaged, LockedStore, edit_overrides, load_overrides, state_files};
-use crate::engine::worktree::{Dirty, Scanner, keep_ignoring_what_was_left_out, set_exceptions};
+use crate::engine::store::{LockedStore, edit_overrides};
+use crate::engine::worktree::{Dirty, Scanner};
 use crate::model::Unreadable;
 use crate::model::anchors::{Anchor, AnchorId, History, Label};
-use crate::model::coverage::{Exceptions, Loan};
-use crate::model::files::{Change, leaf};
+use crate::model::coverage::Loan;
+use crate::model::files::leaf;
 use crate::model::restore::{BisectStart, Goal, Plan, Planned};
 use crate::model::scan::Unsealed;
 
@@ -31,21 +29,6 @@ pub struct Outcome {
     pub origin: Option<AnchorId>,
     /// The anchor that a revert sealed.
     pub sealed: Option<Anchor>,
-}
-
-/// All that is needed to finish a restore, saved before the first file is touched.
-#[derive(Serialize, Deserialize)]
-struct Intent {
-    changes: Vec<Change>,
-    /// The modes of read-only folders that are opened for the time being.
-    opened: Vec<(String, u32)>,
-    #[serde(alias = "lingering")]
-    exceptions: Exceptions,
-    /// For each path, the `since` from which its loans end once it is restored.
-    #[serde(default)]
-    settled: BTreeMap<String, u64>,
-    arrive_at: Option<AnchorId>,
-    seal_as: Option<Label>,
 }
 
 pub struct Restorer<'a> {
@@ -128,7 +111,7 @@ impl<'a> Restorer<'a> {
         for bytes in merged.values() {
             self.store.objects.put_blob(bytes)?;
         }
-        let staging = self.staging();
+        let staging = self.staging(None);
         staging.clear()?;
         let mut left_alone = plan.left_alone;
         let changes = staging.stage(plan.changes, &mut left_alone)?;
@@ -146,7 +129,8 @@ impl<'a> Restorer<'a> {
         let intent = Intent {
             opened: staging.read_only_folders(&changes),
             changes,
-            exceptions,
+            source: Source::Store,
+            exceptions: Some(exceptions),
             settled: loan_changes
                 .settled
                 .into_iter()
@@ -155,12 +139,7 @@ impl<'a> Restorer<'a> {
             arrive_at,
             seal_as,
         };
-        self.store.dir.state_file(state_files::INTENT).save(&intent)?;
-        fail_point::pass("intended");
-
-        let mut outcome = self.carry_out(intent).context("The files were changed, but that could not be recorded; the next command that writes does it")?;
-        outcome.plan.left_alone.extend(left_alone);
-        outcome.plan.left_alone.sort_by(|a, b| a.path.cmp(&b.path));
+        let mut outcome = self.commit_to(intent, left_alone)?;
         (outcome.plan.conflicts, outcome.plan.outdated) = (plan.conflicts, plan.outdated);
         Ok(Outcome { safety, origin, ..outcome })
     }
@@ -207,94 +186,12 @@ impl<'a> Restorer<'a> {
         first_unheld(editor.history)?.map_or(Ok(safety), |path| bail!("No anchor holds {path}"))
     }
 
-    fn editor(&mut self) -> HistoryEditor<'_> {
+    pub(super) fn editor(&mut self) -> HistoryEditor<'_> {
         HistoryEditor::new(self.project, self.history, self.store)
     }
 
-    fn seal(&mut self, label: Label) -> Result<Option<Anchor>> {
+    pub(super) fn seal(&mut self, label: Label) -> Result<Option<Anchor>> {
         let project = self.project;
         seal(&mut self.editor(), project, label)
-    }
-
-    fn staging(&self) -> Staging<'_> {
-        Staging {
-            root: self.project.root(),
-            folder: self.store.dir.own(state_files::STAGING),
-            objects: &self.store.objects,
-            abilities: self.store.abilities,
-            progress: &self.project.progress,
-        }
-    }
-
-    fn carry_out(&mut self, intent: Intent) -> Result<Outcome> {
-        let plan = self.staging().swap_in(&intent.changes, &intent.opened)?;
-        fail_point::pass("swapped");
-        self.project.regain_footing();
-        edit_overrides(self.store, self.history, |overrides| {
-            let failed: HashSet<_> = plan.left_alone.iter().map(|it| it.path.as_str()).collect();
-            overrides.end_loans(|path, loan| {
-                intent.settled.get(path).is_some_and(|&from| loan.since >= from)
-                    && !failed.contains(path)
-            });
-            set_exceptions(self.project, overrides, intent.exceptions)
-        })?;
-        if let Some(index) = intent
-            .arrive_at
-            .and_then(|id| self.history.position(id))
-            .filter(|&index| Some(index) != self.history.current)
-        {
-            self.editor().move_to(index)?;
-        }
-        self.store.read_the_clock()?;
-        let sealed = intent.seal_as.map_or(Ok(None), |label| self.seal(label))?;
-        self.end_intent()?;
-        Ok(Outcome { plan, sealed, ..Outcome::default() })
-    }
-
-    /// A file that came out of the project and could not go back may be the only copy of a save.
-    fn end_intent(&mut self) -> Result<()> {
-        let (staging, aside) = (self.staging(), self.store.dir.own(state_files::SET_ASIDE));
-        if staging.set_aside(&aside)? {
-            self.store.notices.leave(format!(
-                "A restore that went wrong left files that no anchor holds. They are in {}",
-                aside.display()
-            ))?;
-        }
-        self.store.dir.state_file(state_files::INTENT).remove()?;
-        let trash = self.store.dir.own(state_files::TRASH);
-        let is_deferred = staging.spent().is_dir()
-            && fs::create_dir_all(&trash).is_ok()
-            && fs::rename(staging.spent(), trash.join(uuid::Uuid::new_v4().to_string())).is_ok();
-        staging.clear()?;
-        self.store.is_upkeep_due.update(|was_due| was_due || is_deferred);
-        Ok(())
-    }
-
-    /// Finishes a restore that was cut short. A path that has been edited since stays as it is.
-    pub fn resume(&mut self) -> Result<Option<Outcome>> {
-        let intent: Intent = match self.store.dir.state_file(state_files::INTENT).load() {
-            Err(error) if error.is::<Damaged>() => return self.give_up().map(|()| None),
-            Err(error) => return Err(error),
-            Ok(None) => return Ok(None),
-            Ok(Some(intent)) => intent,
-        };
-        let finish = |restorer: &mut Self| {
-            restorer.staging().renew(&intent.changes)?;
-            restorer.carry_out(intent)
-        };
-        finish(self).context("An interrupted timetravel could not be finished").map(Some)
-    }
-
-    /// Nobody knows any more what it was to do, so whatever it has done is sealed as such.
-    fn give_up(&mut self) -> Result<()> {
-        let advice = self
-            .history
-            .current()
-            .map(|id| format!("`fp timetravel {id}` goes back to before it."));
-        self.store.notices.tell_of_damage(state_files::INTENT, &advice.unwrap_or_default())?;
-        let overrides = load_overrides(&self.store.dir, self.history)?;
-        keep_ignoring_what_was_left_out(self.project, self.history, self.store, overrides)?;
-        self.seal(Label::human("Found after an interrupted timetravel"))?;
-        self.end_intent()
     }
 }

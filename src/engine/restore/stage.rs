@@ -7,14 +7,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fs, io};
 
 use anyhow::{Context as _, Result, ensure};
-use gix::objs::Kind as ObjectKind;
 use rayon::prelude::*;
 
+use super::keeper::Keeper;
 use crate::base::fail_point;
 use crate::base::progress::Progress;
 use crate::engine::fs::{disk, sync, write};
-use crate::engine::store::Objects;
-use crate::model::ObjectSource as _;
 use crate::model::files::{Abilities, Change, Hash, Kind, Node, leaf, path};
 use crate::model::restore::LeftAlone;
 
@@ -28,7 +26,7 @@ const WORTH_DEFERRING: usize = 500;
 pub struct Staging<'a> {
     pub root: &'a Path,
     pub folder: PathBuf,
-    pub objects: &'a Objects,
+    pub keeper: &'a dyn Keeper,
     pub abilities: Abilities,
     pub progress: &'a Progress,
 }
@@ -61,9 +59,9 @@ impl Staging<'_> {
         let mut has_moved = false;
         for name in disk::names_in(&self.folder)?.into_iter().filter(|name| name != SPENT) {
             let slot = self.folder.join(&name);
-            let bytes = disk::kind_at(&slot).and_then(|kind| disk::read(&slot, kind).ok());
+            let bytes = disk::kind_at(&slot).and_then(|kind| self.read(&slot, kind).ok());
             if !bytes
-                .is_some_and(|it| it.is_empty() || self.objects.gives_back(Hash::of_blob(&it), &it))
+                .is_some_and(|it| it.is_empty() || self.keeper.gives_back(Hash::of_blob(&it), &it))
             {
                 fs::create_dir_all(folder)?;
                 fs::rename(slot, folder.join(uuid::Uuid::new_v4().to_string()))?;
@@ -84,14 +82,18 @@ impl Staging<'_> {
         Ok(true)
     }
 
+    fn read(&self, place: &Path, kind: Kind) -> io::Result<Vec<u8>> {
+        Ok(disk::read_at_most(place, kind, self.keeper.most_bytes())?.0)
+    }
+
     /// The bytes at `place`, if what is there is of `node`'s kind and mode.
     pub fn read_if_like(&self, place: &Path, node: Node) -> io::Result<Option<Vec<u8>>> {
         let is_like = disk::look(place)?.is_some_and(|metadata| {
             disk::kind(&metadata) == Some(node.kind)
                 && (!self.abilities.modes || disk::mode(&metadata) == node.mode)
-                && metadata.len() <= disk::MAX_FILE_BYTES
+                && metadata.len() <= self.keeper.most_bytes()
         });
-        if is_like { disk::unless_gone(disk::read(place, node.kind)) } else { Ok(None) }
+        if is_like { disk::unless_gone(self.read(place, node.kind)) } else { Ok(None) }
     }
 
     pub fn is(&self, place: &Path, node: Node) -> io::Result<bool> {
@@ -102,16 +104,15 @@ impl Staging<'_> {
     /// copy is replaced first, since the file is then the only good one.
     pub fn secure(&self, place: &Path, node: Node) -> Result<Option<Vec<u8>>> {
         let Some(bytes) = self.read_if_like(place, node)? else { return Ok(None) };
-        if !self.objects.gives_back(node.hash, &bytes) {
+        if !self.keeper.gives_back(node.hash, &bytes) {
             if Hash::of_blob(&bytes) != node.hash {
                 return Ok(None);
             }
-            if self.objects.read_blob(node.hash).is_err() {
-                self.objects.write(ObjectKind::Blob, node.hash, &bytes)?;
-                self.objects.sync()?;
+            if self.keeper.give(node.hash).is_err() {
+                self.keeper.keep(node.hash, &bytes)?;
             }
             ensure!(
-                self.objects.read_blob(node.hash)? == bytes,
+                self.keeper.give(node.hash)? == bytes,
                 "it has other bytes under the same hash"
             );
         }
@@ -193,8 +194,7 @@ impl Staging<'_> {
 
     /// Writes `node` to a free `place`. Until it has its mode, only its owner can read it.
     pub fn write(&self, place: &Path, node: Node) -> Result<()> {
-        let bytes =
-            self.objects.read_blob(node.hash).ok().context("the store's copy is damaged")?;
+        let bytes = self.keeper.give(node.hash).ok().context(self.keeper.damaged())?;
         match node.kind {
             Kind::Link => {
                 ensure!(self.abilities.links, "symlinks cannot be made here");

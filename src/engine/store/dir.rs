@@ -1,4 +1,5 @@
-//! The store's folder: where it goes, how it is recognised, and how it is shielded from git.
+//! The store's folder: where it goes, how it is recognised, and how it is shielded from git and
+//! from packers.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -7,25 +8,30 @@ use std::{fs, io};
 
 use anyhow::{Context as _, Result};
 
-use super::jj::create_repo;
+use super::jj::{Backend, create_repo};
 use super::state_files::{self, FileSpec};
 use super::state_io::StateFile;
 use crate::base::fail_point;
 use crate::base::problem::problem;
-use crate::engine::fs::{disk, owner, stat, sync, write};
+use crate::engine::fs::{checksummed, disk, owner, stat, sync, write};
 use crate::engine::git::GitRepo;
 use crate::model::files::{Abilities, Kind};
 
 /// Git takes a folder with such a `.git` for a nested repository, which `git clean -fdx` and
 /// `git stash -a` spare. And as git cannot ship that name, it marks a store that was made here.
-const MARKER: (&str, &str) = ("repo/.git", "gitdir: store/git\n");
+const MARKER: (&str, &str) = ("repo/.git", "gitdir: store/.git\n");
+
+/// In jj's `store`. Nearly every packer skips this name, so all contents, prompts and paths go there.
+pub(super) const GIT_DIR: &str = ".git";
+/// What format 1 called it.
+pub(super) const FORMAT_1_GIT_DIR: &str = "git";
 
 /// Files that never change, and are put back if they do.
 const CONSTANTS: [(&str, &str); 9] = [
     MARKER,
-    ("working_copy/.git", "gitdir: ../repo/store/git\n"),
-    ("repo/store/git/HEAD", "ref: refs/heads/main\n"),
-    ("repo/store/git_target", "git"),
+    ("working_copy/.git", "gitdir: ../repo/store/.git\n"),
+    ("repo/store/.git/HEAD", "ref: refs/heads/main\n"),
+    ("repo/store/git_target", GIT_DIR),
     ("repo/store/type", "git"),
     ("repo/index/type", "default"),
     ("repo/op_heads/type", "simple_op_heads_store"),
@@ -34,7 +40,11 @@ const CONSTANTS: [(&str, &str); 9] = [
 ];
 
 #[derive(Clone, Debug)]
-pub struct StoreDir(PathBuf);
+pub struct StoreDir {
+    top: PathBuf,
+    /// Whether it had the layout of format 1 when it was found.
+    was_format_1: bool,
+}
 
 /// What another user keeps shut is not fp's. Any other error is no answer.
 fn kind_of(path: &Path) -> io::Result<Option<Kind>> {
@@ -64,15 +74,20 @@ fn unless_it_exists(result: io::Result<()>) -> io::Result<()> {
 }
 
 impl StoreDir {
+    fn at(top: PathBuf) -> io::Result<Self> {
+        let was_format_1 = is_folder(&top.join("repo/store").join(FORMAT_1_GIT_DIR))?;
+        Ok(Self { top, was_format_1 })
+    }
+
     /// The first of `.jj` and `.fp/.jj` that fits. The second is for when the first is someone
     /// else's, and is never behind a link.
     fn first_place(root: &Path, fits: impl Fn(&Self) -> Result<bool>) -> Result<Option<Self>> {
-        let (outer, settings) = (Self(root.join(".jj")), root.join(".fp"));
         let choose = || -> Result<_> {
+            let (outer, settings) = (Self::at(root.join(".jj"))?, root.join(".fp"));
             if fits(&outer)? {
                 return Ok(Some(outer));
             }
-            let inner = Self(settings.join(".jj"));
+            let inner = Self::at(settings.join(".jj"))?;
             let is_reachable = matches!(kind_of(&settings)?, None | Some(Kind::Folder));
             Ok((is_reachable && fits(&inner)?).then_some(inner))
         };
@@ -98,28 +113,29 @@ impl StoreDir {
             )
         })?;
         if !place.own_folder().is_dir() {
-            place.mark().with_context(|| format!("Cannot create {}", place.0.display()))?;
+            place.mark().with_context(|| format!("Cannot create {}", place.top.display()))?;
         }
         Ok(place)
     }
 
     fn mark(&self) -> io::Result<()> {
-        fs::create_dir_all(self.0.parent().expect("a store is inside a project"))?;
-        unless_it_exists(write::make_private_folder(&self.0))?;
+        fs::create_dir_all(self.top.parent().expect("a store is inside a project"))?;
+        unless_it_exists(write::make_private_folder(&self.top))?;
         unless_it_exists(write::make_private_folder(&self.repo()))?;
         let (marker, content) = MARKER;
-        unless_it_exists(write::make_private_file(&self.0.join(marker), content.as_bytes()))?;
+        unless_it_exists(write::make_private_file(&self.top.join(marker), content.as_bytes()))?;
         unless_it_exists(write::make_private_folder(&self.own_folder()))
     }
 
     fn is_free(&self) -> io::Result<bool> {
-        Ok(is_vacant(&self.0, "repo")? && is_vacant(&self.repo(), "")?)
+        Ok(is_vacant(&self.top, "repo")? && is_vacant(&self.repo(), "")?)
     }
 
     fn is_ours(&self) -> Result<bool> {
-        Ok(is_folder(&self.0)?
+        Ok(is_folder(&self.top)?
             && is_folder(&self.repo())?
-            && (kind_of(&self.0.join(MARKER.0))? == Some(Kind::File) || self.knows_its_birth()?))
+            && (kind_of(&self.top.join(MARKER.0))? == Some(Kind::File)
+                || self.knows_its_birth()?))
     }
 
     fn birth(&self) -> io::Result<Option<SystemTime>> {
@@ -153,23 +169,41 @@ impl StoreDir {
     }
 
     pub fn top(&self) -> &Path {
-        &self.0
+        &self.top
     }
 
     pub fn repo(&self) -> PathBuf {
-        self.0.join("repo")
+        self.top.join("repo")
     }
 
     pub fn git_dir(&self) -> PathBuf {
-        self.repo().join("store").join("git")
+        let name = if self.has_format_1_layout() { FORMAT_1_GIT_DIR } else { GIT_DIR };
+        self.repo().join("store").join(name)
     }
 
+    /// A writer may have migrated it since it was found.
+    pub(super) fn has_format_1_layout(&self) -> bool {
+        self.was_format_1 && !self.repo().join("store").join(GIT_DIR).is_dir()
+    }
+
+    /// For the few files that say nothing about the project, and that every fp must find.
     pub fn own_folder(&self) -> PathBuf {
         self.repo().join("fp")
     }
 
+    /// For all the others.
+    pub(super) fn private_folder(&self) -> PathBuf {
+        self.git_dir().join("fp")
+    }
+
     pub fn own(&self, file: &FileSpec) -> PathBuf {
-        self.own_folder().join(file.name)
+        self.place_of(file.name)
+    }
+
+    pub(super) fn place_of(&self, name: &str) -> PathBuf {
+        let (outer, private) = (self.own_folder().join(name), self.private_folder().join(name));
+        let is_unmoved = || self.has_format_1_layout() && !private.exists();
+        if state_files::is_outer(name) || is_unmoved() { outer } else { private }
     }
 
     pub fn state_file(&self, file: &'static FileSpec) -> StateFile {
@@ -180,7 +214,7 @@ impl StoreDir {
     pub fn lock_file(&self, file: &FileSpec) -> Result<File> {
         let path = self.own(file);
         let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
-        file.with_context(|| format!("Cannot write to the store in {}", self.0.display()))
+        file.with_context(|| format!("Cannot write to the store in {}", self.top.display()))
     }
 
     /// Finishes a new store and puts back whatever protects it. Needs the lock.
@@ -188,7 +222,7 @@ impl StoreDir {
         // An exclude file that cannot be written is no reason to go without anchors.
         let excluded = git.is_some_and(|git| git.exclude_store().is_ok());
         // A file that `git stash -a` took must stay away, or `git stash pop` refuses to work.
-        let ignore = self.0.join(".gitignore");
+        let ignore = self.top.join(".gitignore");
         let is_finished = self.is_finished()?;
         let may_be_stashed = || excluded && is_finished && git.is_some_and(GitRepo::has_stash);
         if !ignore.metadata().is_ok_and(|file| file.len() > 0) && !may_be_stashed() {
@@ -197,16 +231,20 @@ impl StoreDir {
         if !is_finished {
             self.create().context("Cannot create the store")?;
         }
+        if disk::look(&self.git_dir())?.is_none() {
+            fs::create_dir_all(self.git_dir().join("objects"))?;
+            Backend::reset(self)?;
+        }
         for (path, content) in CONSTANTS {
-            let path = self.0.join(path);
+            let path = self.top.join(path);
             if path.parent().is_some_and(Path::is_dir)
                 && !fs::read(&path).is_ok_and(|found| found == content.as_bytes())
             {
                 write::replace(&path, content.as_bytes(), false)?;
             }
         }
-        if self.0.metadata().is_ok_and(|top| disk::mode(&top) != 0o700) {
-            write::set_mode(&self.0, 0o700).ok();
+        if self.top.metadata().is_ok_and(|top| disk::mode(&top) != 0o700) {
+            write::set_mode(&self.top, 0o700).ok();
         }
         Ok(())
     }
@@ -218,7 +256,10 @@ impl StoreDir {
         fs::create_dir(&scratch)?;
         create_repo(&scratch)?;
         let made = scratch.join(".jj");
-        write::discard(&made.join("repo/store/git/hooks"))?;
+        let git = made.join("repo/store").join(GIT_DIR);
+        fs::rename(made.join("repo/store/git"), &git)?;
+        fs::write(made.join("repo/store/git_target"), GIT_DIR)?;
+        write::discard(&git.join("hooks"))?;
         sync::each(all_below(&made)?)?;
         let mut parts = vec![PathBuf::from("working_copy")];
         for entry in fs::read_dir(made.join("repo"))? {
@@ -229,16 +270,17 @@ impl StoreDir {
             fail_point::pass("create");
             // An earlier attempt may have got this far, but whatever is at `store` is history.
             if !part.ends_with("store") {
-                write::discard(&self.0.join(&part))?;
+                write::discard(&self.top.join(&part))?;
             }
-            fs::rename(made.join(&part), self.0.join(&part))?;
+            fs::rename(made.join(&part), self.top.join(&part))?;
         }
         Ok(write::discard(&scratch)?)
     }
 
     /// Whether there is no need to try: the folder reads as writers leave it, or is on a usual file system.
     fn has_native_abilities(&self) -> Result<bool> {
-        Ok(cfg!(unix) && disk::mode(&self.0.metadata()?) == 0o700 || stat::stamps_folders(&self.0))
+        Ok(cfg!(unix) && disk::mode(&self.top.metadata()?) == 0o700
+            || stat::stamps_folders(&self.top))
     }
 
     /// As the last writer found them.
@@ -262,13 +304,13 @@ impl StoreDir {
 
     /// Gives what root has written here back to the project's owner.
     pub fn hand_back(&self, root: &Path) {
-        [&self.0, &root.join(".fp")]
+        [&self.top, &root.join(".fp")]
             .into_iter()
-            .for_each(|own| owner::hand_back(own, [&self.0, root]));
+            .for_each(|own| owner::hand_back(own, [&self.top, root]));
     }
 
     pub fn size(&self) -> u64 {
-        size_on_disk(&self.0)
+        disk::size_below(&self.top)
     }
 
     /// Removes one of fp's own working folders.
@@ -286,11 +328,45 @@ impl StoreDir {
 
     /// Removes the state files that a crash left half written. Needs the lock.
     pub fn discard_unfinished(&self) -> io::Result<()> {
-        let folder = self.own_folder();
-        for name in disk::names_in(&folder)?.iter().filter(|name| name.starts_with(".tmp")) {
-            write::discard(&folder.join(name)).ok();
+        [self.own_folder(), self.private_folder()]
+            .iter()
+            .try_for_each(|it| write::discard_temporary(it))
+    }
+
+    /// Whether it is new, or has lost its contents. Only [`Self::fill`] ends that.
+    pub fn is_hollow(&self) -> Result<bool> {
+        Ok(disk::look(&self.private_folder()).context("Cannot read the store")?.is_none())
+    }
+
+    /// Gives a hollow store these state files, all at once. Needs the lock.
+    pub fn fill<'a>(
+        &self,
+        state: impl Iterator<Item = (&'static FileSpec, &'a str)>,
+    ) -> Result<()> {
+        let scratch = self.git_dir().join("fp.new");
+        write::discard(&scratch)?;
+        write::make_private_folder(&scratch)?;
+        for (file, json) in state {
+            write::replace(&scratch.join(file.name), &checksummed::wrap(json.as_bytes()), true)?;
         }
-        Ok(())
+        fs::rename(scratch, self.private_folder())?;
+        Ok(sync::one(&self.git_dir())?)
+    }
+
+    /// Deletes the store. Its contents go in one step, and its marks last, so whatever a kill leaves
+    /// is a store that is not finished. Needs the lock.
+    pub fn remove(&self) -> Result<()> {
+        let scratch = self.own(state_files::NEW);
+        write::discard(&scratch)?;
+        fs::rename(self.repo().join("store"), &scratch)?;
+        fail_point::pass("unmade");
+        write::discard(&scratch)?;
+        for (folder, kept) in [(self.top.clone(), "repo"), (self.repo(), ".git")] {
+            for name in disk::names_in(&folder)?.iter().filter(|name| *name != kept) {
+                write::discard(&folder.join(name))?;
+            }
+        }
+        Ok(write::discard(&self.top)?)
     }
 }
 
@@ -300,16 +376,4 @@ fn all_below(folder: &Path) -> io::Result<Vec<PathBuf>> {
         paths.extend(all_below(&path)?);
     }
     Ok(paths)
-}
-
-fn size_on_disk(folder: &Path) -> u64 {
-    let size = |entry: fs::DirEntry| {
-        let metadata = entry.metadata().ok()?;
-        #[cfg(unix)]
-        let own = std::os::unix::fs::MetadataExt::blocks(&metadata) * 512;
-        #[cfg(not(unix))]
-        let own = metadata.len();
-        Some(own + if metadata.is_dir() { size_on_disk(&entry.path()) } else { 0 })
-    };
-    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(size).sum()
 }

@@ -1,4 +1,4 @@
-//! The store's format: refusing a newer one, and the layout of format 1's state files.
+//! The store's format: refusing a newer one, and the layout of format 1.
 
 use std::fs;
 
@@ -6,11 +6,11 @@ use anyhow::{Context as _, Result};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::dir::StoreDir;
+use super::dir::{FORMAT_1_GIT_DIR, GIT_DIR, StoreDir};
 use super::state_files::{self, FileKind, FileSpec};
 use crate::base::fail_point;
 use crate::base::problem::problem;
-use crate::engine::fs::{disk, write};
+use crate::engine::fs::{disk, sync, write};
 
 /// Raised when an older fp could misread the store.
 const FORMAT: u32 = 2;
@@ -62,6 +62,28 @@ impl StoreDir {
         self.state_file(state_files::FORMAT).write(FORMAT.to_string().as_bytes())
     }
 
+    /// Moves format 1's state files into its git folder, and then gives that its new name. Readers
+    /// find each file before, between and after. Needs the lock, and can be run again.
+    pub fn move_out_of_sight(&self) -> Result<()> {
+        if !self.has_format_1_layout() {
+            return Ok(());
+        }
+        let (outer, private, store) =
+            (self.own_folder(), self.private_folder(), self.repo().join("store"));
+        fs::create_dir_all(&private)?;
+        for name in disk::names_in(&outer)? {
+            if !state_files::is_outer(&name) && !name.starts_with(MARK) {
+                fs::rename(outer.join(&name), private.join(&name))?;
+                fail_point::pass("migrate");
+            }
+        }
+        sync::each(vec![private, outer])?;
+        fs::rename(store.join(FORMAT_1_GIT_DIR), store.join(GIT_DIR))?;
+        fail_point::pass("migrate");
+        // An older fp that is already waiting for the lock must fail, and not start an empty one.
+        Ok(write::replace(&store.join(FORMAT_1_GIT_DIR), b"", true)?)
+    }
+
     /// The JSON in a state file that has no checksum because it is of format 1.
     pub fn as_format_1(&self, file: &FileSpec, bytes: &[u8]) -> Result<Option<Vec<u8>>> {
         if !self.needs_migration()? {
@@ -78,7 +100,7 @@ impl StoreDir {
     /// A file that only format 1 has.
     pub fn format_1_file(&self, name: &str) -> Result<Option<Vec<u8>>> {
         debug_assert!(OBSOLETE.contains(&name));
-        let path = self.own_folder().join(name);
+        let path = self.place_of(name);
         disk::unless_gone(fs::read(&path))
             .with_context(|| format!("Cannot read {}", path.display()))
     }
@@ -94,7 +116,7 @@ impl StoreDir {
             }
         }
         for name in OBSOLETE {
-            write::discard(&self.own_folder().join(name))?;
+            write::discard(&self.place_of(name))?;
         }
         Ok(write::replace(&self.own_folder().join(format!("{MARK}{FORMAT}")), b"", true)?)
     }

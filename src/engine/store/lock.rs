@@ -3,12 +3,12 @@
 
 use std::cell::{Cell, RefCell};
 use std::fs::{File, TryLockError};
-use std::io::{Seek as _, Write as _};
+use std::io::{Read as _, Seek as _, Write as _};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
 use super::dir::StoreDir;
 use super::jj::Backend;
@@ -19,6 +19,7 @@ use super::scan_cache::{PrefetchedScanCache, load_scan_cache};
 use super::state_files;
 use crate::base::fail_point;
 use crate::base::problem::problem;
+use crate::engine::fs::disk;
 use crate::engine::fs::stat::Stat;
 use crate::engine::git::GitRepo;
 use crate::model::anchors::Anchor;
@@ -37,6 +38,8 @@ pub struct LockedStore {
     pub is_upkeep_due: Cell<bool>,
     /// The file system's time, which can differ from the system's and be coarser.
     pub now_ns: Cell<i128>,
+    /// What the last writer left in the lock's file. See [`Self::leave_spare_token`].
+    pub spare_token: Option<u64>,
     /// For the first scan, which nearly always follows.
     prefetched: Cell<Option<PrefetchedScanCache>>,
     backend: RefCell<Option<Backend>>,
@@ -70,21 +73,36 @@ fn wait_for(lock: &File, patience: Option<Duration>) -> Result<()> {
     }
 }
 
+fn is_still_at(lock: &File, dir: &StoreDir) -> Result<bool> {
+    let (held, found) = (lock.metadata()?, disk::look(&dir.own(state_files::LOCK))?);
+    Ok(found.is_some_and(|found| Stat::of(&found).inode == Stat::of(&held).inode))
+}
+
 impl LockedStore {
     /// Starts the store of the project at `root` if there is none. Without `patience`, it waits for
     /// as long as it takes.
     pub fn acquire(root: &Path, git: Option<&GitRepo>, patience: Option<Duration>) -> Result<Self> {
-        let dir = StoreDir::claim(root)?;
-        dir.check_format()?;
-        let lock = dir.lock_file(state_files::LOCK)?;
-        wait_for(&lock, patience)?;
+        let (dir, lock) = loop {
+            let dir = StoreDir::claim(root)?;
+            dir.check_format()?;
+            let lock = dir.lock_file(state_files::LOCK)?;
+            wait_for(&lock, patience)?;
+            // Whoever had the lock may have deleted the store.
+            if is_still_at(&lock, &dir)? {
+                break (dir, lock);
+            }
+        };
+        let mut spare_token = [0; 8];
+        let spare_token =
+            (&lock).read_exact(&mut spare_token).ok().map(|()| u64::from_be_bytes(spare_token));
         // A newer fp may have had the lock.
         dir.check_format()?;
-        let prefetched = Some(PrefetchedScanCache::start(dir.clone())).into();
         let needs_migration = dir.needs_migration()?;
         if needs_migration {
             dir.state_format()?;
         }
+        dir.move_out_of_sight().context("Cannot migrate the store")?;
+        let prefetched = Some(PrefetchedScanCache::start(dir.clone())).into();
         dir.prepare(git)?;
         let objects = Objects::at(&dir.git_dir());
         let stamps = ObjectStamps::load(&dir, &objects);
@@ -100,6 +118,7 @@ impl LockedStore {
             needs_migration,
             is_upkeep_due: Cell::default(),
             now_ns: Cell::default(),
+            spare_token,
             prefetched,
             backend: RefCell::default(),
             root: root.to_owned(),
@@ -109,9 +128,22 @@ impl LockedStore {
 
     /// Sets [`Self::now_ns`].
     pub fn read_the_clock(&self) -> Result<()> {
-        (&self.lock).rewind()?;
-        (&self.lock).write_all(b"\n")?;
+        self.leave_spare_token(0)?;
         self.now_ns.set(Stat::of(&self.lock.metadata()?).changed_ns);
+        Ok(())
+    }
+
+    /// Each writer wipes the token before it changes anything, and leaves a new one, which the spare
+    /// has too, once the spare has all that it did.
+    pub fn leave_spare_token(&self, token: u64) -> Result<()> {
+        (&self.lock).rewind()?;
+        Ok((&self.lock).write_all(&token.to_be_bytes())?)
+    }
+
+    /// The lock keeps out only fp, and not a program that deletes the store.
+    pub fn ensure_still_there(&self) -> Result<()> {
+        let is_there = is_still_at(&self.lock, &self.dir)? && !self.dir.is_hollow()?;
+        anyhow::ensure!(is_there, "The store was deleted while fp was working");
         Ok(())
     }
 

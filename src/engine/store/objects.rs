@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
 
 use anyhow::{Context as _, Result, anyhow};
@@ -48,9 +48,19 @@ pub struct Objects {
     unsynced: Mutex<BTreeSet<Hash>>,
     bytes_written: AtomicU64,
     packs_written: AtomicU32,
+    /// The loose objects that were synced. With `unsynced`, these are all that the spare may lack.
+    synced: Mutex<BTreeSet<Hash>>,
+    fallback: OnceLock<Fallback>,
 }
 
-fn stamp_of(path: &Path) -> Option<FileStamp> {
+/// The spare's objects, for those that the store has lost.
+struct Fallback {
+    objects: Box<Objects>,
+    stores_again: bool,
+    used: Mutex<HashSet<Hash>>,
+}
+
+pub fn stamp_of(path: &Path) -> Option<FileStamp> {
     let file = path.metadata().ok()?;
     Some((file.len(), file.modified().ok()?))
 }
@@ -70,7 +80,32 @@ impl Objects {
             unsynced: Mutex::default(),
             bytes_written: 0.into(),
             packs_written: 0.into(),
+            synced: Mutex::default(),
+            fallback: OnceLock::new(),
         }
+    }
+
+    /// Reads from `spare` what cannot be read here. Nothing new relies on that, unless it
+    /// `stores_again` what it reads there, which needs the lock.
+    pub fn fall_back_on(&self, spare: Self, stores_again: bool) {
+        let fallback = Fallback { objects: spare.into(), stores_again, used: Mutex::default() };
+        self.fallback.set(fallback).ok();
+    }
+
+    /// How many objects have had to be read from the spare.
+    pub fn read_from_spare(&self) -> usize {
+        self.fallback.get().map_or(0, |fallback| fallback.used.lock().unwrap().len())
+    }
+
+    fn find_in_spare(&self, hash: Hash) -> Option<(Kind, Vec<u8>)> {
+        let fallback = self.fallback.get()?;
+        let (kind, bytes) = fallback.objects.read_any(hash)?;
+        fallback.used.lock().unwrap().insert(hash);
+        if fallback.stores_again {
+            // If the store cannot take it, the spare keeps it.
+            self.write(kind, hash, &bytes).ok();
+        }
+        Some((kind, bytes))
     }
 
     pub fn folder(&self) -> &Path {
@@ -133,7 +168,7 @@ impl Objects {
         find().or_else(|| {
             // Upkeep may have moved it into a new pack.
             self.close();
-            find()
+            find().or_else(|| self.find_in_spare(hash))
         })
     }
 
@@ -226,7 +261,13 @@ impl Objects {
         files.par_iter().try_for_each(|file| sync(file))?;
         folders.into_par_iter().try_for_each(sync)?;
         self.unsynced.lock().unwrap().clear();
+        self.synced.lock().unwrap().extend(&hashes);
         Ok(hashes)
+    }
+
+    /// The loose objects that this process has written or relied on.
+    pub fn touched(&self) -> BTreeSet<Hash> {
+        self.synced.lock().unwrap().union(&self.unsynced.lock().unwrap()).copied().collect()
     }
 
     /// The bytes, before compression, and the packs that have been stored since the last call.

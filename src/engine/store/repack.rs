@@ -30,8 +30,6 @@ pub enum PruneMode {
     Spare,
     /// Unwanted bytes must go, so such an object is moved out of its pack as it is.
     Purge,
-    /// Nothing is wanted, so not even what cannot be read stays.
-    Clear,
 }
 
 pub struct Repacker {
@@ -210,7 +208,7 @@ impl Repacker {
             if self.made.contains(&pack.stem) {
                 continue;
             }
-            if mode != PruneMode::Clear && !self.vacate(&pack, &is_wanted, mode)? {
+            if !self.vacate(&pack, &is_wanted, mode)? {
                 left.push(pack.path());
                 continue;
             }

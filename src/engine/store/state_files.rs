@@ -41,6 +41,9 @@ state_files! {
     BIRTH: "birth", State,
         "The time at which this folder was made, which shows that no clone shipped it.",
         "It is written again.";
+    IDENTITY: "identity", State,
+        "The name of the store's spare.",
+        "The store takes up the spare that was made of it, or else gets a new one.";
     SAFE: "safe", State,
         "A copy of each `.fp/safe` that applies.",
         "It is made again from the files and the newest anchor. While `.fp/safe` is gone, nothing is sealed.";
@@ -82,7 +85,11 @@ state_files! {
     UPKEEP: "upkeep", Cache,
         "What has been written since upkeep last ran.",
         "Counting starts again.";
-    LOCK: "lock", Scratch, "The writers' lock.", "Nothing.";
+    SPARE_TROUBLE: "spare-trouble", Cache,
+        "Why the spare could not be brought up to date.",
+        "The next command that writes tries again.";
+    LOCK: "lock", Scratch, "The writers' lock, and a token that the spare has too while it is current.",
+        "The whole store is compared with the spare.";
     UPKEEP_LOCK: "upkeep.lock", Scratch, "Held by upkeep and `fp forget`.", "Nothing.";
     BISECT_LOCK: "bisect.lock", Scratch, "Held for as long as a bisect lives.", "Nothing.";
     STAGING: "staging", Scratch,
@@ -95,5 +102,10 @@ state_files! {
         "Files from `staging` that no anchor holds, after a restore went wrong. Only `fp forget --all` deletes them.",
         "Nothing.";
     PACKING: "packing", Scratch, "The pack that git is writing.", "It is made again.";
-    NEW: "new", Scratch, "A store that is being made.", "It is made again.";
+    NEW: "new", Scratch, "A store that is being made or deleted.", "It is made again.";
+}
+
+/// Whether a file is one of the few that say nothing about the project, and stay outside `.git`.
+pub fn is_outer(name: &str) -> bool {
+    [FORMAT, BIRTH, IDENTITY, LOCK, UPKEEP_LOCK, BISECT_LOCK, NEW].iter().any(|it| it.name == name)
 }

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use super::dir::StoreDir;
 use super::state_files::{FileKind, FileSpec};
 use crate::base::problem::problem;
-use crate::engine::fs::{disk, sync, write};
+use crate::engine::fs::{checksummed, disk, sync, write};
 
 /// Caches are written in this program's own layout, so each version keeps its own.
 const CACHE_TAG: &str = concat!("fp ", env!("CARGO_PKG_VERSION"), " cache 2\n");
@@ -30,11 +30,6 @@ pub struct StateFile {
     pub file: &'static FileSpec,
 }
 
-/// The line that stands before a state file's JSON.
-fn header(json: &[u8]) -> String {
-    format!("crc32 {:08x}\n", crc32fast::hash(json))
-}
-
 impl StateFile {
     pub fn path(&self) -> PathBuf {
         self.dir.own(self.file)
@@ -50,12 +45,10 @@ impl StateFile {
 
     /// A state file's JSON, if there is such a file. Fails with [`Damaged`].
     pub fn json(&self) -> Result<Option<Vec<u8>>> {
-        let Some(mut bytes) = self.bytes()? else { return Ok(None) };
-        match bytes.split_at_checked(header(b"").len()) {
-            Some((line, json)) if line == header(json).as_bytes() => {
-                Ok(Some(bytes.split_off(line.len())))
-            }
-            _ => match self.dir.as_format_1(self.file, &bytes)? {
+        let Some(bytes) = self.bytes()? else { return Ok(None) };
+        match checksummed::unwrap(&bytes) {
+            Some(json) => Ok(Some(json.to_vec())),
+            None => match self.dir.as_format_1(self.file, &bytes)? {
                 None => Err(self.damaged()),
                 json => Ok(json),
             },
@@ -80,14 +73,15 @@ impl StateFile {
     }
 
     pub fn save_json(&self, json: &[u8]) -> Result<()> {
-        self.write(&[header(json).as_bytes(), json].concat())
+        self.write(&checksummed::wrap(json))
     }
 
     pub fn remove(&self) -> Result<()> {
         if self.exists()? {
             write::discard(&self.path()).with_context(|| self.cannot("remove"))?;
             if self.file.kind == FileKind::State {
-                sync::one(&self.dir.own_folder()).with_context(|| self.cannot("remove"))?;
+                sync::one(&self.path().with_file_name(""))
+                    .with_context(|| self.cannot("remove"))?;
             }
         }
         Ok(())

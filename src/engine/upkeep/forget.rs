@@ -41,9 +41,8 @@ pub fn forget_history(
         overrides.borrowed.retain(|path, _| !ended.contains(path));
         Ok(())
     })?;
-    // What is set aside is in no anchor, so it may be the only copy of a save.
-    let set_aside = matches!(forget, Forget::All).then_some(state_files::SET_ASIDE);
-    for folder in [state_files::STAGING, state_files::TRASH].into_iter().chain(set_aside) {
+    // What is set aside stays: it is in no anchor, so it may be the only copy of a save.
+    for folder in [state_files::STAGING, state_files::TRASH] {
         store.dir.discard(folder)?;
     }
     Ok(forgotten)

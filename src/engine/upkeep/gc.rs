@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use serde::Serialize;
 
+use super::net::Net;
 use crate::base::environment::{DAY_MS, now_ms};
 use crate::base::fail_point;
 use crate::engine::history::{HistoryEditor, Reachable, Unlisted, load_history, unlisted};
@@ -138,6 +139,7 @@ impl Compaction {
         self,
         store: &LockedStore,
         history: &History,
+        net: &Net,
         forgotten_files: &HashSet<Hash>,
         report: &mut Upkeep,
     ) -> Result<()> {
@@ -162,6 +164,17 @@ impl Compaction {
                 copied.err().map(describe).or(unread).or(needed.is_blind.then(|| BLIND.to_owned()));
         }
         fail_point::pass("pruned");
+        let sound = needed.objects.iter().map(|(hash, _)| *hash).filter(|it| !lost.contains(it));
+        let spare_pruned = net.spare().map_or(Ok(()), |spare| match mode {
+            Some(PruneMode::Purge) => spare.prune(store, sound, true),
+            // What the store has lost, the spare may give back another day.
+            Some(PruneMode::Spare) if lost.is_empty() => spare.prune(store, sound, false),
+            _ => spare.drop_packed(|hash| repacker.has_copied(hash)),
+        });
+        if mode == Some(PruneMode::Purge) {
+            let why = spare_pruned.err().map(|error| format!("in the spare: {error:#}"));
+            report.not_pruned = report.not_pruned.take().or(why);
+        }
         let mut stamps = store.stamps.borrow_mut();
         stamps.note_upkeep(objects, |hash| repacker.has_copied(hash) || !is_wanted(hash));
         if mode.is_some() && lost.is_empty() {

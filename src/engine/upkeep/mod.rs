@@ -3,6 +3,7 @@
 mod forget;
 mod gc;
 mod migration;
+mod net;
 mod repair;
 mod schedule;
 mod size_notice;
@@ -10,6 +11,7 @@ mod size_notice;
 pub use self::forget::forget_history;
 pub use self::gc::{Compaction, Upkeep, drop_old_steps, mend_objects};
 pub use self::migration::migrate;
+pub use self::net::Net;
 pub use self::repair::mend_state;
 pub use self::schedule::UpkeepLock;
 pub use self::size_notice::{size_is_news, size_notice, tell_size};

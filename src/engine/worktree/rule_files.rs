@@ -6,11 +6,12 @@ use std::{fs, io};
 use anyhow::{Context as _, Result, ensure};
 
 use super::safe_files::SafeFiles;
+use super::scanner::Scanner;
 use crate::base::problem::problem;
 use crate::engine::fs::disk;
 use crate::engine::git::{GitRepo, cannot_read, ignore_config, is_out_of_reach, repo_rules};
 use crate::engine::project::Project;
-use crate::model::coverage::{MARKERS, NestedRules, RuleTexts, Rules, patterns};
+use crate::model::coverage::{MARKERS, NestedRules, OwnLists, RuleTexts, Rules, patterns};
 use crate::model::files::{Kind, Uncovered};
 
 /// Whether a failure says what is at a path in the project, where any link may be a loop.
@@ -66,11 +67,27 @@ pub fn read_own(path: &Path) -> Result<Option<String>> {
     Ok(Some(format!("{text}\n")))
 }
 
+fn own_ignore(project: &Project) -> Result<String> {
+    let text = |root: &Path| Ok(read_own(&root.join(".fp").join("ignore"))?.unwrap_or_default());
+    project.setting_roots().map(text).collect()
+}
+
+/// The project's lists, and the `.fp/safe` of each nested project that a scan has met.
+pub fn own_lists(scanner: &Scanner<'_>) -> Result<OwnLists> {
+    let Scanner { project, rules, safe_files, .. } = scanner;
+    let lists = OwnLists::new(rules.folds_case());
+    let lists = lists.with("", safe_files.outermost(project)?).with("", own_ignore(project)?);
+    Ok(safe_files.nested().fold(lists, |lists, (folder, text)| lists.with(&folder, text)))
+}
+
+/// With the `.fp/ignore` in `folder`, if there is one. If it cannot be read, it may list anything.
+pub fn with_nested_ignore(lists: OwnLists, root: &Path, folder: &str) -> OwnLists {
+    let text = read_own(&root.join(folder).join(".fp").join("ignore"));
+    lists.with(folder, text.unwrap_or(Some("*".to_owned())).unwrap_or_default())
+}
+
 pub fn load_rules(project: &Project, safe_files: &SafeFiles) -> Result<Rules> {
-    let (own_safe, mut own_ignore) = (safe_files.outermost(project)?, String::new());
-    for root in project.setting_roots() {
-        own_ignore.extend(read_own(&root.join(".fp").join("ignore"))?);
-    }
+    let (own_safe, own_ignore) = (safe_files.outermost(project)?, own_ignore(project)?);
     let repo = match project.git.clone() {
         Some(repo) => Some(repo),
         // Finding the project takes a repository that it cannot read for none.

@@ -62,6 +62,11 @@ impl SafeFiles {
         self.copies.clone().into_iter().chain(self.found.lock().unwrap().clone()).collect()
     }
 
+    /// Those of nested projects.
+    pub fn nested(&self) -> impl Iterator<Item = (String, String)> + use<> {
+        self.texts().into_iter().filter(|(folder, _)| !["", MAIN_WORK_TREE].contains(&&**folder))
+    }
+
     /// Brings the copies up to date with what has been read.
     pub fn keep(&self, root: &Path, store: &LockedStore) -> Result<()> {
         let mut copies = self.texts();

@@ -113,10 +113,10 @@ impl<'a> Scanner<'a> {
         walked.read(self.project, Some(store), base.map(|base| base.meta.usual), store.abilities)
     }
 
-    /// Fails with [`TooBig`](crate::model::scan::TooBig), having read no file.
-    pub fn check_size(&self, limits: Limits) -> Result<()> {
+    /// Reads none of them. Fails with [`TooBig`](crate::model::scan::TooBig).
+    pub fn has_files(&self, limits: Limits) -> Result<bool> {
         let walker = self.walker(Dirty::Everything, 0, limits);
-        walker.walk(self.rules.clone(), ScannedFolder::default, None).map(drop)
+        Ok(walker.walk(self.rules.clone(), ScannedFolder::default, None)?.root.weight().0 > 0)
     }
 
     fn walker<'b>(&'b self, dirty: Dirty<'b>, now_ns: i128, limits: Limits) -> Walker<'b> {

@@ -31,6 +31,8 @@ pub struct Forgotten {
     pub steps: Vec<AnchorId>,
     /// The forgotten paths that are on disk, and so join the safe zone.
     pub made_safe: Vec<String>,
+    /// The paths of which rescue copies go.
+    pub rescued: Vec<String>,
     /// Other paths under which anchors hold the very same bytes.
     pub copies: Vec<String>,
     /// The anchors and steps that may hold the paths, but cannot be read where they would.
@@ -44,7 +46,7 @@ pub struct Forgotten {
     pub versions: HashSet<Hash>,
 }
 
-/// All but `made_safe`, which depends on the disk.
+/// All but `made_safe` and `rescued`, which depend on the disk.
 pub fn plan(history: &History, loans: Loans, forget: &Forget, now_ms: i64) -> Result<Forgotten> {
     let mut forgotten = Forgotten::default();
     let indices = match forget {

@@ -76,6 +76,10 @@ impl Layers {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
     pub fn verdict(&self, path: &str, is_folder: bool, case: Case) -> Option<bool> {
         let (folder, patterns, outer) = self.0.as_deref()?;
         let own =

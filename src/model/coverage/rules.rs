@@ -128,6 +128,10 @@ impl Rules {
         self
     }
 
+    pub fn folds_case(&self) -> bool {
+        self.case == Case::Fold
+    }
+
     /// Ignoring only what git ignores.
     pub fn only_gits(self) -> Self {
         Self { own_ignore: Patterns::new(Vec::new()).into(), has_own_rules: false, ..self }

@@ -48,6 +48,12 @@ impl PathFilter {
         Self { exact: vec![0; paths.len()], paths }
     }
 
+    /// Whatever any of them selects.
+    pub fn joined(filters: &[Self]) -> Self {
+        let paths = filters.iter().flat_map(|filter| filter.paths.clone()).collect();
+        Self { paths, exact: filters.iter().flat_map(|filter| filter.exact.clone()).collect() }
+    }
+
     /// With exactly these paths too.
     pub fn and(mut self, paths: impl IntoIterator<Item = String>) -> Self {
         for path in paths {

@@ -104,6 +104,16 @@ impl<'a> Snapshot<'a> {
         Ok(!self.meta.was_uncovered(path) && self.get(path)?.is_some())
     }
 
+    /// Whether an uncovered file can have been at `path`: nothing covered is there, or in the way.
+    pub fn has_room_for(&self, path: &str) -> Result<bool> {
+        for above in path::ancestors(path) {
+            if leaf(self.get(above)?).is_some() {
+                return Ok(false);
+            }
+        }
+        Ok(!self.covers(path)?)
+    }
+
     /// What changed on the way to `later`. A path that only stopped being covered was not deleted.
     pub fn changes_to(&self, later: &Self, filter: &PathFilter) -> Result<Vec<Change>> {
         let differences = compare::differences(self, later, filter)?.into_iter();
@@ -115,6 +125,11 @@ impl<'a> Snapshot<'a> {
         Ok(changes
             .filter(|change| change.after.is_some() || !later.meta.was_uncovered(&change.path))
             .collect())
+    }
+
+    /// All that it has of `filter`, as changes to nothing.
+    pub fn as_additions(&self, filter: &PathFilter) -> Result<Vec<Change>> {
+        Self::empty(self.objects, self.meta.usual).changes_to(self, filter)
     }
 
     /// Stores this snapshot with `changes` made, and returns its tree. Their blobs must be in the

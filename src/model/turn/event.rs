@@ -14,6 +14,13 @@ pub enum EventKind {
     Leave,
 }
 
+impl EventKind {
+    /// Not every agent shows what a hook says after a tool, or once the session is over.
+    pub fn is_answered_aloud(self) -> bool {
+        matches!(self, Self::Start | Self::End)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Event {
     pub kind: EventKind,

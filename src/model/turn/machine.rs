@@ -9,7 +9,7 @@ use super::prompt;
 use super::state::{Stage, Turn};
 
 /// How long a turn holds the folder without a sign of life.
-const EXPIRY_MS: i64 = 30 * 60_000;
+pub(super) const EXPIRY_MS: i64 = 30 * 60_000;
 /// Every hook reads the whole state, so only the latest sessions are remembered.
 const MOST_REMEMBERED: usize = 32;
 
@@ -26,7 +26,7 @@ pub struct Facts {
 impl Facts {
     fn is_live(&self, turn: &Turn) -> bool {
         turn.stage == Stage::Running
-            && self.now_ms - turn.active_ms < EXPIRY_MS
+            && turn.is_recent(self.now_ms)
             // A command in the agent's sandbox may be unable to see the agent's process.
             && (self.is_inside(turn) || !turn.pid.is_some_and(self.has_exited))
             && !(self.has_left)(turn)

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Event, EventKind};
+use super::machine::EXPIRY_MS;
 use super::prompt;
 use crate::model::anchors::AnchorId;
 
@@ -56,6 +57,11 @@ impl Turn {
 
     pub fn is_open(&self) -> bool {
         matches!(self.stage, Stage::Running | Stage::Trailing)
+    }
+
+    /// Whether it has given a sign of life within the time for which that holds the folder.
+    pub fn is_recent(&self, now_ms: i64) -> bool {
+        now_ms - self.active_ms < EXPIRY_MS
     }
 
     pub fn restore_everything(&mut self) {

@@ -124,9 +124,14 @@ impl Model {
             .filter(|it| it.starts_with(b"text") && !needed.contains(&it[..]))
             .peekable();
         if texts.peek().is_some() {
-            let objects = self.s.store_git(&["cat-file", "--batch-all-objects", "--batch"]);
+            let read_store = || self.s.store_git(&["cat-file", "--batch-all-objects", "--batch"]);
+            let objects =
+                String::from_iter(self.s.exists(".jj").then(read_store)) + &self.s.spare_objects();
             for text in texts.map(|bytes| String::from_utf8_lossy(bytes)) {
-                assert!(!objects.contains(text.trim()), "{text:?} is still in the store");
+                assert!(
+                    !objects.contains(text.trim()),
+                    "{text:?} is still in the store or its spare"
+                );
             }
         }
     }
@@ -172,8 +177,12 @@ impl Model {
                 contents.keys().any(|(holder, path)| holder == id && is_within(path, top));
             assert!(holders.contains(id) || !has_file, "{id} is not in {preview}");
         }
-        let joins_safe_zone =
-            !holders.is_empty() && self.now.disk.contains_key(top) && !self.now.is_off_limits(top);
+        let has_rescue_copy =
+            strings(&preview["rescued"]).iter().any(|it| self.now.disk.contains_key(it));
+        let joins_safe_zone = has_rescue_copy
+            || !holders.is_empty()
+                && self.now.disk.contains_key(top)
+                && !self.now.is_off_limits(top);
         let made_safe = BTreeSet::from_iter(joins_safe_zone.then(|| top.to_owned()));
         assert_eq!(strings(&preview["madeSafe"]), made_safe);
 

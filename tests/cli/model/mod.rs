@@ -23,7 +23,7 @@ use serde_json::json;
 use self::disk::{State, is_folder};
 use self::store::{Entry, Store};
 use self::turns::Turns;
-use crate::harness::{Run, Sandbox, setting};
+use crate::harness::{FP, Run, Sandbox, setting};
 use crate::picture::{Picture, Thing, picture_of};
 
 struct Model {
@@ -122,6 +122,29 @@ impl Model {
         let store = self.s.verified();
         assert_eq!([&store["todo"], &store["damage"]], [&json!([]); 2], "{store}");
         assert!(store["hookFailure"].is_null(), "{store}");
+        self.lose_and_recover();
+    }
+
+    /// The spare alone must give back the whole history, and every covered file.
+    fn lose_and_recover(&mut self) {
+        let (s, root) = (&self.s, self.s.project.to_str().unwrap());
+        s.fp(&["anchor"]).ok();
+        let (before, picture) = (store::read(&s.project), s.picture());
+        let current = before.current.as_ref().unwrap();
+        let is_covered = |(path, thing): &(&String, &Thing)| {
+            !is_folder(thing)
+                && before.holds(current, path, thing)
+                && s.show("kkkkkkkk", path).is_some()
+        };
+        let covered: Vec<_> = picture.iter().filter(is_covered).collect();
+        std::fs::rename(&s.project, s.top.join("lost")).unwrap();
+        s.run(s.command(FP).current_dir(&s.top).args(["recover", root, "--yes"])).ok();
+        let (after, recovered) = (store::read(&s.project), s.picture());
+        assert_eq!((&after.entries, &after.current), (&before.entries, &before.current));
+        for (path, thing) in covered {
+            assert_eq!(recovered.get(path), Some(thing), "{path}");
+        }
+        s.assert_sound();
     }
 }
 

@@ -59,6 +59,12 @@ pub struct Turns {
     prompts: u32,
 }
 
+/// Of anything but the alarm, which the model does not predict.
+fn warns(answer: &Value) -> bool {
+    let lines = answer["systemMessage"].as_str().unwrap_or_default().lines();
+    lines.into_iter().any(|line| !line.contains("back: fp recover"))
+}
+
 impl Model {
     fn turn(&mut self, who: Who) -> &mut Turn {
         self.turns.latest.get_mut(&who).unwrap()
@@ -95,7 +101,10 @@ impl Model {
         self.story += &format!("  hook {} {phase} {payload}\n", who.session);
         let session = Session { sandbox: &self.s, slug: who.speedster, id: who.session };
         let answer = session.hook_with(phase, payload, &[]);
-        assert!(phase == "pre" || answer.is_null(), "{answer}");
+        assert!(
+            phase == "pre" || answer.is_null() || phase == "post" && !warns(&answer),
+            "{answer}"
+        );
         self.assert_files_untouched();
         self.read_store();
         answer
@@ -173,7 +182,7 @@ impl Model {
         }
         assert_eq!(answer["decision"] == "block", is_blocked, "{answer}");
         if !is_blocked {
-            assert_eq!(answer["systemMessage"].is_string(), is_warned, "{answer}");
+            assert_eq!(warns(&answer), is_warned, "{answer}");
             match others.last() {
                 Some(&other) => self.expect_sealed_as_turn(other, &files),
                 None => self.expect_safepoint(who, &files),

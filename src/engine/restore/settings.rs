@@ -1,5 +1,6 @@
-//! Adding lines to `.fp/safe`, which is fp's own setting and in no anchor.
+//! Writing the files in `.fp`, which are fp's own settings and in no anchor.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use anyhow::Result;
@@ -28,4 +29,17 @@ pub fn add_to_safe_list(project: &Project, store: &LockedStore, paths: &[String]
     fs::create_dir_all(&settings)?;
     write::replace(&file, lines.map(|line| line + "\n").collect::<String>().as_bytes(), true)?;
     Scanner::new(project)?.safe_files.keep(root, store)
+}
+
+/// Writes those that are missing, from their text by their names.
+pub fn put_back_settings(project: &Project, texts: &BTreeMap<String, String>) -> Result<()> {
+    let folder = project.root().join(".fp");
+    for (name, text) in texts {
+        let is_plain = matches!(disk::kind_at(&folder), None | Some(Kind::Folder));
+        if is_plain && disk::look(&folder.join(name))?.is_none() {
+            fs::create_dir_all(&folder)?;
+            write::replace(&folder.join(name), text.as_bytes(), true)?;
+        }
+    }
+    Ok(())
 }

@@ -1,0 +1,276 @@
+//! Bringing files of a living project back: the preview, and doing it.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use serde::Serialize;
+
+use super::choice::choose;
+use super::listing::index_now;
+use super::losses::command_for;
+use crate::app::anchors::ChangeReport;
+use crate::app::confirm::{self, Consent, Destructive, Overruled, Question, Report};
+use crate::app::restore::{RestoreReport, RestoreRequest};
+use crate::app::turns;
+use crate::app::wording::{self, Line, Tone};
+use crate::app::writing::{Listener, catch_up, write};
+use crate::engine::query::{missing_of, plan_from_rescue};
+use crate::engine::rescue::{Looker, Vault};
+use crate::engine::restore::{Source, copy_out};
+use crate::engine::{Project, Reader, Writer};
+use crate::model::anchors::AnchorId;
+use crate::model::files::{Change, PathFilter};
+use crate::model::rescue::{Index, Worth};
+use crate::model::restore::{LeftAlone, Plan};
+
+pub struct FilesRequest {
+    /// One for each path that was typed.
+    pub paths: Vec<PathFilter>,
+    /// A version's number or an anchor, as it was typed.
+    pub at: Option<String>,
+    /// A folder to write to instead, in which nothing is replaced.
+    pub to: Option<PathBuf>,
+}
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FilesReport {
+    pub applied: bool,
+    pub digest: Option<String>,
+    /// From the rescue copies or, with `to`, from anywhere.
+    pub changes: Vec<ChangeReport>,
+    pub left_alone: Vec<LeftAlone>,
+    /// Of the files that anchors hold.
+    pub restores: Vec<RestoreReport>,
+    pub to: Option<String>,
+    pub warnings: Vec<String>,
+    /// Brings back what the rescue copies replaced.
+    pub return_command: Option<String>,
+}
+
+#[derive(Default)]
+struct FilesPlan {
+    vault: Option<Vault>,
+    rescue: Plan,
+    /// The files and databases that `rescue` changes.
+    entries: Vec<String>,
+    covered: Vec<(AnchorId, PathFilter)>,
+    has_database: bool,
+}
+
+impl FilesRequest {
+    fn plan(&self, reader: &Reader) -> Result<FilesPlan> {
+        let (project, mut plan) = (&reader.project, FilesPlan::default());
+        plan.vault = Vault::of(project)?;
+        let all = PathFilter::joined(&self.paths);
+        let now = |vault| index_now(project, vault, &all, reader.history.next_order);
+        let index: Index = plan.vault.as_ref().map(now).transpose()?.unwrap_or_default();
+        let (mut versions, mut seen) = (Vec::new(), HashSet::new());
+        for filter in &self.paths {
+            let chosen = choose(reader, &index, filter, self.at.as_deref())?;
+            versions.extend(chosen.rescued.into_iter().filter(|it| seen.insert(&it.files[0].path)));
+            plan.covered.extend(chosen.covered);
+        }
+        if let Some(vault) = &plan.vault {
+            let root = self.to.as_deref().unwrap_or(project.root());
+            plan.rescue = plan_from_rescue(root, vault, &index, &versions, self.to.is_none())?;
+        }
+        let changed: HashSet<_> =
+            plan.rescue.changes.iter().map(|change| change.path.as_str()).collect();
+        let is_changed = |path: &&String| {
+            ["", "-wal", "-journal"].iter().any(|end| changed.contains(&*format!("{path}{end}")))
+        };
+        plan.entries =
+            versions.iter().map(|it| &it.files[0].path).filter(is_changed).cloned().collect();
+        plan.has_database =
+            plan.entries.iter().any(|path| index.entries[path].worth == Worth::Database);
+        Ok(plan)
+    }
+
+    /// What anchors add to the folder `to`.
+    fn copies(&self, reader: &Reader, plan: &FilesPlan) -> Result<Vec<Change>> {
+        let Some(to) = &self.to else { return Ok(Vec::new()) };
+        let mut taken: HashSet<_> = plan.rescue.changes.iter().map(|it| it.path.clone()).collect();
+        let mut copies = Vec::new();
+        for (id, filter) in &plan.covered {
+            let missing = missing_of(to, &reader.history.snapshot(*id)?, filter, |_| false)?;
+            copies.extend(missing.into_iter().filter(|change| taken.insert(change.path.clone())));
+        }
+        Ok(copies)
+    }
+
+    fn restores(&self, plan: &FilesPlan) -> Vec<RestoreRequest> {
+        let request = |(id, paths): &(AnchorId, PathFilter)| RestoreRequest::Timetravel {
+            anchor: id.to_string(),
+            paths: paths.clone(),
+            chat: false,
+        };
+        plan.covered.iter().filter(|_| self.to.is_none()).map(request).collect()
+    }
+
+    fn foresee(&self, reader: &Reader) -> Result<(FilesReport, FilesPlan)> {
+        let plan = self.plan(reader)?;
+        let foresee = |request: &RestoreRequest| Ok(request.foresee(reader, &[])?.0);
+        let restores: Vec<_> = self.restores(&plan).iter().map(foresee).collect::<Result<_>>()?;
+        let changes = [plan.rescue.changes.clone(), self.copies(reader, &plan)?].concat();
+        let digests: Vec<_> = restores.iter().map(|restore| &restore.digest).collect();
+        let to = self.to.as_ref().map(|folder| folder.to_string_lossy().into_owned());
+        let warning = "A program that has the database open goes on with the old one. Restart it.";
+        let report = FilesReport {
+            digest: Some(confirm::digest(&reader.project, &("recover", &changes, digests, &to))?),
+            changes: ChangeReport::list(&changes),
+            left_alone: plan.rescue.left_alone.clone(),
+            warnings: Vec::from_iter(
+                (plan.has_database && to.is_none()).then(|| warning.to_owned()),
+            ),
+            restores,
+            to,
+            ..FilesReport::default()
+        };
+        Ok((report.without_own_warning(), plan))
+    }
+
+    fn copy_out(&self, reader: &Reader, plan: FilesPlan, to: &Path) -> Result<Plan> {
+        let (copies, progress) = (self.copies(reader, &plan)?, &reader.project.progress);
+        let rescued = plan.vault.map(|vault| copy_out(to, plan.rescue.changes, &vault, progress));
+        let (mut done, more) = (
+            rescued.transpose()?.unwrap_or_default(),
+            copy_out(to, copies, &*reader.objects, progress)?,
+        );
+        done.changes.extend(more.changes);
+        done.left_alone.extend(more.left_alone);
+        Ok(done)
+    }
+
+    /// Also gives the command that takes it back.
+    fn put_back(writer: &mut Writer, plan: FilesPlan) -> Result<(Plan, Option<String>)> {
+        if plan.rescue.changes.is_empty() {
+            return Ok(Default::default());
+        }
+        let (project, vault) = (
+            writer.project.clone(),
+            writer.net.vault().context("The rescue copies cannot be opened")?,
+        );
+        let (cause, order) = (turns::cause_of_changes(&project), writer.history.next_order);
+        let looker = Looker { root: project.root(), vault: &vault, cause, order, now_ns: 0 };
+        let look = looker.keep_before_replacing(&plan.entries)?;
+        let done = writer.restorer().put_back(plan.rescue.changes, Source::RescueCopies)?.plan;
+        // The files are back, and that must be reported whatever becomes of this.
+        looker.note_brought_back(&plan.entries).ok();
+        let replaced = |path: &&String| {
+            done.changes.iter().any(|it| it.before.is_some() && it.path.starts_with(*path))
+        };
+        let replaced: Vec<_> = plan.entries.iter().filter(replaced).cloned().collect();
+        let command = (!replaced.is_empty()).then(|| {
+            command_for(&project, replaced).replacen("recover", &format!("recover --at {look}"), 1)
+        });
+        Ok((done, command))
+    }
+}
+
+impl Destructive for FilesRequest {
+    type Report = FilesReport;
+    const CHANGED: &str = RestoreRequest::CHANGED;
+
+    fn preview(&self, project: &Project, listener: &mut dyn Listener) -> Result<FilesReport> {
+        if project.has_store() && turns::has_stale(project) {
+            catch_up(project, listener)?;
+        }
+        Ok(self.foresee(&Reader::open(project)?)?.0)
+    }
+
+    fn apply(
+        &self,
+        project: &Project,
+        consent: &Consent,
+        listener: &mut dyn Listener,
+    ) -> Result<FilesReport> {
+        write(project, listener, |writer| {
+            consent.overruled.check(project)?;
+            let (mut report, plan) = self.foresee(writer)?;
+            consent.check(|| Ok(report.digest.take().unwrap_or_default()))?;
+            let requests = self.restores(&plan);
+            let (done, return_command) = match &self.to {
+                Some(to) => (self.copy_out(writer, plan, to)?, None),
+                None => Self::put_back(writer, plan)?,
+            };
+            let agreed = Consent { digest: None, overruled: Overruled::All };
+            let restores = requests.iter().map(|request| request.apply_under(writer, &agreed));
+            let report = FilesReport {
+                applied: true,
+                digest: None,
+                changes: ChangeReport::list(&done.changes),
+                left_alone: [report.left_alone, done.left_alone].concat(),
+                restores: restores.collect::<Result<_>>()?,
+                return_command,
+                ..report
+            };
+            Ok(report.without_own_warning())
+        })
+    }
+}
+
+impl FilesReport {
+    /// A restore would advise the very command that is running.
+    fn without_own_warning(mut self) -> Self {
+        for restore in &mut self.restores {
+            restore.warnings.retain(|warning| !warning.contains("fp recover"));
+            restore.left_alone.retain(|path| !self.changes.iter().any(|it| it.path == path.path));
+        }
+        self
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.left_alone.is_empty() && self.restores.iter().all(RestoreReport::is_complete)
+    }
+}
+
+impl Report for FilesReport {
+    fn digest(&self) -> Option<String> {
+        self.digest.clone()
+    }
+
+    fn lines(&self, listed: usize) -> Vec<Line> {
+        let mut lines = Vec::new();
+        if !self.changes.is_empty() || !self.left_alone.is_empty() {
+            let verb = if self.applied { "Recovered" } else { "Recover" };
+            lines.push(Line::plain(match &self.to {
+                Some(to) => format!("{verb} into {to}:"),
+                None => format!("{verb} from the rescue copies:"),
+            }));
+            lines.extend(wording::changes(&self.changes, wording::verbs(self.applied), listed));
+            lines.extend(self.left_alone.iter().map(wording::left_alone));
+        }
+        match &self.return_command {
+            Some(command) => lines.push(Line::plain("To return: ").and(Tone::Strong, command)),
+            None if !self.applied && self.changes.iter().any(|change| change.status != 'A') => {
+                lines.push(Line::plain("What is replaced is kept as a rescue copy."))
+            }
+            None => {}
+        }
+        let restores = self.restores.iter().filter(|it| !it.is_idle() || !it.is_complete());
+        lines.extend(restores.flat_map(|restore| restore.lines(listed)));
+        if lines.is_empty() {
+            lines.push(Line::plain("No file needs to change."));
+        }
+        lines
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.restores
+            .iter()
+            .flat_map(|restore| &restore.warnings)
+            .chain(&self.warnings)
+            .cloned()
+            .collect()
+    }
+
+    fn question(&self) -> Option<Question> {
+        (!self.is_final()).then(|| Question { short: "Recover?", full: "Recover?".to_owned() })
+    }
+
+    fn is_final(&self) -> bool {
+        self.changes.is_empty() && self.restores.iter().all(RestoreReport::is_idle)
+    }
+}

@@ -1,0 +1,67 @@
+//! Destroyed files in a few words, with the command that gets them back.
+
+use std::collections::BTreeMap;
+
+use crate::base::text::{count, inert};
+use crate::engine::Project;
+use crate::model::files::{PathFilter, path};
+use crate::model::rescue::Harm;
+
+const MOST_NAMED: usize = 5;
+
+pub struct Losses {
+    /// "deleted dev.db and cut .env to under half".
+    pub words: String,
+    pub pronoun: &'static str,
+    pub command: String,
+}
+
+/// The command for these paths of the project, as it is typed where fp was started.
+pub(super) fn command_for(project: &Project, paths: impl IntoIterator<Item = String>) -> String {
+    let filter = PathFilter::new(paths);
+    let looks_odd = filter.paths().iter().any(|it| it.starts_with('-') || it.contains(['*', '?']));
+    let typed = if looks_odd { project.as_arguments(&filter) } else { project.as_typed(&filter) };
+    format!("fp recover {}", inert(&typed))
+}
+
+impl Losses {
+    /// `None` if there are none. A folder that is gone speaks for its files.
+    pub fn of<'a>(
+        project: &Project,
+        destroyed: impl Iterator<Item = (&'a str, Harm)>,
+    ) -> Option<Self> {
+        let mut places: BTreeMap<&str, (Harm, Vec<&str>)> = BTreeMap::new();
+        for (file, harm) in destroyed {
+            let gone = path::ancestors(file).find(|above| !project.root().join(above).exists());
+            places.entry(gone.unwrap_or(file)).or_insert((harm, Vec::new())).1.push(file);
+        }
+        let named: Vec<_> = (places.iter().take(MOST_NAMED))
+            .map(|(place, (harm, files))| match files[..] {
+                [file] => (file, *harm, file.to_owned()),
+                _ => (*place, *harm, format!("{place}/ ({})", count(files.len(), "file"))),
+            })
+            .collect();
+        let list = |wanted: Harm| {
+            let names = named.iter().filter(|(_, harm, _)| *harm == wanted).map(|it| it.2.as_str());
+            Some(names.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
+        };
+        let files_from = |start| places.values().skip(start).map(|(_, it)| it.len()).sum::<usize>();
+        let more = Some(files_from(MOST_NAMED)).filter(|more| *more > 0);
+        let parts = [
+            list(Harm::Deleted).map(|names| format!("deleted {names}")),
+            list(Harm::Cut).map(|names| format!("cut {names} to under half")),
+            more.map(|more| format!("destroyed {}", count(more, "more file"))),
+        ];
+        let paths = match more {
+            // The root stands for all that is destroyed.
+            Some(_) => vec![String::new()],
+            None => named.iter().map(|(path, ..)| path.to_string()).collect(),
+        };
+        (!places.is_empty()).then(|| Self {
+            words: inert(&parts.into_iter().flatten().collect::<Vec<_>>().join(" and "))
+                .into_owned(),
+            pronoun: if files_from(0) == 1 { "it" } else { "them" },
+            command: command_for(project, paths),
+        })
+    }
+}

@@ -1,0 +1,277 @@
+//! Keeping a spare current: the store's objects, and one file with all else that a rebuild needs.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::claim::ClaimedSpare;
+use super::links::{Effort, Linker, pack_files};
+use super::record::Spare;
+use crate::base::fail_point;
+use crate::engine::fs::{checksummed, disk, write};
+use crate::engine::project::Project;
+use crate::engine::store::{
+    FileSpec, LockedStore, Objects, Operation, Pack, StoreDir, state_files,
+};
+use crate::model::anchors::History;
+use crate::model::files::Hash;
+
+/// The state that outlasts a command. The rest is cached, or about work that is under way.
+pub(super) const MIRRORED: [&FileSpec; 5] = [
+    state_files::SAFE,
+    state_files::OVERRIDES,
+    state_files::FORGOTTEN,
+    state_files::QUIET_TURNS,
+    state_files::TURNS,
+];
+/// The files in `.fp`, which no anchor holds.
+const SETTINGS: [&str; 2] = ["safe", "ignore"];
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Mirror {
+    /// See [`LockedStore::leave_spare_token`]. 0 while something is missing.
+    pub token: u64,
+    /// `None` until the objects of a first one are there.
+    pub history: Option<MirroredHistory>,
+    /// The JSON of each state file, by its name.
+    pub files: BTreeMap<String, String>,
+    pub settings: BTreeMap<String, String>,
+    pub origin: Option<Origin>,
+}
+
+/// Commits are in hex, and are parsed only when they are needed.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct MirroredHistory {
+    pub sequence: u64,
+    heads: String,
+    current: Option<String>,
+    latest: Option<String>,
+    /// The newest commit, if it is a step on the current anchor.
+    step: Option<String>,
+    pub anchors: usize,
+}
+
+/// Where to get the project's `.git`, which is not kept.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Origin {
+    pub commit: Option<String>,
+    pub branch: Option<String>,
+    pub remote: Option<String>,
+    /// For a linked worktree.
+    pub main_work_tree: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) stamp: Option<u64>,
+}
+
+impl MirroredHistory {
+    fn of(history: &History) -> Self {
+        let hex = |index: usize| history.records[index].commit.to_string();
+        let newest = history.records.len().checked_sub(1);
+        let is_on_current = |&index: &usize| {
+            history.records[index].is_step && history.anchor_under(index) == history.current
+        };
+        Self {
+            sequence: history.sequence,
+            heads: history.heads().iter().map(|head| format!("{head} ")).collect(),
+            current: history.current.map(hex),
+            latest: history.heading.map(hex),
+            step: newest.filter(is_on_current).map(hex),
+            anchors: history.records.iter().filter(|record| !record.is_step).count(),
+        }
+    }
+
+    pub fn operation(&self) -> Operation {
+        Operation {
+            sequence: self.sequence,
+            heads: self.heads.split(' ').filter_map(Hash::from_hex).collect(),
+            current: self.current.as_deref().and_then(Hash::from_hex),
+            latest: self.latest.as_deref().and_then(Hash::from_hex),
+        }
+    }
+
+    pub fn step(&self) -> Option<Hash> {
+        self.step.as_deref().and_then(Hash::from_hex)
+    }
+}
+
+impl Mirror {
+    /// Says whether all could be read. What could not stays as it was.
+    fn take_files(&mut self, project: &Project, dir: &StoreDir) -> bool {
+        let mut is_whole = true;
+        for file in MIRRORED {
+            match dir
+                .state_file(file)
+                .json()
+                .and_then(|json| Ok(json.map(String::from_utf8).transpose()?))
+            {
+                Ok(Some(json)) => drop(self.files.insert(file.name.to_owned(), json)),
+                Ok(None) if file == state_files::OVERRIDES => drop(self.files.remove(file.name)),
+                // fp removes none of the others, so the store may be in the middle of being deleted.
+                Ok(None) => {}
+                Err(_) => is_whole = false,
+            }
+        }
+        for name in SETTINGS {
+            let file = project.root().join(".fp").join(name);
+            match disk::look(&file).map(|found| found.filter(|_| file.is_file())) {
+                Ok(None) => drop(self.settings.remove(name)),
+                _ => self
+                    .settings
+                    .extend(fs::read_to_string(file).map(|text| (name.to_owned(), text))),
+            }
+        }
+        is_whole
+    }
+
+    /// A turn may delete `.git` first, so what was last known stays.
+    fn take_origin(&mut self, project: &Project) {
+        let Some(git) = &project.git else { return };
+        let stamp = Some(git.origin_stamp());
+        if self.origin.as_ref().is_none_or(|origin| origin.stamp != stamp) {
+            let (head, main) = (git.head(), git.main_work_tree());
+            let main_work_tree = main.map(|root| root.to_string_lossy().into_owned());
+            let (commit, branch, remote) = (head.commit, head.branch, git.remote_address());
+            if commit.is_some() || self.origin.as_ref().is_none_or(|known| known.commit.is_none()) {
+                self.origin = Some(Origin { commit, branch, remote, main_work_tree, stamp });
+            }
+        }
+    }
+}
+
+impl Spare {
+    fn mirror_path(&self) -> PathBuf {
+        self.folder().join("state")
+    }
+
+    /// Without one, the history is gathered from the commits.
+    pub(super) fn mirror(&self) -> Result<Option<Mirror>> {
+        checksummed::load(&self.mirror_path())
+    }
+
+    pub fn is_behind(&self) -> bool {
+        self.mirror().is_ok_and(|mirror| mirror.is_some_and(|mirror| mirror.token == 0))
+    }
+
+    /// The slow part of a large copy, which needs only upkeep's lock.
+    pub fn copy_objects_of(&self, dir: &StoreDir) -> Result<()> {
+        let (from, to) = (Objects::at(&dir.git_dir()), self.objects());
+        dir.hand_back(self.root());
+        let mut linker = Linker::new(&from, &to, Effort::Whole);
+        linker.add_missing()?;
+        Ok(linker.sync()?)
+    }
+}
+
+impl ClaimedSpare {
+    /// Gives the spare what this writer has done. Says whether that is all of it.
+    pub fn update(
+        &mut self,
+        project: &Project,
+        store: &LockedStore,
+        history: &History,
+        effort: Effort,
+    ) -> Result<bool> {
+        // A file with a second name is not handed back.
+        store.dir.hand_back(project.root());
+        let added = self.add_objects(store, effort);
+        let has_objects = added.as_ref().is_ok_and(|has| *has);
+        fail_point::pass("linked");
+
+        let mut mirror = self.mirror.clone().unwrap_or_default();
+        let is_known =
+            |known: &MirroredHistory| self.was_current && known.sequence == history.sequence;
+        if has_objects && !mirror.history.as_ref().is_some_and(is_known) {
+            mirror.history = Some(MirroredHistory::of(history));
+        }
+        let has_files = mirror.take_files(project, &store.dir);
+        mirror.take_origin(project);
+        mirror.token = if has_objects && has_files { getrandom::u64()? } else { 0 };
+        store.ensure_still_there()?;
+        // After a power cut that takes it, the commits speak for it.
+        checksummed::save(&self.spare.mirror_path(), &mirror, false)?;
+        self.spare.hand_back();
+        fail_point::pass("mirrored");
+        store.leave_spare_token(mirror.token)?;
+        self.mirror = Some(mirror);
+        added
+    }
+
+    fn add_objects(&self, store: &LockedStore, effort: Effort) -> Result<bool> {
+        let spare = self.spare.objects();
+        let (mut linker, mut packed_meanwhile) =
+            (Linker::new(&store.objects, &spare, effort), Vec::new());
+        for hash in store.objects.touched() {
+            packed_meanwhile.extend((!linker.loose(hash)?).then_some(hash));
+        }
+        if self.was_current {
+            linker.add_missing_packs()?
+        } else {
+            linker.add_missing()?
+        }
+        Ok(!linker.is_behind
+            && packed_meanwhile.into_iter().all(|hash| {
+                spare.has(hash) || !store.objects.has(hash) && store.ensure_still_there().is_ok()
+            }))
+    }
+
+    /// After upkeep: makes the spare's objects the store's. Each of `needed` must be in a file that
+    /// stays, or nothing goes. With `must_purge`, the rest goes even if the spare has no room for the new.
+    pub fn prune(
+        &self,
+        store: &LockedStore,
+        needed: impl Iterator<Item = Hash>,
+        must_purge: bool,
+    ) -> Result<()> {
+        store.dir.hand_back(self.spare.root());
+        let (from, to) = (&*store.objects, self.spare.objects());
+        let (loose, packs) = (from.loose_hashes()?, pack_files(from)?);
+        let mut linker = Linker::new(from, &to, Effort::Whole);
+        let given = (loose.iter().map(|hash| linker.loose(*hash)).collect::<Result<Vec<_>>>())
+            .and_then(|_| packs.iter().try_for_each(|name| linker.pack_file(name).map(drop)))
+            .and_then(|()| Ok(linker.sync()?));
+        let (loose, packs): (HashSet<_>, HashSet<_>) =
+            (loose.into_iter().collect(), packs.into_iter().collect());
+        let holder = if given.is_ok() || !must_purge { given.map(|()| &to)? } else { from };
+        let staying = packs.iter().filter_map(|name| name.strip_suffix(".idx"));
+        let staying =
+            staying.map(|stem| Pack::at(holder.pack_folder().join(stem))).filter(Pack::is_open);
+        let packed: HashSet<_> =
+            staying.flat_map(|pack| pack.contents()).map(|(hash, _)| hash).collect();
+        let stays = |hash: Hash| {
+            packed.contains(&hash) || loose.contains(&hash) && holder.loose_stamp(hash).is_some()
+        };
+        ensure!(needed.into_iter().all(stays), "The store lacks objects that the spare may have");
+
+        self.drop_loose(|hash| !loose.contains(&hash))?;
+        for name in disk::names_in(&to.pack_folder())?.iter().filter(|name| !packs.contains(*name))
+        {
+            fail_point::pass("prune");
+            write::discard(&to.pack_folder().join(name))?;
+        }
+        for name in disk::names_in(to.folder())? {
+            write::discard_temporary(&to.folder().join(&name))?;
+            // Only an empty one goes.
+            fs::remove_dir(to.folder().join(name)).ok();
+        }
+        Ok(write::discard_temporary(&self.spare.folder())?)
+    }
+
+    /// After upkeep that only packed loose objects: drops those that the spare gives back without them.
+    pub fn drop_packed(&self, was_packed: impl Fn(Hash) -> bool) -> Result<()> {
+        let packed: HashSet<_> = self.spare.objects().packed_hashes().into_iter().collect();
+        self.drop_loose(|hash| was_packed(hash) && packed.contains(&hash))
+    }
+
+    fn drop_loose(&self, goes: impl Fn(Hash) -> bool) -> Result<()> {
+        let objects = self.spare.objects();
+        for hash in objects.loose_hashes()?.into_iter().filter(|hash| goes(*hash)) {
+            write::discard(&objects.loose_path(hash))?;
+        }
+        Ok(())
+    }
+}

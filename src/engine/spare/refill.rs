@@ -1,0 +1,94 @@
+//! Giving a store what it has lost, from its spare.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context as _, Result};
+use rayon::prelude::*;
+
+use super::claim::ClaimedSpare;
+use super::links::{Effort, Linker};
+use super::mirror::MIRRORED;
+use super::record::Spare;
+use crate::base::fail_point;
+use crate::engine::store::{Backend, LockedStore, OpLog};
+use crate::model::files::Hash;
+
+impl Spare {
+    /// Whether `store` has the whole history that the spare has.
+    pub(super) fn is_all_in(&self, store: &LockedStore) -> Result<bool> {
+        let heads = match self.mirror()?.and_then(|mirror| mirror.history) {
+            Some(history) => history.operation().heads,
+            None => self.objects().all_commits()?,
+        };
+        Ok(heads.into_iter().all(|head| store.objects.read_any(head).is_some()))
+    }
+}
+
+impl ClaimedSpare {
+    /// Fills a hollow store. Can be run again, since the last step ends its being hollow.
+    pub fn refill(&mut self, store: &LockedStore) -> Result<()> {
+        let (dir, spare) = (&store.dir, self.spare.objects());
+        let mut linker = Linker::new(&spare, &store.objects, Effort::Whole);
+        if self.spare.has_contents() {
+            linker.add_missing().context("Cannot put the store back from its spare")?;
+            linker.sync()?;
+        }
+        store.objects.close();
+        if let Some(history) = self.mirror.as_ref().and_then(|mirror| mirror.history.as_ref()) {
+            let operation = history.operation();
+            OpLog::at(dir).publish(&operation)?;
+            Backend::tidy(dir, &operation.heads)?;
+        }
+        fail_point::pass("refilled");
+        let files = MIRRORED
+            .into_iter()
+            .filter_map(|file| Some((file, self.mirror.as_ref()?.files.get(file.name)?.as_str())));
+        self.was_current = false;
+        dir.fill(files)
+    }
+
+    /// The text of the files in `.fp`, by their names.
+    pub fn settings(&self) -> BTreeMap<String, String> {
+        self.mirror.as_ref().map(|mirror| mirror.settings.clone()).unwrap_or_default()
+    }
+
+    /// Puts back each state file that is damaged or missing. An older version could let a secret in,
+    /// so the spare must be current.
+    pub fn mend_state(&self, store: &LockedStore) -> Result<()> {
+        let Some(mirror) = self.mirror.as_ref().filter(|_| self.was_current) else { return Ok(()) };
+        for file in MIRRORED {
+            let (Some(json), own) = (mirror.files.get(file.name), store.dir.state_file(file))
+            else {
+                continue;
+            };
+            if !own.exists()? || own.is_damaged()? {
+                own.save_json(json.as_bytes())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The spare's heads, if the store's history may have fallen behind them: it `is_rebuilt`, or an
+    /// older backup was copied over it.
+    pub fn newer_heads(&self, sequence: u64, is_rebuilt: bool) -> Vec<Hash> {
+        let history = self.mirror.as_ref().and_then(|mirror| mirror.history.as_ref());
+        let newer = history.filter(|history| is_rebuilt || history.sequence > sequence);
+        newer.map_or(Vec::new(), |history| history.operation().heads)
+    }
+
+    pub fn has_history(&self) -> bool {
+        self.mirror.as_ref().is_some_and(|mirror| mirror.history.is_some())
+    }
+
+    /// Stores again those of `needed` that only the spare can give.
+    pub fn mend_objects(&self, store: &LockedStore, needed: Vec<Hash>) -> Result<()> {
+        let (objects, spare) = (&*store.objects, self.spare.objects());
+        let lost: Vec<_> = needed.into_par_iter().filter(|hash| !objects.has(*hash)).collect();
+        objects.batch(lost.len(), |put| {
+            lost.par_iter().try_for_each(|&hash| {
+                spare.read_any(hash).map_or(Ok(()), |(kind, bytes)| put(kind, hash, &bytes))
+            })
+        })?;
+        store.sync_objects()
+    }
+}

@@ -1,0 +1,153 @@
+//! The safety net as a writer sees it: the spare and the rescue copies. Trouble with them stops
+//! nothing, and is noted for `fp status`.
+
+use anyhow::{Context as _, Result};
+
+use crate::engine::history::{HistoryEditor, Origin, Reachable};
+use crate::engine::project::Project;
+use crate::engine::rescue::{Looked, Looker, Loss, Vault};
+use crate::engine::restore::put_back_settings;
+use crate::engine::spare::{ClaimedSpare, Effort, Spare};
+use crate::engine::store::{LockedStore, state_files};
+use crate::engine::worktree::Scanner;
+use crate::model::anchors::History;
+use crate::model::rescue::Cause;
+use crate::model::scan::Scan;
+
+pub struct Net {
+    spare: Option<ClaimedSpare>,
+    trouble: Option<anyhow::Error>,
+    is_closed: bool,
+}
+
+impl Net {
+    /// Also fills the store if it is hollow, and puts back the state that it has lost.
+    pub fn open(project: &Project, store: &LockedStore) -> Result<Self> {
+        let is_hollow = store.dir.is_hollow()?;
+        let has_lost_contents =
+            is_hollow && store.dir.state_file(state_files::IDENTITY).exists()?;
+        let (mut spare, trouble) = match ClaimedSpare::of(project.root(), store) {
+            Ok(spare) => (spare, None),
+            // Starting anew would pass an empty history off as this spare's.
+            Err(error) if has_lost_contents => {
+                return Err(
+                    error.context("The store has lost its contents, and its spare cannot be read")
+                );
+            }
+            Err(error) => (None, Some(error)),
+        };
+        match &mut spare {
+            Some(claimed) => {
+                if is_hollow {
+                    put_back_settings(project, &claimed.settings())?;
+                    claimed.refill(store)?;
+                    claimed.spare.tell_of_earlier(store).ok();
+                }
+                claimed.mend_state(store)?;
+                store.objects.fall_back_on(claimed.spare.objects(), true);
+            }
+            None if is_hollow => store.dir.fill(std::iter::empty())?,
+            None => {}
+        }
+        Ok(Self { spare, trouble, is_closed: false })
+    }
+
+    pub fn spare(&self) -> Option<&ClaimedSpare> {
+        self.spare.as_ref()
+    }
+
+    pub fn vault(&self) -> Option<Vault> {
+        self.spare.as_ref().map(|claimed| Vault::beside(&claimed.spare.folder()))
+    }
+
+    /// Why there is no spare, although there should be one.
+    pub fn trouble(&self) -> Option<String> {
+        self.trouble.as_ref().map(|error| format!("{error:#}"))
+    }
+
+    /// Whether a spare may be there, although it could not be opened.
+    pub fn may_have_spare(&self, store: &LockedStore) -> bool {
+        let folder = Spare::folder_named_by(&store.dir).ok().flatten();
+        folder.is_some_and(|folder| !matches!(folder.try_exists(), Ok(false)))
+    }
+
+    /// As [`HistoryEditor::repair`], with all that only the spare still has.
+    pub fn repair(&mut self, editor: &mut HistoryEditor<'_>, origin: Origin) -> Result<()> {
+        let Some(spare) = &self.spare else { return editor.repair(origin) };
+        let heads = spare.newer_heads(editor.history.sequence, origin == Origin::Recovery);
+        if heads.is_empty() {
+            editor.repair(origin)?
+        } else {
+            editor.adopt(&heads)?
+        }
+        if spare.has_history() && editor.store.stamps.borrow().is_in_doubt() {
+            // What cannot be mended now is still read from the spare.
+            self.mend_objects(editor.store, editor.history).ok();
+        }
+        Ok(())
+    }
+
+    /// Stores again all that the history needs and only the spare can give.
+    pub fn mend_objects(&self, store: &LockedStore, history: &History) -> Result<()> {
+        let (Some(spare), mut needed) = (&self.spare, Reachable::default()) else { return Ok(()) };
+        needed.add(&store.dir, history)?;
+        spare.mend_objects(store, needed.objects.into_iter().map(|(hash, _)| hash).collect())
+    }
+
+    /// Takes the rescue copies of what `scan` left out.
+    pub fn rescue(
+        &mut self,
+        store: &LockedStore,
+        scanner: &Scanner<'_>,
+        scan: &Scan,
+        cause: Cause,
+        order: u64,
+    ) -> Vec<Loss> {
+        let Some(vault) = self.vault() else { return Vec::new() };
+        let (root, now_ns) = (scanner.project.root(), store.now_ns.get());
+        let looked =
+            Looker { root, vault: &vault, cause, order, now_ns }.look(scanner, &scan.uncovered);
+        let Looked { losses, set_aside, trouble } =
+            looked.unwrap_or_else(|error| Looked { trouble: Some(error), ..Looked::default() });
+        if let Some(folder) = set_aside {
+            let notice = "The index of the rescue copies was damaged. The copies, without their names, are in";
+            store.notices.leave(format!("{notice} {}", folder.display())).ok();
+        }
+        self.trouble = self.trouble.take().or(trouble);
+        losses
+    }
+
+    pub fn close(
+        &mut self,
+        project: &Project,
+        store: &LockedStore,
+        history: &History,
+        effort: Effort,
+    ) {
+        if std::mem::replace(&mut self.is_closed, true) {
+            return;
+        }
+        if store.objects.read_from_spare() > 0 {
+            // Damage seldom stops at what one command has happened to read.
+            self.mend_objects(store, history).ok();
+        }
+        let updated =
+            self.spare.as_mut().map(|spare| spare.update(project, store, history, effort));
+        if let Some(Ok(false)) = updated {
+            store.is_upkeep_due.set(true);
+        }
+        self.trouble = self.trouble.take().or(updated.and_then(Result::err));
+        let note = store.dir.state_file(state_files::SPARE_TROUBLE);
+        self.trouble().map_or_else(|| note.remove(), |reason| note.save_cache(&reason)).ok();
+    }
+
+    /// Deletes the spare and the rescue copies, of a store that is about to go.
+    pub fn delete(&mut self, project: &Project, store: &LockedStore) -> Result<()> {
+        self.is_closed = true;
+        if !self.may_have_spare(store) {
+            return Ok(());
+        }
+        let spare = self.spare.take().map_or_else(|| Spare::of(project), |it| Ok(Some(it.spare)));
+        spare?.map_or(Ok(()), |spare| spare.delete()).context("Cannot delete the spare")
+    }
+}
