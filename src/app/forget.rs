@@ -146,7 +146,7 @@ impl Destructive for ForgetRequest {
         }
         let forgotten = forget_history(&mut writer.editor(), project, &forget, accept)?;
         let goes = |path: &str, version: &Version| is_forgotten(&forget, path, version);
-        let unrescued = writer.net.vault().and_then(|vault| vault.forget(goes).err());
+        let unrescued = writer.net.forget(&writer.store, goes).err();
         drop(writer);
         fail_point::pass("forgotten");
         let mut upkeep = gc::compact(project, &dir, Some(PruneMode::Purge), &forgotten.versions)?;

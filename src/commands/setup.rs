@@ -179,7 +179,7 @@ fn settle_spares(args: &Args, machine: &Machine) -> Result<Option<String>> {
         (true, true) => None,
         (true, false) => Some("No spares or rescue copies are kept outside projects; `fp setup --spare` turns them on.".to_owned()),
         (false, true) => data.spares()?.iter().any(Spare::has_contents).then(|| {
-            format!("The spares and rescue copies, secrets among them, stay. To be rid of them, delete the folder {place}")
+            format!("The spares and rescue copies, secrets among them, stay. To delete them, run `fp setup --remove --no-spare`, or remove the folder {place}")
         }),
         (false, false) => Some(format!(
             "A spare of each project's history, and copies of its secrets, databases and other ignored files, are kept in {place}, for you alone; `fp setup --no-spare` turns that off."

@@ -9,10 +9,12 @@ use crate::base::problem::problem;
 use crate::base::text::inert;
 use crate::engine::Reader;
 use crate::engine::rescue::size_on_disk;
+use crate::engine::worktree::Scanner;
 use crate::model::anchors::{AnchorId, HUMAN};
 use crate::model::diff::Comparison;
 use crate::model::files::{Change, PathFilter, leaf, path};
 use crate::model::rescue::{Cause, Choice, Index, Version, Worth};
+use crate::model::scan::Limits;
 
 /// Beyond this many, the typed path is restored as a whole, since a long filter is slow.
 const MOST_NAMED: usize = 1000;
@@ -42,7 +44,12 @@ pub(super) fn choose<'a>(
         None if filter.paths() == [""] => {
             let entries = index.entries.iter().filter(|(_, entry)| entry.worth != Worth::Log);
             let rescued = entries.filter_map(|(path, entry)| entry.destroyed(size_of(path)));
-            return Ok(Chosen { rescued: rescued.collect(), covered: None });
+            let is_emptied = !Scanner::new(&reader.project)?.has_files(Limits::PROJECT)?;
+            let covered = is_emptied.then(|| last_change(reader, filter)).transpose()?.flatten();
+            return Ok(Chosen {
+                rescued: rescued.collect(),
+                covered: covered.map(|it| (it.before, it.paths)),
+            });
         }
         None => {
             let (mut last, destroyed) = index.before_last_change(filter, size_of);
@@ -99,7 +106,7 @@ fn last_change(reader: &Reader, filter: &PathFilter) -> Result<Option<LastChange
         outermost.sort();
         match outermost.len() {
             0 => None,
-            ..=MOST_NAMED => Some(PathFilter::new(outermost)),
+            1..=MOST_NAMED => Some(PathFilter::new(outermost)),
             _ => Some(filter.clone()),
         }
     };

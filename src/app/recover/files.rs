@@ -252,7 +252,9 @@ impl Report for FilesReport {
         let restores = self.restores.iter().filter(|it| !it.is_idle() || !it.is_complete());
         lines.extend(restores.flat_map(|restore| restore.lines(listed)));
         if lines.is_empty() {
-            lines.push(Line::plain("No file needs to change."));
+            lines.push(Line::plain(
+                "No file needs to change. To take back a whole turn, use `fp timetravel @-`.",
+            ));
         }
         lines
     }

@@ -110,7 +110,12 @@ impl Recoverable {
     /// A project that this finds gone is kept for its days from now.
     pub fn find(project: Option<&Project>) -> Result<Self> {
         let mut projects = Vec::new();
-        for mut spare in DataFolder::of_user()?.recoverable()? {
+        // This project may have been moved here, and its spare learns that from the next write.
+        let own = project.and_then(|project| Spare::of(project).ok()?);
+        let own = own.filter(|spare| spare.record.rebuilding.is_none()).map(|spare| spare.folder());
+        let mut spares = DataFolder::of_user()?.recoverable()?;
+        spares.retain(|spare| Some(spare.folder()) != own);
+        for mut spare in spares {
             note_vanished(&mut spare, Told::No).ok();
             projects.push(VanishedProject::of(&spare));
         }

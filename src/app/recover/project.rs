@@ -87,7 +87,7 @@ impl ProjectRequest {
         let (spare, root) = (self.spare()?, place.root());
         let is_resumed = spare.root() == root && spare.record.rebuilding.is_some();
         let had_files = root.is_dir() && Scanner::new(place)?.has_files(Limits::PROJECT)?;
-        let is_own = is_resumed || spare.root() == root && spare.is_same_folder();
+        let is_own = spare.root() == root;
         if place.store()?.is_some() && !(is_resumed && spare.fate() == Fate::Living)
             || had_files && !is_own
         {
@@ -95,7 +95,7 @@ impl ProjectRequest {
                 true => format!("Rebuild it beside that: {}", spare.recover_command()),
                 false => "Name a folder that is empty or does not exist.".to_owned(),
             };
-            return Err(problem(format!("{} holds another project now.", root.display()), hint));
+            return Err(problem(format!("{} holds another project.", root.display()), hint));
         }
         let (seen, objects, vault) =
             (spare.last_seen()?, spare.objects(), Vault::beside(&spare.folder()));

@@ -22,6 +22,21 @@ pub fn probe_abilities(folder: &Path) -> Abilities {
     Abilities { modes: cfg!(unix) && keeps(0o750) && keeps(0o700), links }
 }
 
+/// Fails if a large copy would leave other programs next to no room on `folder`'s drive.
+pub fn ensure_room(folder: &Path, bytes: u64) -> io::Result<()> {
+    #[cfg(unix)]
+    if bytes > 1 << 20 {
+        let drive = rustix::fs::statvfs(folder)?;
+        let (size, free) = (drive.f_blocks * drive.f_frsize, drive.f_bavail * drive.f_frsize);
+        if size > 0 && free < bytes + (size / 20).min(1 << 30) {
+            return Err(io::Error::new(io::ErrorKind::StorageFull, "its drive is nearly full"));
+        }
+    }
+    #[cfg(not(unix))]
+    let _ = (folder, bytes);
+    Ok(())
+}
+
 /// Removes a file, a link or a whole folder of fp's own; one that is absent is fine.
 pub fn discard(path: &Path) -> io::Result<()> {
     let folder = kind_at(path) == Some(Kind::Folder);

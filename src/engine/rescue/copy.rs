@@ -134,10 +134,10 @@ impl FileSet {
 }
 
 fn failure(error: io::Error) -> LeftOut {
-    if error.kind() == io::ErrorKind::FileTooLarge {
-        LeftOut::TooLarge
-    } else {
-        LeftOut::Unreadable
+    match error.kind() {
+        io::ErrorKind::FileTooLarge => LeftOut::TooLarge,
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => LeftOut::DriveFull,
+        _ => LeftOut::Unreadable,
     }
 }
 
@@ -164,6 +164,7 @@ fn copy_file(root: &Path, path: &str, stat: &Stat, vault: &Vault) -> io::Result<
         }
         return Ok(file);
     }
+    write::ensure_room(&vault.files(), stat.size)?;
     // This clones on Btrfs, XFS, ZFS, APFS and ReFS; on APFS only to a name that is free.
     let copy = tempfile::Builder::new().make_in(vault.files(), |free| {
         fs::copy(root.join(path), free).inspect_err(|_| _ = write::discard(free))

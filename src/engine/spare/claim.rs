@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::data_folder::DataFolder;
 use super::expiry::note_vanished;
 use super::mirror::Mirror;
-use super::record::{Fate, Rebuilding, Record, Spare, Told, id_in};
+use super::record::{Fate, Identity, Rebuilding, Record, Spare, Told, id_in};
 use crate::base::text::quoted_path;
 use crate::engine::fs::disk;
 use crate::engine::store::{LockedStore, StoreDir, state_files};
@@ -26,22 +26,22 @@ impl ClaimedSpare {
     /// `None` if spares are turned off.
     pub fn of(root: &Path, store: &LockedStore) -> Result<Option<Self>> {
         let (data, dir) = (DataFolder::of_user()?, &store.dir);
-        let named = id_in(dir)?;
-        let known = match named {
-            Some(id) => Spare::load(&data, id)?.map(|spare| may_keep(spare, root, store)),
-            None => Some(find_unnamed(&data, root, store)),
+        let identity = Identity::of(dir)?;
+        let spare = match identity.as_ref().map(|identity| identity.id) {
+            Some(id) => match Spare::load(&data, id)? {
+                Some(spare) => may_keep(spare, root, store)?,
+                // Its record is lost, or it was made in another data folder.
+                None => Some(Spare::start(data.clone(), id, root, Some(dir))?),
+            },
+            None => find_unnamed(&data, root, store)?,
         };
-        let spare = match known.transpose()? {
-            Some(Some(spare)) => spare.with_home(root, dir)?,
-            // Its record is lost, or it was made under another home folder.
-            None if let Some(id) = named => Spare::start(data, id, root, Some(dir))?,
-            _ => Spare::start(data, Uuid::new_v4(), root, Some(dir))?,
+        let spare = match spare {
+            Some(spare) => spare.with_home(root, dir)?,
+            None => Spare::start(data, Uuid::new_v4(), root, Some(dir))?,
         };
-        if named != Some(spare.id) {
-            let was_damaged = dir.state_file(state_files::IDENTITY).is_damaged()?;
-            spare.name_in(dir)?;
-            was_damaged.then(|| store.notices.tell_of_damage(state_files::IDENTITY, ""));
-        }
+        let was_damaged = identity.is_none() && dir.state_file(state_files::IDENTITY).exists()?;
+        spare.name_in(dir, identity)?;
+        was_damaged.then(|| store.notices.tell_of_damage(state_files::IDENTITY, ""));
         if spare.data.is_off()? {
             return spare.empty().map(|()| None);
         }
@@ -64,9 +64,12 @@ fn find_unnamed(data: &DataFolder, root: &Path, store: &LockedStore) -> Result<O
     if store.dir.is_hollow()? {
         return Spare::storeless(data, root);
     }
-    // Without times of birth, a new folder can be taken for an old one.
-    let spare = data.spares()?.into_iter().find(|spare| spare.was_made_of(&store.dir));
-    Ok(spare.filter(|spare| spare.is_all_in(store).is_ok_and(|is_in| is_in)))
+    let fits = |spare: &Spare| {
+        let is_here =
+            spare.was_made_of(&store.dir) || spare.root() == root && spare.is_same_folder();
+        is_here && spare.is_all_in(store).is_ok_and(|is_in| is_in)
+    };
+    Ok(data.spares()?.into_iter().find(fits))
 }
 
 impl Spare {
@@ -133,8 +136,30 @@ impl Spare {
         Ok(self)
     }
 
-    fn name_in(&self, dir: &StoreDir) -> Result<()> {
-        dir.state_file(state_files::IDENTITY).save(&self.id.to_string())
+    fn name_in(&self, dir: &StoreDir, before: Option<Identity>) -> Result<()> {
+        let (folder, before) = (self.data.path().as_os_str(), before.filter(|it| it.id == self.id));
+        let mut identity = before.unwrap_or(Identity { id: self.id, data_folders: Vec::new() });
+        if identity.data_folders.iter().any(|known| known == folder) {
+            return Ok(());
+        }
+        identity.data_folders.push(folder.to_owned());
+        dir.state_file(state_files::IDENTITY).save(&identity)
+    }
+
+    /// The store's spares in other data folders, from when it was used with another home or as
+    /// another user.
+    pub fn others_of(dir: &StoreDir) -> Result<Vec<Self>> {
+        let Some(Identity { id, data_folders }) = Identity::of(dir)? else { return Ok(Vec::new()) };
+        let own = DataFolder::of_user().ok().and_then(|own| dunce::canonicalize(own.path()).ok());
+        let mut others = Vec::new();
+        for folder in data_folders.into_iter().map(PathBuf::from) {
+            if own.is_none() || dunce::canonicalize(&folder).ok() != own {
+                others.extend(
+                    Self::load(&DataFolder::at(folder), id)?.filter(|it| it.was_made_of(dir)),
+                );
+            }
+        }
+        Ok(others)
     }
 
     /// Has the next writer at `root` make its store from this spare.
@@ -148,7 +173,7 @@ impl Spare {
         self.record = Record::new(root, Some(&dir))?;
         self.record.rebuilding = rebuilding;
         self.save_record()?;
-        self.name_in(&dir)
+        self.name_in(&dir, Identity::of(&dir)?)
     }
 
     /// A folder beside its root that does not exist, to suggest.

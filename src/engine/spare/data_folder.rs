@@ -20,6 +20,10 @@ impl DataFolder {
         Ok(Self(base.context("The home folder is unknown")?.join(NAME)))
     }
 
+    pub(super) fn at(path: PathBuf) -> Self {
+        Self(path)
+    }
+
     pub fn path(&self) -> &Path {
         &self.0
     }

@@ -108,6 +108,7 @@ impl<'a> Linker<'a> {
             return Ok(());
         };
         self.room = room;
+        write::ensure_room(folder, found.len())?;
         let mut copy = tempfile::NamedTempFile::new_in(folder)?;
         io::copy(&mut source, copy.as_file_mut())?;
         copy.as_file().set_modified(found.modified()?)?;

@@ -67,12 +67,25 @@ pub struct Spare {
     pub record: Record,
 }
 
-/// The spare that a store names, which may be another store's.
-pub(super) fn id_in(dir: &StoreDir) -> Result<Option<Uuid>> {
-    match dir.state_file(state_files::IDENTITY).load::<String>() {
-        Err(error) if error.is::<Damaged>() => Ok(None),
-        text => Ok(text?.and_then(|text| text.parse().ok())),
+/// What a store says of its spare. If the store is a copy, that is another store's.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Identity {
+    pub id: Uuid,
+    /// Each in which it has had one.
+    pub data_folders: Vec<OsString>,
+}
+
+impl Identity {
+    pub fn of(dir: &StoreDir) -> Result<Option<Self>> {
+        match dir.state_file(state_files::IDENTITY).load() {
+            Err(error) if error.is::<Damaged>() => Ok(None),
+            identity => identity,
+        }
     }
+}
+
+pub(super) fn id_in(dir: &StoreDir) -> Result<Option<Uuid>> {
+    Ok(Identity::of(dir)?.map(|identity| identity.id))
 }
 
 impl Record {
@@ -210,6 +223,13 @@ impl Spare {
             fail_point::pass("emptied");
         }
         Ok(())
+    }
+
+    /// Leaves the rescue copies. The next writer that uses this spare fills it again.
+    pub fn drop_history(&self) -> Result<()> {
+        Ok(["state", "objects"]
+            .iter()
+            .try_for_each(|it| write::discard(&self.folder().join(it)))?)
     }
 
     /// The record goes last, so that whatever a kill leaves can still be found.

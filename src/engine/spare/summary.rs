@@ -33,7 +33,8 @@ impl SpareState {
             if DataFolder::of_user()?.is_off()? {
                 return Ok(Self::Off);
             }
-            if let Some(reason) = dir.state_file(state_files::SPARE_TROUBLE).load_cache() {
+            let trouble = dir.state_file(state_files::SPARE_TROUBLE).load_cache::<(String, i64)>();
+            if let Some((reason, _)) = trouble {
                 return Ok(Self::Missing { reason });
             }
             let Some(spare) = Spare::of(project)? else { return Ok(Self::Pending) };

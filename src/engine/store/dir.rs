@@ -231,7 +231,7 @@ impl StoreDir {
         if !is_finished {
             self.create().context("Cannot create the store")?;
         }
-        if disk::look(&self.git_dir())?.is_none() {
+        if disk::look(&self.git_dir().join("objects"))?.is_none() {
             fs::create_dir_all(self.git_dir().join("objects"))?;
             Backend::reset(self)?;
         }

@@ -42,7 +42,7 @@ state_files! {
         "The time at which this folder was made, which shows that no clone shipped it.",
         "It is written again.";
     IDENTITY: "identity", State,
-        "The name of the store's spare.",
+        "The name of the store's spare, and the data folders in which it has had one.",
         "The store takes up the spare that was made of it, or else gets a new one.";
     SAFE: "safe", State,
         "A copy of each `.fp/safe` that applies.",

@@ -3,6 +3,7 @@
 
 use anyhow::{Context as _, Result};
 
+use crate::base::environment::now_ms;
 use crate::engine::history::{HistoryEditor, Origin, Reachable};
 use crate::engine::project::Project;
 use crate::engine::rescue::{Looked, Looker, Loss, Vault};
@@ -11,8 +12,11 @@ use crate::engine::spare::{ClaimedSpare, Effort, Spare};
 use crate::engine::store::{LockedStore, state_files};
 use crate::engine::worktree::Scanner;
 use crate::model::anchors::History;
-use crate::model::rescue::Cause;
+use crate::model::rescue::{Cause, Version};
 use crate::model::scan::Scan;
+
+/// How long after a large copy has failed it is tried again.
+const RETRY_MS: i64 = 10 * 60_000;
 
 pub struct Net {
     spare: Option<ClaimedSpare>,
@@ -131,23 +135,38 @@ impl Net {
             // Damage seldom stops at what one command has happened to read.
             self.mend_objects(store, history).ok();
         }
-        let updated =
-            self.spare.as_mut().map(|spare| spare.update(project, store, history, effort));
-        if let Some(Ok(false)) = updated {
-            store.is_upkeep_due.set(true);
-        }
-        self.trouble = self.trouble.take().or(updated.and_then(Result::err));
         let note = store.dir.state_file(state_files::SPARE_TROUBLE);
-        self.trouble().map_or_else(|| note.remove(), |reason| note.save_cache(&reason)).ok();
+        match self.spare.as_mut().map(|spare| spare.update(project, store, history, effort)) {
+            Some(Err(error)) => self.trouble = Some(error),
+            Some(Ok(false)) => {
+                // Only the background can tell whether the last trouble is over.
+                let last =
+                    note.load_cache::<(String, i64)>().map(|(_, unix_ms)| now_ms() - unix_ms);
+                let is_due = last.is_none_or(|age| !(0..RETRY_MS).contains(&age));
+                return store.is_upkeep_due.update(|was_due| was_due || is_due);
+            }
+            _ => {}
+        }
+        self.trouble().map_or_else(|| note.remove(), |why| note.save_cache(&(why, now_ms()))).ok();
     }
 
-    /// Deletes the spare and the rescue copies, of a store that is about to go.
+    /// Deletes the rescue copies for which `goes` holds. A spare in another data folder cannot be
+    /// pruned, and loses its history until it is next used.
+    pub fn forget(&self, store: &LockedStore, goes: impl Fn(&str, &Version) -> bool) -> Result<()> {
+        self.vault().map(|vault| vault.forget(&goes)).transpose()?;
+        Spare::others_of(&store.dir)?.iter().try_for_each(|other| {
+            other.drop_history()?;
+            Vault::beside(&other.folder()).forget(&goes).map(drop)
+        })
+    }
+
+    /// Deletes the spares and the rescue copies, of a store that is about to go.
     pub fn delete(&mut self, project: &Project, store: &LockedStore) -> Result<()> {
         self.is_closed = true;
-        if !self.may_have_spare(store) {
-            return Ok(());
-        }
-        let spare = self.spare.take().map_or_else(|| Spare::of(project), |it| Ok(Some(it.spare)));
-        spare?.map_or(Ok(()), |spare| spare.delete()).context("Cannot delete the spare")
+        let delete = || {
+            let own = self.may_have_spare(store).then(|| Spare::of(project)).transpose()?.flatten();
+            Spare::others_of(&store.dir)?.iter().chain(&own).try_for_each(Spare::delete)
+        };
+        delete().context("Cannot delete the spare")
     }
 }
