@@ -12,6 +12,7 @@ mod damage;
 mod diff;
 mod export;
 mod faults;
+mod guest;
 mod handoff;
 mod hazards;
 mod hooks;
@@ -22,10 +23,12 @@ mod model;
 mod mounts;
 mod old_stores;
 mod picture;
+mod rescue;
 mod revert;
 mod run;
 mod secrets;
 mod setup;
+mod spare;
 mod state_files;
 mod timetravel;
 mod turns;
@@ -33,6 +36,8 @@ mod turns;
 mod ui;
 mod upkeep;
 mod usage;
+mod vanishing;
+mod worst_moment;
 
 #[test]
 fn no_test_file_is_left_out() {

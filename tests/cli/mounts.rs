@@ -109,3 +109,57 @@ fn modes_and_links_that_a_file_system_cannot_show_have_not_changed() {
         test "$(stat -c %a f) $(readlink link) $(cat f)" = '640 f 2'"#,
     );
 }
+
+#[test]
+#[ignore = "needs root"]
+fn an_unplugged_drive_is_no_vanished_project() {
+    for drive in ["mount -o loop image m", "mount --bind shelf m"] {
+        let said = in_own_mounts(&format!(
+            r#"top=$PWD; truncate -s 64M image; mkfs.ext4 -q image; mkdir m shelf other; {drive}
+            mkdir m/p; echo 1 > m/p/f; fp -C m/p anchor -m A; echo > other/f; fp -C other anchor
+            later() {{ export FP_TEST_NOW=$((FP_TEST_NOW + 40 * 86400000)); fp -C other gc; }}
+            umount m; later; later; fp recover; fp recover m/p --yes && exit 1
+            {drive}; later; rm -r m/p; fp recover m/p --yes; test "$(cat m/p/f)" = 1"#
+        ));
+        assert!(said.contains("m/p (out of reach"), "{said}");
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_full_home_stops_no_anchor_and_keeps_its_last_room() {
+    let said = in_own_mounts(
+        r#"mount -t tmpfs -o size=8M none ~; echo 1 > f; fp anchor -m A
+        head -c 7900000 /dev/urandom > large; fp anchor -m B; fp gc --auto; fp status
+        test "$(df --output=avail ~ | tail -1)" -gt 4000
+        cat /dev/zero > ~/filler || true; echo KEY=1 > .env
+        fp run -- sh -c 'echo 2 > f'; test "$(fp _show @ f)" = 2; fp status
+        rm ~/filler; fp forget --path large --yes; fp status"#,
+    );
+    let states: Vec<_> = said.lines().filter(|line| line.contains("up to date")).collect();
+    assert!(
+        states[0].ends_with("nearly full") && states[1].starts_with("There is no spare"),
+        "{said}"
+    );
+    assert!(states[2].starts_with("Spare: up to date"), "{said}");
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_power_cut_takes_no_rescue_copy() {
+    in_own_mounts(
+        r#"on_a_disk; mkdir ../home; export HOME=$top/m/home; echo > f; seq 999 > .env
+        fp run -- rm .env; cut_power 1; umount "$top/m"; mount --bind "$top/after1" "$top/m"; cd "$top/m/p"
+        fp anchor; fp recover .env --yes; seq 999 | cmp - .env"#,
+    );
+}
+
+#[test]
+#[ignore = "needs root"]
+fn what_root_adds_to_a_users_spare_is_that_users() {
+    in_own_mounts(
+        r#"echo 1 > f; echo KEY=1 > .env; chown -R 65534 . ~
+        fp run -- sh -c 'echo 2 > f'; fp gc; echo 3 > f; fp anchor
+        test -z "$(find ~ .jj ! -user 65534)""#,
+    );
+}

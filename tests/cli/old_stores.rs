@@ -2,7 +2,7 @@
 #![cfg(unix)]
 
 use crate::harness::Sandbox;
-use crate::picture::picture_of;
+use crate::picture::{holds, picture_of};
 
 /// Made by the scripts beside them; never change or remove one.
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/stores");
@@ -51,6 +51,29 @@ fn each_format_opens_whole_with_or_without_its_caches() {
     }
 }
 
+#[test]
+fn a_spare_of_each_format_rebuilds_its_project() {
+    let s = Sandbox::new();
+    std::fs::create_dir_all(s.data_folder()).unwrap();
+    let archive = format!("{FIXTURES}/spare-2.tar.gz");
+    s.run(s.command_with_path("tar").current_dir(s.data_folder()).args([
+        "-xpzf",
+        &archive,
+        "--no-same-owner",
+    ]))
+    .ok();
+    let listing = s.fp(&["recover", "--json"]).json();
+    s.fp(&["recover", listing["projects"][0]["root"].as_str().unwrap(), "--to", ".", "--yes"]).ok();
+    assert_eq!(
+        [s.read("f"), s.read("dev.db-wal"), s.read(".fp/safe")],
+        ["3\n", "log\n", "private\n"]
+    );
+    s.fp(&["recover", ".env", "--yes"]).ok();
+    s.travel("Start");
+    assert_eq!([s.read("f"), s.read(".env")], ["1\n", "KEY=1\n"]);
+    s.assert_sound();
+}
+
 /// Its files are on an old anchor, with one ignored file borrowed and one kept ignored.
 fn assert_state_is_carried_over(s: &Sandbox) {
     s.assert_nothing_to_seal();
@@ -62,6 +85,8 @@ fn assert_state_is_carried_over(s: &Sandbox) {
     assert_eq!([s.read("config"), s.read("data")], ["mine\n", "hunter2\n"]);
     assert!(!s.store_contains("hunter2") && !s.store_contains("to be forgotten"));
     s.assert_sound();
+    let seen = picture_of(&s.path(".jj"), &[".git"]);
+    assert!(!holds(&seen, "What is in data?") && !seen.keys().any(|it| it.contains("objects")));
 }
 
 #[test]
@@ -83,6 +108,8 @@ fn the_migration_from_format_1_can_be_killed_anywhere() {
         let run = s.run(
             s.command(crate::harness::FP).arg("anchor").env("FP_TEST_KILL_AT", point.to_string()),
         );
+        assert!(s.fp(&["log", "--all", "--steps"]).ok().contains("What is in data?"), "{point}");
+        assert_eq!(s.fp(&["diff"]).ok(), "", "{point}");
         assert_state_is_carried_over(&s);
         if run.code == 0 {
             return assert!(point > 5, "{point}");

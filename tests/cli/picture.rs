@@ -129,6 +129,31 @@ impl Sandbox {
         (run.code == 0).then_some(run.stdout)
     }
 
+    /// Runs fp in the folder above the project, which may be gone.
+    pub fn fp_outside(&self, args: &[&str]) -> Run {
+        self.run(self.command(crate::harness::FP).current_dir(&self.top).args(args))
+    }
+
+    /// The names of the folders that `fp recover` lists as vanished.
+    pub fn vanished(&self) -> Vec<String> {
+        let listing = self.fp_outside(&["recover", "--json"]).json();
+        let name = |it: &Value| {
+            Path::new(it["root"].as_str().unwrap()).file_name().unwrap().display().to_string()
+        };
+        listing["projects"].as_array().unwrap().iter().map(name).collect()
+    }
+
+    /// Deletes the project's folder, and has it rebuilt.
+    #[track_caller]
+    pub fn lose_and_recover(&self) {
+        self.remove(&self.project);
+        self.fp_outside(&["recover", "project", "--yes"]).ok();
+    }
+
+    pub fn sh(&self, script: &str) -> String {
+        self.run(self.command_with_path("bash").args(["-ec", script, crate::harness::FP])).ok()
+    }
+
     /// Runs fp with `git` on PATH, which upkeep needs.
     pub fn fp_with_git(&self, args: &[&str]) -> Run {
         self.run(self.command_with_path(crate::harness::FP).args(args))
@@ -153,7 +178,8 @@ impl Sandbox {
 
     /// The objects of every spare, unpacked.
     pub fn spare_objects(&self) -> String {
-        self.git(&["-C", self.top.to_str().unwrap(), "init", "-q", "--bare", "reader"]);
+        let mut git = self.command_with_path("git");
+        self.run(git.current_dir(&self.top).args(["init", "-q", "--bare", "reader"])).ok();
         let read = |spare: &std::path::PathBuf| {
             let mut git = self.command_with_path("git");
             git.current_dir(self.top.join("reader"))

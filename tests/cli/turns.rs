@@ -37,6 +37,34 @@ impl Session<'_> {
         assert_eq!(self.hook_with("post", json!({}), &[]), Value::Null);
     }
 
+    /// What a hook tells the user. The agent is in `folder`, which may be gone.
+    pub fn said_in(&self, folder: &str, phase: &str, prompt: &str) -> String {
+        let mut payload = json!({ "session_id": self.id, "cwd": self.sandbox.path(folder) });
+        payload["prompt"] = json!((phase == "pre").then_some(prompt));
+        let mut command = self.sandbox.command(FP);
+        command.current_dir(&self.sandbox.top).args([
+            "hook",
+            "--speedster",
+            self.slug,
+            "--phase",
+            phase,
+        ]);
+        let said = self.sandbox.run_with_stdin(command, payload.to_string()).ok();
+        let answer = serde_json::from_str::<Value>(&said).unwrap_or_default();
+        answer["systemMessage"].as_str().unwrap_or_default().to_owned()
+    }
+
+    pub fn said(&self, phase: &str) -> String {
+        self.said_in(self.sandbox.project.to_str().unwrap(), phase, "work")
+    }
+
+    /// A turn with one step. Returns what its hooks told the user.
+    pub fn play(&self, work: impl FnOnce()) -> String {
+        let before = self.said("pre");
+        work();
+        [before, self.said("step"), self.said("post")].concat()
+    }
+
     pub fn turn(&self, prompt: &str, path: &str) {
         assert_eq!(self.pre(prompt), Value::Null);
         self.writes(path);

@@ -5,7 +5,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, anyhow};
 use serde::Serialize;
 
 use super::spares_at;
@@ -27,6 +27,8 @@ use crate::engine::{Project, Writer};
 use crate::model::files::{Change, PathFilter, Snapshot};
 use crate::model::restore::{LeftAlone, Plan};
 use crate::model::scan::Limits;
+
+const LAST_STEP: &str = "the files of the last step";
 
 /// The project that it is given is the place to rebuild in.
 pub struct ProjectRequest {
@@ -99,24 +101,30 @@ impl ProjectRequest {
         }
         let (seen, objects, vault) =
             (spare.last_seen()?, spare.objects(), Vault::beside(&spare.folder()));
-        let (index, trouble) = vault
-            .index()
-            .map_or_else(|error| (Default::default(), Some(error)), |index| (index, None));
-        let files = match &seen.at {
-            Some((_, anchor)) => Snapshot::load(&objects, anchor.tree)?,
-            None => Snapshot::empty(&objects, Default::default()),
+        // Damage to one part is no reason to go without the others.
+        let mut damage = Vec::new();
+        let mut note = |what: &str, error: anyhow::Error| {
+            damage.push(LeftAlone::failure(what, format_args!("{error:#}")))
         };
-        let mut versions = Vec::new();
-        for (path, entry) in &index.entries {
-            let is_wanted =
-                root.join(path).symlink_metadata().is_err() && files.has_room_for(path)?;
-            versions.extend(entry.present().filter(|_| is_wanted));
-        }
+        let index =
+            vault.index().map_err(|error| note("the rescue copies", error)).unwrap_or_default();
+        let files = seen.at.as_ref().map(|(_, anchor)| Snapshot::load(&objects, anchor.tree));
+        let files = files.and_then(|files| files.map_err(|error| note(LAST_STEP, error)).ok());
+        let files = files.unwrap_or_else(|| Snapshot::empty(&objects, Default::default()));
+        let is_wanted = |path: &str| {
+            root.join(path).symlink_metadata().is_err() && files.has_room_for(path).unwrap_or(true)
+        };
+        let entries = index.entries.iter().filter(|(path, _)| is_wanted(path));
+        let versions: Vec<_> = entries.filter_map(|(_, entry)| entry.present()).collect();
         let mut rescue = plan_from_rescue(root, &vault, &index, &versions, false)?;
         let rescued: HashSet<_> =
             versions.iter().flat_map(|it| &it.files).map(|it| &*it.path).collect();
         let covered =
-            missing_of(root, &files, &PathFilter::default(), |path| rescued.contains(path))?;
+            missing_of(root, &files, &PathFilter::default(), |path| rescued.contains(path));
+        let covered = covered.map_err(|error| note(LAST_STEP, error)).unwrap_or_default();
+        if seen.at.is_none() && seen.anchors > 0 {
+            note(LAST_STEP, anyhow!("its commit cannot be read"));
+        }
         let made: HashSet<_> = covered.iter().map(|change| &change.path).collect();
         rescue.changes.retain(|change| !made.contains(&change.path));
         let uncopied =
@@ -124,9 +132,7 @@ impl ProjectRequest {
         rescue.left_alone.extend(uncopied.map(|(path, why)| {
             LeftAlone::because(path, &format!("no full copy: {}", why.reason()))
         }));
-        rescue.left_alone.extend(
-            trouble.map(|error| LeftAlone::failure("the rescue copies", format_args!("{error:#}"))),
-        );
+        rescue.left_alone.extend(damage);
         Ok(Rebuild { spare, seen, covered, rescue, had_files: had_files && !is_resumed })
     }
 }

@@ -47,7 +47,8 @@ impl ClaimedSpare {
         }
         let mirror = spare.mirror()?;
         let token = mirror.as_ref().map(|mirror| mirror.token).filter(|token| *token != 0);
-        let was_current = token.is_some() && token == store.spare_token;
+        let was_current =
+            token.is_some() && token == store.spare_token && spare.objects().folder().is_dir();
         Ok(Some(Self { spare, mirror, was_current }))
     }
 }
@@ -127,7 +128,11 @@ impl Spare {
     }
 
     fn with_home(mut self, root: &Path, dir: &StoreDir) -> Result<Self> {
-        if self.root() != root || !self.was_made_of(dir) || self.record.gone_since_ms.is_some() {
+        let is_as_noted = self.root() == root
+            && self.was_made_of(dir)
+            && self.is_same_folder()
+            && self.record.root_mode == disk::mode(&root.metadata()?);
+        if !is_as_noted || self.record.gone_since_ms.is_some() {
             let (new, rebuilding) = (Record::new(root, Some(dir))?, self.record.rebuilding.take());
             self.record = new;
             self.record.rebuilding = rebuilding;

@@ -30,7 +30,8 @@ pub struct Linker<'a> {
     /// How much more may be copied.
     room: u64,
     pub is_behind: bool,
-    pub copies: Vec<PathBuf>,
+    trusts_stamps: bool,
+    copies: Vec<PathBuf>,
 }
 
 /// The data of each pack comes before its index, without which it does not count.
@@ -46,7 +47,12 @@ pub fn pack_files(objects: &Objects) -> io::Result<Vec<String>> {
 impl<'a> Linker<'a> {
     pub fn new(from: &'a Objects, to: &'a Objects, effort: Effort) -> Self {
         let room = if effort == Effort::Quick { QUICK_BYTES } else { u64::MAX };
-        Self { from, to, room, is_behind: false, copies: Vec::new() }
+        Self { from, to, room, is_behind: false, trusts_stamps: true, copies: Vec::new() }
+    }
+
+    /// For damage that leaves a file's size and time as they were.
+    pub fn replacing(self) -> Self {
+        Self { trusts_stamps: false, ..self }
     }
 
     /// Loose objects go first: one that upkeep deletes meanwhile is in a pack by then.
@@ -92,14 +98,18 @@ impl<'a> Linker<'a> {
                 write::make_private_folders(folder)?;
                 return self.link_or_copy(from, to);
             }
-            Err(_) if stamp_of(to).is_some_and(|stamp| Some(stamp) == stamp_of(from)) => {
+            Err(_)
+                if self.trusts_stamps
+                    && stamp_of(to).is_some_and(|stamp| Some(stamp) == stamp_of(from)) =>
+            {
                 return Ok(());
             }
             Err(_) => {}
         }
         if let Ok(link) = tempfile::Builder::new().make_in(folder, |path| fs::hard_link(from, path))
         {
-            return Ok(link.persist(to)?);
+            // Renaming a link over another name of the same file leaves both.
+            return fs::rename(link.path(), to);
         }
         let mut source = File::open(from)?;
         let found = source.metadata()?;

@@ -10,7 +10,7 @@ use super::links::{Effort, Linker};
 use super::mirror::MIRRORED;
 use super::record::Spare;
 use crate::base::fail_point;
-use crate::engine::store::{Backend, LockedStore, OpLog};
+use crate::engine::store::{Backend, LockedStore, OpLog, Pack};
 use crate::model::files::Hash;
 
 impl Spare {
@@ -32,8 +32,10 @@ impl ClaimedSpare {
         if self.spare.has_contents() {
             linker.add_missing().context("Cannot put the store back from its spare")?;
             linker.sync()?;
+            store.objects.close();
+            // A kill may have come between a pack and its index.
+            store.objects.mend_indices();
         }
-        store.objects.close();
         if let Some(history) = self.mirror.as_ref().and_then(|mirror| mirror.history.as_ref()) {
             let operation = history.operation();
             OpLog::at(dir).publish(&operation)?;
@@ -78,6 +80,23 @@ impl ClaimedSpare {
 
     pub fn has_history(&self) -> bool {
         self.mirror.as_ref().is_some_and(|mirror| mirror.history.is_some())
+    }
+
+    /// Replaces each of the store's packs that is damaged, where the spare's is not.
+    pub fn mend_packs(&self, store: &LockedStore) -> Result<()> {
+        let spare = self.spare.objects();
+        for pack in Pack::all_in(&store.objects.pack_folder())?.iter().filter(|it| !it.is_sound()) {
+            let name = pack.stem.file_name().unwrap_or_default().to_string_lossy();
+            if Pack::at(spare.pack_folder().join(&*name)).is_sound() {
+                let mut linker = Linker::new(&spare, &store.objects, Effort::Whole).replacing();
+                for extension in ["pack", "idx"] {
+                    linker.pack_file(&format!("{name}.{extension}"))?;
+                }
+                linker.sync()?;
+            }
+        }
+        store.objects.close();
+        Ok(())
     }
 
     /// Stores again those of `needed` that only the spare can give.

@@ -130,6 +130,13 @@ impl Pack {
         })
     }
 
+    /// Reads all of both files.
+    pub fn is_sound(&self) -> bool {
+        let is_whole =
+            |data: &data::File| data.verify_checksum(&mut Discard, &AtomicBool::new(false)).is_ok();
+        self.has_sound_index() && self.data().is_some_and(is_whole)
+    }
+
     /// Fails unless the whole pack is sound.
     pub fn rebuild_index(&self) -> Result<()> {
         let (data, mut bytes) = (self.data().context("The pack cannot be opened")?, Vec::new());

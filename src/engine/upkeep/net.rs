@@ -94,6 +94,7 @@ impl Net {
     /// Stores again all that the history needs and only the spare can give.
     pub fn mend_objects(&self, store: &LockedStore, history: &History) -> Result<()> {
         let (Some(spare), mut needed) = (&self.spare, Reachable::default()) else { return Ok(()) };
+        spare.mend_packs(store)?;
         needed.add(&store.dir, history)?;
         spare.mend_objects(store, needed.objects.into_iter().map(|(hash, _)| hash).collect())
     }
