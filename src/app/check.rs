@@ -88,8 +88,12 @@ impl StoreReport {
                 file.name, file.if_damaged
             ));
         }
+        self.todo.extend(project.store()?.and_then(|dir| dir.stray()).map(|stray| {
+            format!("{} is not fp's, and `fp forget` does not reach it. Delete it if it is an old store.", stray.display())
+        }));
         if verify {
-            let Verified { damage, unlisted, packs } = query::verify(project, history)?;
+            let Verified { damage, unlisted, packs, not_in_spare } =
+                query::verify(project, history)?;
             let report =
                 |it: Damage| DamageReport { anchor: it.anchor.to_string(), paths: it.paths };
             self.damage = Some(damage.into_iter().map(report).collect());
@@ -101,6 +105,12 @@ impl StoreReport {
                     )
                 },
             ));
+            if not_in_spare > 0 && matches!(self.spare, Some(SpareState::Current { .. })) {
+                self.todo.push(format!(
+                    "The spare has lost {}. `fp gc` mends that.",
+                    count(not_in_spare, "object")
+                ));
+            }
             let mend = |pack: &PathBuf| {
                 format!(
                     "{} or its index cannot be read. `fp gc` mends what it can.",

@@ -15,8 +15,8 @@ use super::{confirm, gc, turns, wording};
 use crate::base::fail_point;
 use crate::base::text::{count, inert};
 use crate::engine::query::{Differ, is_forgotten, preview_forget};
-use crate::engine::spare::Effort;
-use crate::engine::store::PruneMode;
+use crate::engine::spare::{Effort, Spare, WaitingTurns};
+use crate::engine::store::{PruneMode, StoreDir};
 use crate::engine::upkeep::{Upkeep, UpkeepLock, forget_history};
 use crate::engine::{Project, Reader, Writer};
 use crate::model::anchors::{AnchorId, Forget, Forgotten, resolve};
@@ -56,6 +56,14 @@ pub struct ForgetReport {
     /// For a preview: the anchors, newest first.
     #[serde(skip)]
     doomed: Vec<AnchorReport>,
+}
+
+/// Whether fp keeps anything of the project, even without a whole store.
+pub fn is_anything_kept(project: &Project) -> Result<bool> {
+    let waiting = WaitingTurns::of(project.root()).and_then(|waiting| waiting.load());
+    Ok(StoreDir::has_remains(project.root())?
+        || matches!(Spare::of(project), Ok(Some(_)))
+        || matches!(waiting, Ok(Some(_))))
 }
 
 impl ForgetRequest {
@@ -145,7 +153,7 @@ impl Destructive for ForgetRequest {
             return Ok(ForgetReport::new(forget, forgotten, Some(upkeep)));
         }
         let forgotten = forget_history(&mut writer.editor(), project, &forget, accept)?;
-        let goes = |path: &str, version: &Version| is_forgotten(&forget, path, version);
+        let goes = |_: &str, version: &Version| is_forgotten(&forget, version);
         let unrescued = writer.net.forget(&writer.store, goes).err();
         drop(writer);
         fail_point::pass("forgotten");
@@ -156,8 +164,9 @@ impl Destructive for ForgetRequest {
         let in_spare = unrescued.map(|error| format!("{error:#}"));
         let in_spare =
             in_spare.or(writer.net.trouble().filter(|_| writer.net.may_have_spare(&writer.store)));
-        upkeep.not_pruned =
-            upkeep.not_pruned.or(in_spare.map(|why| format!("in the spare: {why}")));
+        let in_spare = in_spare.map(|why| format!("in the spare: {why}"));
+        let stray = dir.stray().map(|stray| format!("{} holds another store", stray.display()));
+        upkeep.not_pruned = upkeep.not_pruned.or(in_spare).or(stray);
         Ok(ForgetReport::new(forget, forgotten, Some(upkeep)))
     }
 }

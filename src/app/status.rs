@@ -17,7 +17,7 @@ use crate::engine::spare::{DataFolder, Spare, SpareState};
 use crate::engine::store::{UpkeepCounters, state_files};
 use crate::engine::worktree::kept_safe_rules;
 use crate::engine::{Project, Reader};
-use crate::model::rescue::LeftOut;
+use crate::model::rescue::{LeftOut, Worth};
 
 #[derive(Debug, Serialize)]
 pub struct Unheld {
@@ -115,7 +115,7 @@ impl Status {
         // What keeps the rescue copies from being read shows in the spare's state.
         let index =
             Vault::of(project).ok().flatten().and_then(|it| it.index().ok()).unwrap_or_default();
-        let left_out = |(path, why): (&String, &LeftOut)| Unheld {
+        let left_out = |(path, (why, _)): (&String, &(LeftOut, u64))| Unheld {
             path: if path.is_empty() { ".".to_owned() } else { path.clone() },
             reason: why.reason(),
         };
@@ -123,7 +123,7 @@ impl Status {
             spare: store.as_ref().map(|dir| SpareState::of(project, dir, &reader.history)),
             rescued: index.entries.values().filter(|entry| entry.present().is_some()).count(),
             not_rescued: index.left_out.iter().map(left_out).collect(),
-            destroyed: destroyed_files(project, &index),
+            destroyed: destroyed_files(project, &index, Worth::Other),
             root: text(project.root().to_owned()),
             store: project.store_path().map(text),
             open_turns: turns::open_turns(project),

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::recover::vanished;
+use super::recover::{self, vanished};
 use super::turns;
 use crate::base::environment::{detach, users_command};
 use crate::base::text::inert;
@@ -45,8 +45,7 @@ pub(super) fn write_with<T>(
     vanished::put_back_for_command(project)?;
     let (mut writer, settled) = Writer::open(project, options)?;
     settled.iter().for_each(|outcome| listener.notify(settled_notice(outcome)));
-    let caught_up =
-        turns::adopt_waiting(&mut writer).and_then(|()| turns::close_stale(&mut writer));
+    let caught_up = take_up_unfinished(&mut writer).and_then(|()| turns::close_stale(&mut writer));
     let result = caught_up.and_then(|()| {
         ensure!(!listener.has_cancelled(), "The call was cancelled.");
         work(&mut writer)
@@ -54,6 +53,12 @@ pub(super) fn write_with<T>(
     writer.store.notices.take().into_iter().for_each(|notice| listener.notify(notice));
     release(writer);
     result
+}
+
+/// What began before the store was there: a rebuild that was cut short, or a turn in an empty folder.
+pub(super) fn take_up_unfinished(writer: &mut Writer) -> Result<()> {
+    recover::finish_rebuild(writer)?;
+    turns::adopt_waiting(writer)
 }
 
 /// Seals the turns that were interrupted, as every write does first.
@@ -74,7 +79,8 @@ pub(super) fn release(mut writer: Writer) {
 
 /// What became of a timetravel or a bisect that had been cut short.
 pub(super) fn settled_notice(outcome: &Outcome) -> String {
-    let mut notice = "A timetravel had been interrupted, and is finished now.".to_owned();
+    let what = if outcome.is_recovery { "A recovery" } else { "A timetravel" };
+    let mut notice = format!("{what} had been interrupted, and is finished now.");
     if let Some(safety) = &outcome.safety {
         notice += &format!(
             " What had been written since is saved: `fp timetravel {}` brings it back.",

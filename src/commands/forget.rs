@@ -7,12 +7,11 @@ use anyhow::Result;
 use super::asking::ConfirmFlags;
 use super::{Globals, asking, completions, gc};
 use crate::app::confirm::{Destructive as _, Overruled, Report as _};
-use crate::app::forget::{ForgetReport, ForgetRequest};
+use crate::app::forget::{ForgetReport, ForgetRequest, is_anything_kept};
 use crate::app::recover;
 use crate::base::environment::now_ms;
 use crate::base::problem::problem;
 use crate::base::text::{inert, quoted_path};
-use crate::engine::spare::Spare;
 use crate::model::anchors::Forget;
 use crate::model::files::PathFilter;
 use crate::terminal::{self, show};
@@ -82,7 +81,7 @@ impl What {
 
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let project = globals.project()?;
-    if !matches!(Spare::of(&project), Ok(Some(_))) {
+    if !is_anything_kept(&project)? {
         project.require_store()?;
     }
     let request = args.what.request(globals.filter(&project, &args.what.path)?)?;

@@ -137,7 +137,7 @@ fn describe(out: &mut dyn Write, status: &Status) -> io::Result<()> {
     }
     for (heading, entries) in [
         (
-            "Still ignored after the timetravel; a line `!PATH` in `.fp/ignore` covers one:",
+            "Still ignored after a restore; a line `!PATH` in `.fp/ignore` covers one:",
             &status.still_ignored,
         ),
         (

@@ -38,6 +38,11 @@ impl Tool for StatusTool {
         let mut status = status::Status::of(&call.project)?;
         status.open_turns.retain(|turn| Some(turn) != call.caller.turn.as_ref());
         let mut report = serde_json::to_value(&status)?;
+        // What is kept outside the project is the person's business.
+        let outside = ["spare", "rescued", "notRescued", "destroyed"];
+        if let Some(fields) = report.as_object_mut() {
+            fields.retain(|key, _| !outside.contains(&&**key));
+        }
         report["yourTurn"] = serde_json::to_value(&call.caller.turn)?;
         if status.current.is_none() {
             report["next"] = "There are no anchors yet. The anchor tool seals the first.".into();

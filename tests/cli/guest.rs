@@ -40,7 +40,18 @@ fn an_empty_folder_stays_empty_and_its_turn_can_be_taken_back() {
 }
 
 #[test]
-fn so_it_does_for_a_command_and_for_an_agent_that_moves_into_its_new_folder() {
+fn its_waiting_prompt_can_be_deleted() {
+    for command in [&["forget", "--all", "--yes"], &["setup", "--no-spare", "--yes"]] {
+        let s = Sandbox::new();
+        claude(&s).said_in(".", "pre", "hunter2");
+        assert!(s.home_contains("hunter2"));
+        s.fp(command).ok();
+        assert!(!s.home_contains("hunter2") && !s.exists(".jj"));
+    }
+}
+
+#[test]
+fn it_stays_empty_for_a_command_and_for_an_agent_that_moves_into_its_new_folder() {
     let s = Sandbox::new();
     s.fp_with_git(&["run", "-m", "scaffold", "sh", "-c", r#"test -z "$(ls -A)" && echo > f"#]).ok();
     assert_eq!(history(&s), ["sh: scaffold: A f"]);

@@ -146,6 +146,17 @@ fn a_full_home_stops_no_anchor_and_keeps_its_last_room() {
 
 #[test]
 #[ignore = "needs root"]
+fn a_full_home_keeps_neither_the_store_nor_the_project_from_coming_back() {
+    in_own_mounts(
+        r#"mount -t tmpfs -o size=1M none ~; echo 1 > f; echo KEY=1 > .env; fp anchor -m A
+        fp run -- sh -c 'cat /dev/zero > ~/filler; rm -r .jj .env; echo 2 > f'
+        fp timetravel @- --yes; fp recover .env --yes; test "$(cat f .env)" = $'1\nKEY=1'
+        cd ..; rm -r project; fp recover project --yes; test "$(cat project/{f,.env})" = $'1\nKEY=1'"#,
+    );
+}
+
+#[test]
+#[ignore = "needs root"]
 fn a_power_cut_takes_no_rescue_copy() {
     in_own_mounts(
         r#"on_a_disk; mkdir ../home; export HOME=$top/m/home; echo > f; seq 999 > .env

@@ -257,7 +257,7 @@ fn what_the_user_lists_is_never_copied() {
     let listed = ".env.bak private/a a.db a.db-wal data/raw/a data/b.db nested/key.pem nested/a.sqlite data/clone/x";
     listed.split(' ').for_each(|path| s.write(path, "hunter2"));
     s.write("data/notes", "precious");
-    claude(&s).play(|| ());
+    claude(&s).play(|| s.remove(".fp"));
     assert!(!s.home_contains("hunter2") && s.home_contains("precious"));
 }
 
@@ -289,9 +289,9 @@ fn large_files_are_copied_up_to_the_limits_and_the_rest_is_named() {
     assert_eq!(status(&s, "notRescued"), left_out);
     s.sh("rm -r huge dev.db videos; echo small > model");
     assert!(
-        claude(&s)
-            .said("post")
-            .contains("deleted huge, of which fp has no full copy (larger than 100 MiB).")
+        claude(&s).said("post").contains(
+            "deleted huge, and fp has no copy of it as it was last (larger than 100 MiB)."
+        )
     );
     recover(&s, &["model"]);
     assert!(s.path("model").metadata().unwrap().len() == 60 * MIB && !s.store_contains("bytes of"));
@@ -312,6 +312,120 @@ fn of_a_folder_with_too_many_files_only_secrets_and_databases_are_copied() {
         );
         assert_eq!(status(&s, "rescued"), 4);
     }
+}
+
+#[test]
+fn emptying_such_a_folder_raises_the_alarm_all_the_same() {
+    let s = scene("data");
+    (0..5100).for_each(|n| s.write(format!("data/{n}"), "image"));
+    let said = claude(&s).play(|| drop(s.sh("rm data/*")));
+    assert!(said.contains("cut data to under half, and fp has no copy"), "{said}");
+}
+
+#[test]
+fn a_file_whose_ignore_file_went_with_it_stays_out_of_the_store() {
+    for named in ["api", "api/config"] {
+        let s = scene("");
+        s.write("api/.gitignore", "config\n");
+        s.write("api/config", "hunter3");
+        claude(&s).play(|| s.remove("api"));
+        recover(&s, &[named]);
+        claude(&s).play(|| s.write("f", "2"));
+        s.travel("@--");
+        assert!(s.read("api/config") == "hunter3" && !s.store_contains("hunter3"), "{named}");
+    }
+}
+
+#[test]
+fn a_printed_command_brings_back_the_version_that_it_speaks_of() {
+    let s = scene("");
+    claude(&s).play(|| s.write(".env", "A"));
+    claude(&s).play(|| s.write(".env", "AB"));
+    let preview = s.fp(&["recover", ".env", "--dry-run"]);
+    assert!(
+        preview.stdout.contains("version 2 of .env: 1 B")
+            && preview.stderr.contains("fp recover --at 1 .env"),
+        "{preview}"
+    );
+    assert_eq!(status(&s, "destroyed")[0]["command"], "fp recover --at 1 .env");
+    assert_eq!(s.fp(&["recover", ".env", "--at", "99", "--yes"]).code, 1);
+    recover(&s, &["--at", "1", ".env"]);
+    assert_eq!(s.read(".env"), "KEY=hunter2\n");
+}
+
+#[test]
+fn a_file_that_had_outgrown_its_copies_gets_the_newest_of_them() {
+    let s = scene("");
+    s.write("a.db", "oldest");
+    claude(&s).play(|| s.write("a.db", "middle"));
+    s.write("a.db", "newest");
+    claude(&s).play(|| ());
+    sparse(&s, "a.db", 101 * MIB);
+    let said = claude(&s).play(|| s.remove("a.db"));
+    assert!(
+        said.contains("no copy of it as it was last") && said.contains("fp recover a.db"),
+        "{said}"
+    );
+    recover(&s, &["a.db", "a.db-wal", "a.db-shm"]);
+    assert_eq!(s.read("a.db"), "newest");
+}
+
+#[test]
+fn the_root_stands_for_what_turns_destroyed_and_not_for_what_the_person_did() {
+    let s = scene("*.csv");
+    (0..30).for_each(|n| s.write(format!("{n}.csv"), n.to_string()));
+    claude(&s).play(|| ());
+    s.sh("rm 0.csv; echo K > .env");
+    assert!(claude(&s).play(|| drop(s.sh("rm *.csv"))).ends_with("To get them back: fp recover ."));
+    recover(&s, &["."]);
+    assert_eq!((s.sh("ls *.csv").lines().count(), s.read(".env")), (29, "K\n".into()));
+}
+
+#[test]
+fn a_rename_or_another_target_is_no_destruction() {
+    let s = scene("");
+    s.symlink("a/long/way/to/it", ".env.test");
+    assert_eq!(claude(&s).play(|| drop(s.sh("mv .env .env.local; ln -sf x .env.test"))), "");
+}
+
+#[test]
+fn a_file_that_is_listed_since_is_neither_copied_nor_replaced() {
+    let s = scene("");
+    claude(&s).play(|| s.write(".env", ""));
+    s.write(".fp/safe", ".env\n");
+    s.write(".env", "hunter3");
+    assert_eq!(s.fp(&["recover", ".env", "--yes"]).code, 1);
+    assert!(s.read(".env") == "hunter3" && !s.home_contains("hunter3"));
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_database_is_known_by_its_bytes_and_measured_with_its_log() {
+    let s = scene("app.data*");
+    let python = |script: &str| {
+        let script = format!(
+            "import os, sqlite3; db = sqlite3.connect('app.data', isolation_level=None); {script}"
+        );
+        s.run(s.command_with_path("python3").args(["-c", &script])).ok()
+    };
+    let leave_open = |rows: u32| {
+        python(&format!(
+            "db.executescript('pragma journal_mode=wal; create table if not exists t(n); delete from t'); db.executemany('insert into t values (zeroblob(999))', [()] * {rows}); os._exit(0)"
+        ))
+    };
+    let count = || python("print(*db.execute('select count(*) from t'))");
+    leave_open(100);
+    assert!(
+        claude(&s).play(|| drop((s.sh("rm app.data*"), leave_open(0)))).contains("cut app.data")
+    );
+    recover(&s, &["app.data"]);
+    assert_eq!(claude(&s).play(|| assert_eq!(count(), "(100,)\n")), "");
+
+    claude(&s).play(|| ());
+    claude(&s).play(|| drop(python("db.executescript('delete from t; vacuum')")));
+    leave_open(1);
+    recover(&s, &["app.data"]);
+    assert_eq!(count(), "(100,)\n");
 }
 
 #[test]

@@ -75,16 +75,48 @@ fn a_moved_project_keeps_it_and_a_copy_gets_its_own() {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[test]
-fn a_move_to_another_drive_keeps_it_but_an_older_copy_does_not_get_it() {
-    let s = three_turns();
-    s.sh("cp -a ../project ../older");
+fn a_move_to_another_drive_keeps_it_but_no_copy_of_a_vanished_project_gets_it() {
+    let (s, drive) = (three_turns(), tempfile::tempdir_in("/dev/shm").unwrap());
+    let [older, moved] =
+        ["older", "moved"].map(|name| format!("{}/{name}", drive.path().display()));
+    s.sh(&format!("cp -a . {older}"));
     s.turn("4", "f", "4");
-    s.sh("cp -a ../project ../same; rm -r ../project");
-    s.fp_outside(&["-C", "older", "anchor"]).ok();
+    s.sh(&format!("cp -a . ../copy; mv ../project {moved}"));
+    for copy in [&older, "copy"] {
+        s.fp_outside(&["-C", copy, "forget", "--all", "--yes"]).ok();
+        assert_eq!(s.vanished(), ["project"]);
+    }
+    s.fp_outside(&["-C", &moved, "anchor"]).ok();
+    assert_eq!((s.vanished().len(), s.spares().len()), (0, 1));
+}
+
+#[test]
+fn an_older_backup_in_the_projects_place_does_not_hide_the_newer_work() {
+    let s = three_turns();
+    s.sh("cp -a . ../backup");
+    s.turn("4", "f", "4");
+    s.sh("cd ..; rm -r project; mv backup project");
     assert_eq!(s.vanished(), ["project"]);
-    s.fp_outside(&["-C", "same", "anchor"]).ok();
-    assert_eq!((s.vanished().len(), s.spares().len()), (0, 2));
+    assert!(claude(&s).play(|| ()).contains("To get them back"));
+    s.fp(&["recover", ".", "--to", "../newer", "--yes"]).ok();
+    assert_eq!(s.read("../newer/f"), "4");
+}
+
+#[test]
+fn what_it_has_lost_is_found_by_verify() {
+    let s = three_turns();
+    let tree = s
+        .store_git(&["rev-parse", &(s.store_git(&["log", "--all", "--grep=^3$", "--format=%H"]) + ":dir")]);
+    s.remove(s.spares()[0].join("objects").join(&tree[..2]).join(&tree[2..]));
+    assert_eq!(s.verified()["todo"], json!(["The spare has lost 1 object. `fp gc` mends that."]));
+    s.remove(&s.project);
+    let run = s.fp_outside(&["recover", "project", "--yes"]);
+    assert!(
+        run.code == 1 && run.stdout.contains("not restored  dir") && s.read("f") == "3",
+        "{run}"
+    );
 }
 
 #[test]
@@ -107,6 +139,7 @@ fn a_damaged_store_mends_itself() {
         "rm -r store/.git/objects/* store/.git/fp/history op_heads/heads store/.git/refs",
         "rm -r store",
         "rm -r fp",
+        "rm -r fp/identity store/.git/objects",
         "rm -r store/.git/fp",
     ] {
         let s = three_turns();

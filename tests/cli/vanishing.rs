@@ -48,6 +48,7 @@ fn the_folder_comes_back_at_its_last_step() {
           3 files and 1 folder, and the history of 3 anchors
         From the rescue copies, as they were at the last prompt or stop:
           created  .env
+        That was in the middle of a turn. For the files as they were before it: fp timetravel @-
         `.git` was not kept. It was on main at COMMIT. Commits that were never pushed are gone, but their files are here.
         To fetch it again, leaving the files as they are:
           cd $SANDBOX/project
@@ -199,4 +200,60 @@ fn it_works_from_the_folder_that_was_deleted() {
     let said = s.sh(r#"rm -rf "$PWD"; "$0" log 2>&1 || "$0" recover . --yes"#);
     assert!(said.contains("To get them back: fp recover $SANDBOX/project\n"), "{said}");
     assert_eq!(s.read("src/f"), "2");
+}
+
+#[test]
+fn a_project_that_a_turn_moves_aside_keeps_its_spare() {
+    let s = scene();
+    let own = s.spares();
+    claude(&s).said("pre");
+    s.sh("cd ..; mv project project.old; mkdir project; echo new > project/f");
+    assert_eq!([claude(&s).said("step"), claude(&s).said("post")], [""; 2]);
+    s.fp(&["forget", "--all", "--yes"]).ok();
+    assert_eq!((s.spares(), s.vanished()), (own, vec![]));
+    assert!(s.fp(&["status", "--all"]).ok().contains("project.old"));
+}
+
+#[test]
+fn a_new_project_in_the_same_session_inherits_nothing() {
+    let s = scene();
+    claude(&s).said("pre");
+    s.remove(&s.project);
+    claude(&s).said("post");
+    std::fs::create_dir(&s.project).unwrap();
+    claude(&s).said_in(".", "pre", "a new app");
+    s.write("new", "");
+    claude(&s).said("step");
+    claude(&s).said("post");
+    assert_eq!(
+        (history(&s), s.vanished()),
+        (vec!["claude-code: a new app: A new".into()], vec!["project".into()])
+    );
+}
+
+#[test]
+fn a_link_to_the_deleted_folder_still_leads_to_its_spare() {
+    let s = scene();
+    s.symlink(&s.project, "../link");
+    claude(&s).said_in("../link", "pre", "work");
+    s.remove(&s.project);
+    assert!(
+        claude(&s)
+            .said_in(s.top.join("link/src").to_str().unwrap(), "post", "")
+            .contains("fp recover")
+    );
+    s.fp_outside(&["recover", "link", "--yes"]).ok();
+    assert_eq!(s.read("src/f"), "2");
+}
+
+#[test]
+fn a_store_that_is_moved_away_and_back_into_its_successor_is_named() {
+    let s = scene();
+    claude(&s).said("pre");
+    s.rename(".jj", "../aside");
+    claude(&s).said("step");
+    s.sh("mv ../aside .jj");
+    claude(&s).said("post");
+    let run = s.fp(&["forget", "--path", "src", "--yes"]);
+    assert!(run.code == 1 && run.stderr.contains(".jj/aside holds another store"), "{run}");
 }

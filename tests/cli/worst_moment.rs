@@ -102,6 +102,20 @@ fn recovering_a_project() {
 }
 
 #[test]
+fn a_prompt_finishes_the_recovery_of_a_project_before_it_seals() {
+    let delete = |s: &Sandbox| (s.picture(), s.remove(&s.project)).0;
+    kill_everywhere(delete, &["recover", "project", "--yes"], |s, before| {
+        let said = claude(s).play(|| ());
+        if !s.vanished().is_empty() {
+            assert!(s.picture().is_empty() && said.contains("fp recover"), "{said}");
+            s.fp_outside(&["recover", "project", "--yes"]).ok();
+        }
+        assert_whole(s, &before);
+        assert_eq!(s.anchor_ids().len(), 2);
+    });
+}
+
+#[test]
 fn recovering_files() {
     let destroy = |s: &Sandbox| {
         let before = s.picture();
@@ -149,8 +163,7 @@ fn forgetting_everything() {
         |_| (),
         &["-C", "project", "forget", "--all", "--yes"],
         |s, ()| {
-            s.fp(&["anchor"]).ok();
-            s.fp(&["forget", "--all", "--yes"]).ok();
+            s.exists(".jj").then(|| s.fp(&["forget", "--all", "--yes"]).ok());
             assert!(!s.exists(".jj") && !s.exists(".fp") && s.spares().is_empty());
             assert!(!holds(&picture_of(&s.home, &[]), "hunter2"));
         },

@@ -13,7 +13,7 @@ use anyhow::Result;
 use self::failure_log::FailureLog;
 use self::routing::{Arrival, Recipient};
 use super::recover::vanished::{self, Attended};
-use super::writing::{release, settled_notice};
+use super::writing::{release, settled_notice, take_up_unfinished};
 use super::{titler, turns};
 use crate::agents::machine::Machine;
 use crate::agents::protocol::{HookAnswer, HookCall};
@@ -137,7 +137,7 @@ fn seal(project: &Project, event: &Event, answer: &mut HookAnswer) -> Result<()>
         Err(error) => return Err(error),
         Ok((mut writer, settled)) => {
             settled.iter().for_each(|it| answer.warn(&format!("fp: {}", settled_notice(it))));
-            turns::adopt_waiting(&mut writer)?;
+            take_up_unfinished(&mut writer)?;
             let mut outcome = turns::handle(&mut writer, event)?;
             if event.kind.is_answered_aloud() {
                 outcome.warnings.extend(writer.store.notices.take());

@@ -43,13 +43,15 @@ pub(super) fn choose<'a>(
         Some(at) => choose_at(reader, index, filter, at)?,
         None if filter.paths() == [""] => {
             let entries = index.entries.iter().filter(|(_, entry)| entry.worth != Worth::Log);
-            let rescued = entries.filter_map(|(path, entry)| entry.destroyed(size_of(path)));
+            let rescued =
+                entries.filter_map(|(path, entry)| entry.safe_to_bring_back(size_of(path)));
+            // What the person has deleted comes back only if no turn has destroyed anything.
+            let (by_turns, others): (Vec<_>, Vec<_>) =
+                rescued.partition(|it| it.was_destroyed_by_a_turn());
+            let rescued = if by_turns.is_empty() { others } else { by_turns };
             let is_emptied = !Scanner::new(&reader.project)?.has_files(Limits::PROJECT)?;
             let covered = is_emptied.then(|| last_change(reader, filter)).transpose()?.flatten();
-            return Ok(Chosen {
-                rescued: rescued.collect(),
-                covered: covered.map(|it| (it.before, it.paths)),
-            });
+            return Ok(Chosen { rescued, covered: covered.map(|it| (it.before, it.paths)) });
         }
         None => {
             let (mut last, destroyed) = index.before_last_change(filter, size_of);
@@ -81,6 +83,7 @@ fn choose_at<'a>(
 ) -> Result<Chosen<'a>> {
     let anchor = || reader.history.anchor(reader.resolve(at)?);
     let (choice, covered) = match at.parse() {
+        Ok(look) if look > index.looks => return Ok(Chosen::default()),
         Ok(look) => (Choice::Look(look), None),
         Err(_) => {
             let anchor = anchor()?;
@@ -138,7 +141,7 @@ fn nothing_of(reader: &Reader, index: &Index, filter: &PathFilter) -> anyhow::Er
         filter.matches(path) || filter.named().any(|named| path::is_within(named, path))
     });
     let hint = match left_out {
-        Some((path, why)) => format!("{} got no rescue copy: {}.", inert(path), why.reason()),
+        Some((path, (why, _))) => format!("{} got no rescue copy: {}.", inert(path), why.reason()),
         None if index.matching(filter).next().is_some() => {
             format!("To see the versions that it has: fp recover --list {typed}")
         }

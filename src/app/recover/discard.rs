@@ -74,8 +74,9 @@ impl Report for DiscardReport {
         let line = |it: &VanishedProject| {
             let (anchors, size) = (count(it.anchors, "anchor"), ByteSize(it.bytes));
             Line::plain(format!(
-                "{verb} the spare of {}, with {anchors} and any rescue copies ({size}).",
-                it.root
+                "{verb} the spare of {} ({}), with {anchors} and any rescue copies ({size}).",
+                it.root,
+                it.state.words(it.worktree)
             ))
         };
         self.projects.iter().map(line).collect()

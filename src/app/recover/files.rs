@@ -4,25 +4,34 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
+use bytesize::ByteSize;
 use serde::Serialize;
 
 use super::choice::choose;
 use super::listing::index_now;
-use super::losses::command_for;
+use super::losses::command_at;
 use crate::app::anchors::ChangeReport;
 use crate::app::confirm::{self, Consent, Destructive, Overruled, Question, Report};
 use crate::app::restore::{RestoreReport, RestoreRequest};
 use crate::app::turns;
 use crate::app::wording::{self, Line, Tone};
 use crate::app::writing::{Listener, catch_up, write};
-use crate::engine::query::{missing_of, plan_from_rescue};
-use crate::engine::rescue::{Looker, Vault};
+use crate::base::environment::now_ms;
+use crate::base::text::age;
+use crate::engine::query::{IS_THERE, missing_of, plan_from_rescue};
+use crate::engine::rescue::{Looker, Vault, lists_in_force};
 use crate::engine::restore::{Source, copy_out};
+use crate::engine::worktree::Scanner;
 use crate::engine::{Project, Reader, Writer};
 use crate::model::anchors::AnchorId;
 use crate::model::files::{Change, PathFilter};
-use crate::model::rescue::{Index, Worth};
+use crate::model::rescue::{Index, Version, Worth, journals_of};
 use crate::model::restore::{LeftAlone, Plan};
+
+const IS_LISTED: &str =
+    "you have listed it in `.fp`, so what is there cannot be kept; move that away, or use `--to`";
+/// Of more files than this, the versions are not spelled out.
+const MOST_DESCRIBED: usize = 5;
 
 pub struct FilesRequest {
     /// One for each path that was typed.
@@ -41,6 +50,8 @@ pub struct FilesReport {
     /// From the rescue copies or, with `to`, from anywhere.
     pub changes: Vec<ChangeReport>,
     pub left_alone: Vec<LeftAlone>,
+    #[serde(skip)]
+    versions: Vec<String>,
     /// Of the files that anchors hold.
     pub restores: Vec<RestoreReport>,
     pub to: Option<String>,
@@ -56,7 +67,9 @@ struct FilesPlan {
     /// The files and databases that `rescue` changes.
     entries: Vec<String>,
     covered: Vec<(AnchorId, PathFilter)>,
-    has_database: bool,
+    /// Which version each of them gets.
+    versions: Vec<String>,
+    warnings: Vec<String>,
 }
 
 impl FilesRequest {
@@ -74,18 +87,51 @@ impl FilesRequest {
         }
         if let Some(vault) = &plan.vault {
             let root = self.to.as_deref().unwrap_or(project.root());
-            plan.rescue = plan_from_rescue(root, vault, &index, &versions, self.to.is_none())?;
+            let lists = lists_in_force(&Scanner::new(project)?, &mut index.clone())?;
+            let why_it_stays = |path: &str| {
+                self.to.as_ref().map(|_| IS_THERE).or(lists.names(path, false).then_some(IS_LISTED))
+            };
+            plan.rescue = plan_from_rescue(root, vault, &index, &versions, why_it_stays)?;
         }
         let changed: HashSet<_> =
             plan.rescue.changes.iter().map(|change| change.path.as_str()).collect();
-        let is_changed = |path: &&String| {
-            ["", "-wal", "-journal"].iter().any(|end| changed.contains(&*format!("{path}{end}")))
+        let is_changed = |version: &&Version| {
+            let path = &version.files[0].path;
+            journals_of(path).iter().chain([path]).any(|it| changed.contains(it.as_str()))
         };
-        plan.entries =
-            versions.iter().map(|it| &it.files[0].path).filter(is_changed).cloned().collect();
-        plan.has_database =
-            plan.entries.iter().any(|path| index.entries[path].worth == Worth::Database);
+        let is_few = versions.len() <= MOST_DESCRIBED;
+        for version in versions.into_iter().filter(is_changed) {
+            let path = &version.files[0].path;
+            plan.entries.push(path.clone());
+            if is_few {
+                let (size, age) = (ByteSize(version.size), age(version.unix_ms, now_ms()));
+                plan.versions.push(format!(
+                    "That is version {} of {path}: {size}, copied {age}.",
+                    version.look
+                ));
+            }
+            plan.warnings.extend(self.warning(project, &index, version));
+        }
+        plan.warnings.dedup();
+        plan.warnings.truncate(MOST_DESCRIBED);
         Ok(plan)
+    }
+
+    fn warning(&self, project: &Project, index: &Index, version: &Version) -> Option<String> {
+        let path = &version.files[0].path;
+        let entry = &index.entries[path];
+        let fuller = entry
+            .destroyed(Some(version.size))
+            .filter(|it| self.at.is_none() && it.look < version.look);
+        if let Some(fuller) = fuller {
+            let (size, command) =
+                (ByteSize(fuller.size), command_at(project, [path.clone()], fuller.look));
+            return Some(format!(
+                "{path} had been cut short before that. For the {size} that it had: {command}"
+            ));
+        }
+        let warning = "A program that has the database open goes on with the old one. Restart it.";
+        (entry.worth == Worth::Database && self.to.is_none()).then(|| warning.to_owned())
     }
 
     /// What anchors add to the folder `to`.
@@ -116,14 +162,12 @@ impl FilesRequest {
         let changes = [plan.rescue.changes.clone(), self.copies(reader, &plan)?].concat();
         let digests: Vec<_> = restores.iter().map(|restore| &restore.digest).collect();
         let to = self.to.as_ref().map(|folder| folder.to_string_lossy().into_owned());
-        let warning = "A program that has the database open goes on with the old one. Restart it.";
         let report = FilesReport {
             digest: Some(confirm::digest(&reader.project, &("recover", &changes, digests, &to))?),
             changes: ChangeReport::list(&changes),
             left_alone: plan.rescue.left_alone.clone(),
-            warnings: Vec::from_iter(
-                (plan.has_database && to.is_none()).then(|| warning.to_owned()),
-            ),
+            warnings: plan.warnings.clone(),
+            versions: plan.versions.clone(),
             restores,
             to,
             ..FilesReport::default()
@@ -162,9 +206,7 @@ impl FilesRequest {
             done.changes.iter().any(|it| it.before.is_some() && it.path.starts_with(*path))
         };
         let replaced: Vec<_> = plan.entries.iter().filter(replaced).cloned().collect();
-        let command = (!replaced.is_empty()).then(|| {
-            command_for(&project, replaced).replacen("recover", &format!("recover --at {look}"), 1)
-        });
+        let command = (!replaced.is_empty()).then(|| command_at(&project, replaced, look));
         Ok((done, command))
     }
 }
@@ -234,13 +276,15 @@ impl Report for FilesReport {
     fn lines(&self, listed: usize) -> Vec<Line> {
         let mut lines = Vec::new();
         if !self.changes.is_empty() || !self.left_alone.is_empty() {
-            let verb = if self.applied { "Recovered" } else { "Recover" };
+            let verb =
+                if self.applied && !self.changes.is_empty() { "Recovered" } else { "Recover" };
             lines.push(Line::plain(match &self.to {
                 Some(to) => format!("{verb} into {to}:"),
                 None => format!("{verb} from the rescue copies:"),
             }));
             lines.extend(wording::changes(&self.changes, wording::verbs(self.applied), listed));
             lines.extend(self.left_alone.iter().map(wording::left_alone));
+            lines.extend(self.versions.iter().map(|it| Line::default().and(Tone::Muted, it)));
         }
         match &self.return_command {
             Some(command) => lines.push(Line::plain("To return: ").and(Tone::Strong, command)),

@@ -121,8 +121,9 @@ impl Recoverable {
         }
         projects.sort_by_key(|project| std::cmp::Reverse(project.unix_ms));
         let index = project.map(Vault::of).transpose()?.flatten().map(|vault| vault.index());
-        let files =
-            project.zip(index.transpose()?).map(|(project, it)| destroyed_files(project, &it));
+        let files = project
+            .zip(index.transpose()?)
+            .map(|(project, it)| destroyed_files(project, &it, Worth::Log));
         Ok(Self { projects, files: files.unwrap_or_default() })
     }
 }
@@ -131,8 +132,9 @@ fn speedster_of(cause: &Cause) -> Option<String> {
     if let Cause::Turn { speedster, .. } = cause { Some(speedster.clone()) } else { None }
 }
 
-pub fn destroyed_files(project: &Project, index: &Index) -> Vec<DestroyedFile> {
-    let entries = index.entries.iter().filter(|(_, entry)| entry.worth != Worth::Log);
+/// Down to the worth `least`.
+pub fn destroyed_files(project: &Project, index: &Index, least: Worth) -> Vec<DestroyedFile> {
+    let entries = index.entries.iter().filter(|(_, entry)| entry.worth <= least);
     let destroyed = entries.filter_map(|(path, entry)| {
         let size = size_on_disk(project.root(), path);
         let version = entry.destroyed(size)?;
@@ -142,8 +144,8 @@ pub fn destroyed_files(project: &Project, index: &Index) -> Vec<DestroyedFile> {
             harm: version.harm_at(size)?,
             speedster: moment.and_then(|moment| speedster_of(&moment.cause)),
             unix_ms: moment.map(|moment| moment.unix_ms),
-            bytes: version.bytes(),
-            command: command_for(project, [path.clone()]),
+            bytes: version.size,
+            command: command_for(project, entry, version, size),
         })
     });
     destroyed.collect()
@@ -170,7 +172,7 @@ pub fn versions(project: &Project, filter: &PathFilter) -> Result<Vec<VersionRep
             path: version.files[0].path.clone(),
             number: version.look,
             unix_ms: version.unix_ms,
-            bytes: version.bytes(),
+            bytes: version.size,
             ended_by: cause.map(|cause| match cause {
                 Cause::Turn { .. } => "turn",
                 Cause::Person => "person",

@@ -3,9 +3,11 @@
 mod choice;
 mod discard;
 mod files;
+mod git_advice;
 mod listing;
 mod losses;
 mod project;
+mod rebuild;
 pub mod vanished;
 
 use std::path::{Path, PathBuf};
@@ -17,12 +19,14 @@ pub use self::files::FilesRequest;
 pub use self::listing::{
     DestroyedFile, Recoverable, VanishedProject, VersionReport, destroyed_files, versions,
 };
-pub use self::losses::Losses;
+pub use self::losses::{Losses, command_for};
 pub use self::project::ProjectRequest;
+pub(super) use self::rebuild::finish_rebuild;
 use crate::base::problem::problem;
 use crate::engine::rescue::Vault;
 use crate::engine::spare::{DataFolder, Spare};
 use crate::engine::{Project, real_path};
+use crate::model::rescue::Worth;
 
 /// The spares of the vanished projects that were at this real path, the newest first.
 pub fn spares_at(root: &Path) -> Result<Vec<Spare>> {
@@ -44,7 +48,7 @@ pub fn spares_at(root: &Path) -> Result<Vec<Spare>> {
 pub fn has_destroyed_files(root: &Path) -> bool {
     let destroyed = |project: Project| {
         let spare = Spare::of(&project).ok()?.filter(|spare| spare.record.rebuilding.is_none())?;
-        Some(destroyed_files(&project, &Vault::beside(&spare.folder()).index().ok()?))
+        Some(destroyed_files(&project, &Vault::beside(&spare.folder()).index().ok()?, Worth::Other))
     };
     Project::at(root).ok().and_then(destroyed).is_some_and(|files| !files.is_empty())
 }

@@ -1,34 +1,27 @@
-//! Rebuilding a vanished project from its spare: the preview, and doing it.
-//!
-//! It only adds what the folder lacks, so it replaces nothing and can be run again.
+//! `fp recover` for a vanished project: where it may go, the preview, and doing it.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result};
 use serde::Serialize;
 
+use super::git_advice::git_advice;
+use super::rebuild::Rebuild;
 use super::spares_at;
 use crate::app::anchors::ChangeReport;
 use crate::app::confirm::{self, Consent, Destructive, Question, Report};
-use crate::app::turns;
-use crate::app::wording::{self, Line, Tone};
+use crate::app::wording::{self, Line};
 use crate::app::writing::{Listener, release};
 use crate::base::environment::now_ms;
-use crate::base::fail_point;
 use crate::base::problem::problem;
-use crate::base::text::{age, count, quoted_path, short_sha};
-use crate::engine::query::{missing_of, plan_from_rescue};
-use crate::engine::rescue::Vault;
-use crate::engine::restore::{Source, make_root_with_mode};
-use crate::engine::spare::{Effort, Fate, LastSeen, Origin, Rebuilding, Spare};
+use crate::base::text::{age, count};
+use crate::engine::restore::make_root_like;
+use crate::engine::spare::{Fate, Origin, Rebuilding, Spare};
 use crate::engine::worktree::Scanner;
 use crate::engine::{Project, Writer};
-use crate::model::files::{Change, PathFilter, Snapshot};
-use crate::model::restore::{LeftAlone, Plan};
+use crate::model::anchors::Anchor;
+use crate::model::restore::LeftAlone;
 use crate::model::scan::Limits;
-
-const LAST_STEP: &str = "the files of the last step";
 
 /// The project that it is given is the place to rebuild in.
 pub struct ProjectRequest {
@@ -36,7 +29,7 @@ pub struct ProjectRequest {
     pub former_root: PathBuf,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ProjectReport {
     pub applied: bool,
@@ -46,6 +39,8 @@ pub struct ProjectReport {
     /// Of its last step or anchor.
     pub title: Option<String>,
     pub unix_ms: Option<i64>,
+    #[serde(skip)]
+    was_mid_turn: bool,
     /// What comes from the history, and what from the rescue copies.
     pub changes: Vec<ChangeReport>,
     pub rescued: Vec<ChangeReport>,
@@ -54,14 +49,6 @@ pub struct ProjectReport {
     pub had_files: bool,
     /// `None` if it had no `.git`, or still has.
     pub git: Option<Origin>,
-}
-
-struct Rebuild {
-    spare: Spare,
-    seen: LastSeen,
-    covered: Vec<Change>,
-    rescue: Plan,
-    had_files: bool,
 }
 
 impl ProjectRequest {
@@ -85,7 +72,7 @@ impl ProjectRequest {
         spares_at(&self.former_root)?.into_iter().next().context("Its spare is gone")
     }
 
-    fn plan(&self, place: &Project) -> Result<Rebuild> {
+    fn plan(&self, place: &Project) -> Result<(Spare, ProjectReport)> {
         let (spare, root) = (self.spare()?, place.root());
         let is_resumed = spare.root() == root && spare.record.rebuilding.is_some();
         let had_files = root.is_dir() && Scanner::new(place)?.has_files(Limits::PROJECT)?;
@@ -99,72 +86,27 @@ impl ProjectRequest {
             };
             return Err(problem(format!("{} holds another project.", root.display()), hint));
         }
-        let (seen, objects, vault) =
-            (spare.last_seen()?, spare.objects(), Vault::beside(&spare.folder()));
-        // Damage to one part is no reason to go without the others.
-        let mut damage = Vec::new();
-        let mut note = |what: &str, error: anyhow::Error| {
-            damage.push(LeftAlone::failure(what, format_args!("{error:#}")))
+        let seen = spare.last_seen()?;
+        let (rebuild, last) =
+            (Rebuild::plan(&spare, &seen, root)?, seen.at.map(|(_, anchor)| anchor));
+        let plan = (
+            "rebuild",
+            spare.folder().to_string_lossy().into_owned(),
+            &rebuild.covered,
+            &rebuild.rescued,
+        );
+        let report = ProjectReport {
+            digest: Some(confirm::digest(place, &plan)?),
+            root: root.to_string_lossy().into_owned(),
+            anchors: seen.anchors,
+            unix_ms: last.as_ref().map(|anchor| anchor.unix_ms),
+            was_mid_turn: last.as_ref().is_some_and(Anchor::is_step),
+            title: last.map(|anchor| anchor.label.title),
+            had_files: had_files && !is_resumed,
+            git: seen.origin.filter(|_| !place.is_git()),
+            ..ProjectReport::default()
         };
-        let index =
-            vault.index().map_err(|error| note("the rescue copies", error)).unwrap_or_default();
-        let files = seen.at.as_ref().map(|(_, anchor)| Snapshot::load(&objects, anchor.tree));
-        let files = files.and_then(|files| files.map_err(|error| note(LAST_STEP, error)).ok());
-        let files = files.unwrap_or_else(|| Snapshot::empty(&objects, Default::default()));
-        let is_wanted = |path: &str| {
-            root.join(path).symlink_metadata().is_err() && files.has_room_for(path).unwrap_or(true)
-        };
-        let entries = index.entries.iter().filter(|(path, _)| is_wanted(path));
-        let versions: Vec<_> = entries.filter_map(|(_, entry)| entry.present()).collect();
-        let mut rescue = plan_from_rescue(root, &vault, &index, &versions, false)?;
-        let rescued: HashSet<_> =
-            versions.iter().flat_map(|it| &it.files).map(|it| &*it.path).collect();
-        let covered =
-            missing_of(root, &files, &PathFilter::default(), |path| rescued.contains(path));
-        let covered = covered.map_err(|error| note(LAST_STEP, error)).unwrap_or_default();
-        if seen.at.is_none() && seen.anchors > 0 {
-            note(LAST_STEP, anyhow!("its commit cannot be read"));
-        }
-        let made: HashSet<_> = covered.iter().map(|change| &change.path).collect();
-        rescue.changes.retain(|change| !made.contains(&change.path));
-        let uncopied =
-            index.left_out.iter().filter(|(path, _)| root.join(path).symlink_metadata().is_err());
-        rescue.left_alone.extend(uncopied.map(|(path, why)| {
-            LeftAlone::because(path, &format!("no full copy: {}", why.reason()))
-        }));
-        rescue.left_alone.extend(damage);
-        Ok(Rebuild { spare, seen, covered, rescue, had_files: had_files && !is_resumed })
-    }
-}
-
-impl Rebuild {
-    fn digest(&self, place: &Project) -> Result<String> {
-        confirm::digest(
-            place,
-            &(
-                "rebuild",
-                self.spare.folder().to_string_lossy(),
-                &self.covered,
-                &self.rescue.changes,
-            ),
-        )
-    }
-
-    fn report(&self, place: &Project) -> ProjectReport {
-        let last = self.seen.at.as_ref().map(|(_, anchor)| anchor);
-        ProjectReport {
-            applied: false,
-            digest: None,
-            root: place.root().to_string_lossy().into_owned(),
-            anchors: self.seen.anchors,
-            title: last.map(|anchor| anchor.label.title.clone()),
-            unix_ms: last.map(|anchor| anchor.unix_ms),
-            changes: ChangeReport::list(&self.covered),
-            rescued: ChangeReport::list(&self.rescue.changes),
-            left_alone: self.rescue.left_alone.clone(),
-            had_files: self.had_files,
-            git: self.seen.origin.clone().filter(|_| !place.is_git()),
-        }
+        Ok((spare, report.with(rebuild)))
     }
 }
 
@@ -173,8 +115,7 @@ impl Destructive for ProjectRequest {
     const CHANGED: &str = "The folder changed meanwhile, so nothing was done yet.";
 
     fn preview(&self, place: &Project, _: &mut dyn Listener) -> Result<ProjectReport> {
-        let rebuild = self.plan(place)?;
-        Ok(ProjectReport { digest: Some(rebuild.digest(place)?), ..rebuild.report(place) })
+        Ok(self.plan(place)?.1)
     }
 
     fn apply(
@@ -183,82 +124,30 @@ impl Destructive for ProjectRequest {
         consent: &Consent,
         listener: &mut dyn Listener,
     ) -> Result<ProjectReport> {
-        let mut rebuild = self.plan(place)?;
-        consent.check(|| rebuild.digest(place))?;
-        let commit = rebuild.seen.at.as_ref().map(|(commit, _)| *commit);
+        let (mut spare, mut report) = self.plan(place)?;
+        let digest = report.digest.take();
+        consent.check(|| Ok(digest.unwrap_or_default()))?;
+        let commit = spare.last_seen()?.at.map(|(commit, _)| commit);
         let rebuilding = Rebuilding { former_root: self.former_root.clone().into(), commit };
-        make_root_with_mode(place.root(), rebuild.spare.record.root_mode)?;
-        let mut writer = Writer::open_from_spare(place, &mut rebuild.spare, Some(rebuilding))?;
-        fail_point::pass("rebuilding");
-
-        let covered =
-            writer.restorer().put_back(std::mem::take(&mut rebuild.covered), Source::Store)?.plan;
-        let rescued = writer
-            .restorer()
-            .put_back(std::mem::take(&mut rebuild.rescue.changes), Source::RescueCopies)?
-            .plan;
-        (rebuild.covered, rebuild.rescue.changes) = (covered.changes, rescued.changes);
-        rebuild.rescue.left_alone.extend([covered.left_alone, rescued.left_alone].concat());
-        turns::close_others(&mut writer)?;
-        rebuild.seen.anchors = writer.history.timelines().all().count();
+        make_root_like(place.root(), spare.record.root_mode, &spare.folder())?;
+        let mut writer = Writer::open_from_spare(place, &mut spare, Some(rebuilding))?;
+        let rebuild = Rebuild::carry_out(&mut writer, &spare)?;
+        let anchors = writer.history.timelines().all().count();
         writer.store.notices.take().into_iter().for_each(|notice| listener.notify(notice));
-        writer.finish(Effort::Whole);
-        fail_point::pass("rebuilt");
-        rebuild.spare.edit_record(|record| record.rebuilding = None)?;
         release(writer);
-        Ok(ProjectReport { applied: true, ..rebuild.report(place) })
+        Ok(ProjectReport { applied: true, anchors, ..report.with(rebuild) })
     }
 }
 
 impl ProjectReport {
-    pub fn is_complete(&self) -> bool {
-        !self.left_alone.iter().any(|path| path.failed)
+    fn with(self, rebuild: Rebuild) -> Self {
+        let [changes, rescued] =
+            [&rebuild.covered, &rebuild.rescued].map(|it| ChangeReport::list(it));
+        Self { changes, rescued, left_alone: rebuild.left_alone, ..self }
     }
 
-    fn git_lines(&self, git: &Origin) -> Vec<Line> {
-        let branch = git.branch.as_ref().map_or(String::new(), |branch| format!(" on {branch}"));
-        let commit =
-            git.commit.as_ref().map_or(String::new(), |it| format!(" at {}", short_sha(it)));
-        let was = match &git.main_work_tree {
-            Some(main) => format!("a worktree of {main},{branch}{commit}"),
-            None => format!("{branch}{commit}").trim_start().to_owned(),
-        };
-        let first = Line::default()
-            .and(Tone::Warning, "`.git` was not kept.")
-            .and(Tone::Plain, format!(" It was {was}."));
-        let (Some(source), Some(commit)) =
-            (git.main_work_tree.as_ref().or(git.remote.as_ref()), &git.commit)
-        else {
-            return vec![
-                first,
-                Line::plain(
-                    "It had nothing to fetch from, so its commits are gone unless you have another clone.",
-                ),
-            ];
-        };
-        let word = |text: &str| quoted_path(Path::new(text));
-        let init = git.branch.as_deref().map_or(String::new(), |it| format!(" -b {}", word(it)));
-        let commands = [
-            format!("cd {}", word(&self.root)),
-            format!(
-                "git init{init} && git remote add -- origin {} && git fetch origin",
-                word(source)
-            ),
-            format!("git reset {commit}"),
-        ];
-        let caveat = if git.main_work_tree.is_some() {
-            ""
-        } else {
-            " Commits that were never pushed are gone, but their files are here."
-        };
-        let commands = commands.map(|command| Line::plain("  ").and(Tone::Strong, command));
-        [
-            first.and(Tone::Plain, caveat),
-            Line::plain("To fetch it again, leaving the files as they are:"),
-        ]
-        .into_iter()
-        .chain(commands)
-        .collect()
+    pub fn is_complete(&self) -> bool {
+        !self.left_alone.iter().any(|path| path.failed)
     }
 }
 
@@ -289,10 +178,13 @@ impl Report for ProjectReport {
         }
         lines.extend(self.left_alone.iter().take(listed).map(wording::left_alone));
         lines.extend(wording::rest(self.left_alone.len(), listed));
+        if self.was_mid_turn && self.applied {
+            lines.push(Line::plain("That was in the middle of a turn. For the files as they were before it: fp timetravel @-"));
+        }
         if self.had_files {
             lines.push(Line::plain("The files that are there stay as they are. `fp diff` shows how they differ, and `fp timetravel @` takes that back."));
         }
-        lines.extend(self.git.iter().flat_map(|git| self.git_lines(git)));
+        lines.extend(self.git.iter().flat_map(|git| git_advice(&self.root, git)));
         lines
     }
 

@@ -45,7 +45,9 @@ fn was_mid_turn(spare: &Spare, event: Option<&Event>) -> bool {
         event.is_some_and(|event| event.kind != EventKind::Start && turn.is_of(event))
             || turn.is_recent(now_ms()) && spare.is_same_folder()
     };
-    spare.last_seen().is_ok_and(|seen| seen.open_turns.iter().any(is_under_way))
+    // The spare has not heard of an end that came while there was no folder, but the user has.
+    spare.record.told != Told::Yes
+        && spare.last_seen().is_ok_and(|seen| seen.open_turns.iter().any(is_under_way))
 }
 
 fn put_back(spare: &mut Spare) -> Result<()> {

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use anyhow::Result;
 
 use crate::app::anchors::{AnchorReport, ChangeReport};
-use crate::app::recover::Losses;
+use crate::app::recover::{Losses, command_for};
 use crate::app::turns;
 use crate::base::text::{inert, short_sha};
 use crate::engine::Reader;
@@ -124,10 +124,18 @@ fn destroyed_warning(reader: &Reader, goal: &Goal) -> Option<String> {
         let is_lost = |it: &&Version| {
             it.end.as_ref().map_or(is_open, |end| end.harm.is_some() && is_taken_back(end))
         };
-        let harm = entry.versions.iter().rev().filter(is_lost).find_map(|it| it.harm_at(*size))?;
-        Some((path.as_str(), harm))
+        let mut lost = entry.versions.iter().rev().filter(is_lost);
+        lost.find_map(|version| {
+            Some((path.as_str(), version.harm_at(*size)?, entry, version, *size))
+        })
     });
-    let Losses { words, pronoun, command } = Losses::of(project, destroyed)?;
+    let destroyed: Vec<_> = destroyed.collect();
+    let Losses { words, pronoun, command } =
+        Losses::of(project, destroyed.iter().map(|it| (it.0, it.1)))?;
+    let command = match destroyed[..] {
+        [(_, _, entry, version, size)] => command_for(project, entry, version, size),
+        _ => command,
+    };
     Some(format!("A turn {words}, and no anchor holds {pronoun}. To get {pronoun} back: {command}"))
 }
 

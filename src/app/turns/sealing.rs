@@ -219,7 +219,7 @@ impl TurnRunner<'_> {
 
     fn seal_as(&mut self, turn: &Turn) -> Result<Option<Anchor>> {
         let (anchor, losses) = self.writer.seal_and_rescue(label(turn), turn.into())?;
-        self.raise_alarm(turn, losses);
+        self.raise_alarm(turn, false, losses);
         Ok(anchor)
     }
 
@@ -227,12 +227,12 @@ impl TurnRunner<'_> {
         let anchor = seal_as_of_last_step(&mut self.writer.editor(), label(turn))?;
         // Whatever keeps the files from being scanned is reported by the next seal.
         let losses = self.writer.rescue(turn.into(), anchor.as_ref()).unwrap_or_default();
-        self.raise_alarm(turn, losses);
+        self.raise_alarm(turn, true, losses);
         Ok(anchor)
     }
 
-    fn raise_alarm(&mut self, turn: &Turn, losses: Vec<Loss>) {
-        for alarm in alarms(&self.writer.project, turn, losses) {
+    fn raise_alarm(&mut self, turn: &Turn, was_interrupted: bool, losses: Vec<Loss>) {
+        for alarm in alarms(&self.writer.project, turn, was_interrupted, losses) {
             // A store that cannot keep it for later still hands it to this command.
             self.writer.store.notices.leave(alarm).ok();
         }

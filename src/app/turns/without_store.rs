@@ -24,7 +24,7 @@ pub fn handle_without_store(project: &Project, event: &Event) -> Result<EventOut
         match effect {
             TurnEffect::Safepoint(_) => drop(rescue(Cause::Person)),
             TurnEffect::Finish(turn) | TurnEffect::Close(turn) => {
-                outcome.warnings.extend(alarms(project, &turn, rescue(Cause::from(&turn))))
+                outcome.warnings.extend(alarms(project, &turn, false, rescue(Cause::from(&turn))))
             }
             TurnEffect::Block(other) => outcome.block_for(&other),
             TurnEffect::Warn(other) => outcome.warn_of(&other),

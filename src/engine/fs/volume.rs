@@ -10,6 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::stat::Stat;
 
+const MOST_NEIGHBOURS: usize = 5000;
+/// As Linux limits them.
+const MOST_LINKS: usize = 40;
+
 /// Stays the same when a folder is renamed, and differs for a copy or a new one in its place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FolderMark {
@@ -21,6 +25,19 @@ impl FolderMark {
     pub fn of(folder: &Path) -> io::Result<Self> {
         let found = folder.metadata()?;
         Ok(Self { inode: Stat::of(&found).inode, born: found.created().ok() })
+    }
+
+    /// Without a time of birth, a new folder can get the mark of a deleted one.
+    pub fn is_unique(self) -> bool {
+        self.born.is_some()
+    }
+
+    /// The folder with this mark among the neighbours of `place`.
+    pub fn find_beside(self, place: &Path) -> Option<PathBuf> {
+        let entries = std::fs::read_dir(place.parent()?).ok()?.flatten().take(MOST_NEIGHBOURS);
+        #[cfg(unix)]
+        let entries = entries.filter(|it| std::os::unix::fs::DirEntryExt::ino(it) == self.inode);
+        entries.map(|entry| entry.path()).find(|path| Self::of(path).is_ok_and(|mark| mark == self))
     }
 }
 
@@ -69,7 +86,14 @@ pub fn real_path(typed: &Path) -> io::Result<PathBuf> {
             Component::ParentDir => drop(real.pop()),
             part => real.push(part),
         }
-        real = dunce::canonicalize(&real).unwrap_or(real);
+        // A link to a folder that has been deleted still says where that was.
+        let target = |link: &PathBuf| Some(link.with_file_name("").join(link.read_link().ok()?));
+        real =
+            std::iter::successors(Some(real), target).take(MOST_LINKS).last().expect("it is one");
+        let above = real.parent().and_then(|above| dunce::canonicalize(above).ok());
+        let resolved =
+            dunce::canonicalize(&real).ok().or_else(|| Some(above?.join(real.file_name()?)));
+        real = resolved.unwrap_or(real);
     }
     Ok(real)
 }

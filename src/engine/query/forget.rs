@@ -8,7 +8,7 @@ use crate::engine::fs::disk;
 use crate::engine::project::Project;
 use crate::engine::rescue::Vault;
 use crate::engine::store::load_overrides;
-use crate::engine::worktree::{Scanner, own_lists};
+use crate::engine::worktree::{Scanner, safe_lists};
 use crate::model::anchors::{Forget, Forgotten, History, forget};
 use crate::model::files::path::is_within;
 use crate::model::files::{PathFilter, Uncovered};
@@ -30,7 +30,7 @@ pub fn preview_forget(project: &Project, history: &History, what: &Forget) -> Re
     }
     // Trouble with the rescue copies must not keep a secret in the store, and is reported later.
     let index = Vault::of(project).ok().flatten().and_then(|vault| vault.index().ok());
-    forgotten.rescued = index.unwrap_or_default().forget(|path, it| is_forgotten(what, path, it));
+    forgotten.rescued = index.unwrap_or_default().forget(|_, it| is_forgotten(what, it));
     if let Forget::Paths(filter) = what {
         let scanner = Scanner::new(project)?;
         let mut checker = scanner.checker();
@@ -41,7 +41,7 @@ pub fn preview_forget(project: &Project, history: &History, what: &Forget) -> Re
             }
         }
         // The built-in safe zone gets rescue copies, so only a line of the user's own keeps them away.
-        let lists = own_lists(&scanner)?;
+        let lists = safe_lists(&scanner)?;
         for path in forgotten.rescued.iter().filter(|path| !lists.names(path, false)) {
             let named = filter.named().find(|named| is_within(path, named)).unwrap_or(path);
             if disk::look(&project.root().join(path))?.is_some()
@@ -55,10 +55,10 @@ pub fn preview_forget(project: &Project, history: &History, what: &Forget) -> Re
 }
 
 /// Whether a rescue copy goes. Those of the files as they are have no age.
-pub fn is_forgotten(what: &Forget, path: &str, version: &Version) -> bool {
+pub fn is_forgotten(what: &Forget, version: &Version) -> bool {
     match what {
         Forget::All => true,
-        Forget::Paths(filter) => filter.matches(path),
+        Forget::Paths(filter) => version.files.iter().any(|file| filter.matches(&file.path)),
         Forget::Before(time) => version.end.as_ref().is_some_and(|end| end.moment.unix_ms < *time),
         Forget::Anchors(_) | Forget::OffPath => false,
     }

@@ -7,9 +7,11 @@ use anyhow::{Result, bail};
 
 use crate::engine::fs::disk;
 use crate::engine::rescue::Vault;
-use crate::model::files::{Change, Hash, Kind, Node, PathFilter, Snapshot, journals_of, path};
-use crate::model::rescue::{Index, MOST_FILE_BYTES, Version, Worth};
+use crate::model::files::{Change, Hash, Kind, Node, PathFilter, Snapshot, path};
+use crate::model::rescue::{Index, MOST_FILE_BYTES, Version, Worth, journals_of};
 use crate::model::restore::{LeftAlone, Plan};
+
+pub const IS_THERE: &str = "another version is there";
 
 fn node_at(place: &Path) -> Result<Option<Node>> {
     let Some(found) = disk::look(place)? else { return Ok(None) };
@@ -29,7 +31,7 @@ fn changes_for(
     vault: &Vault,
     version: &Version,
     worth: Worth,
-    may_replace: bool,
+    why_it_stays: Option<&str>,
 ) -> Result<Vec<Change>> {
     let main = &version.files[0].path;
     let journals = (worth == Worth::Database).then(|| journals_of(main)).into_iter().flatten();
@@ -45,8 +47,8 @@ fn changes_for(
         changes
             .extend(Some(change((format!("{main}-shm"), None))?).filter(|it| it.before.is_some()));
     }
-    if !may_replace && changes.iter().any(|change| change.before.is_some()) {
-        bail!("another version is there");
+    if let Some(why) = why_it_stays.filter(|_| changes.iter().any(|it| it.before.is_some())) {
+        bail!("{why}");
     }
     if changes.iter().filter_map(|change| change.after).any(|node| vault.read(node.hash).is_err()) {
         bail!("its rescue copy is damaged");
@@ -54,26 +56,32 @@ fn changes_for(
     Ok(changes)
 }
 
-/// For `versions` of the rescue copies, in the folder `root`.
+/// For `versions` of the rescue copies, in the folder `root`. A file that is there is replaced unless
+/// there is a reason `why_it_stays`.
 pub fn plan_from_rescue(
     root: &Path,
     vault: &Vault,
     index: &Index,
     versions: &[&Version],
-    may_replace: bool,
+    why_it_stays: impl Fn(&str) -> Option<&'static str>,
 ) -> Result<Plan> {
     let (mut plan, mut folders) = (Plan::default(), HashSet::new());
     for version in versions {
         let main = &version.files[0].path;
-        let changes =
-            match changes_for(root, vault, version, index.entries[main].worth, may_replace) {
-                Ok(_) if !path::is_writable(main) => vec![],
-                Ok(changes) => changes,
-                Err(error) => {
-                    plan.left_alone.push(LeftAlone::failure(main, format_args!("{error:#}")));
-                    continue;
-                }
-            };
+        let changes = match changes_for(
+            root,
+            vault,
+            version,
+            index.entries[main].worth,
+            why_it_stays(main),
+        ) {
+            Ok(_) if !path::is_writable(main) => vec![],
+            Ok(changes) => changes,
+            Err(error) => {
+                plan.left_alone.push(LeftAlone::failure(main, format_args!("{error:#}")));
+                continue;
+            }
+        };
         for folder in path::ancestors(main).filter(|folder| folders.insert(*folder)) {
             let mode = index.folders.get(folder).copied().unwrap_or(0o700);
             // Any tree but the empty one, which would make it worth listing.

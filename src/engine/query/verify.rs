@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use crate::base::progress::Progress;
 use crate::engine::history::unlisted;
 use crate::engine::project::Project;
+use crate::engine::spare::Spare;
 use crate::engine::store::Objects;
 use crate::model::ObjectSource;
 use crate::model::anchors::{AnchorId, History, Record};
@@ -30,6 +31,8 @@ pub struct Verified {
     pub unlisted: Vec<AnchorId>,
     /// The packs that cannot be opened or searched, so that nobody knows what they hold.
     pub packs: Vec<PathBuf>,
+    /// How many objects that anchors need are missing from the spare.
+    pub not_in_spare: usize,
 }
 
 pub fn verify(project: &Project, history: &History) -> Result<Verified> {
@@ -46,7 +49,10 @@ pub fn verify(project: &Project, history: &History) -> Result<Verified> {
     let unlisted =
         unlisted.iter().filter(|it| it.is_stray && can_tell).map(|it| it.anchor.id).collect();
     let packs = objects.unsound_packs()?;
-    Ok(Verified { damage, unlisted, packs })
+    let sound = known.iter().filter(|(_, damage)| damage.is_empty()).map(|(hash, _)| *hash);
+    let spare = Spare::of(project).ok().flatten();
+    let not_in_spare = spare.and_then(|spare| spare.lacks(sound.chain(listed)).ok()).unwrap_or(0);
+    Ok(Verified { damage, unlisted, packs, not_in_spare })
 }
 
 fn damage(

@@ -1,22 +1,22 @@
 //! Copying one file, or a database with its journals as they were at one moment.
 
-use std::fs::{self, File};
-use std::io::{self, Read as _};
 use std::path::Path;
+use std::{fs, io};
 
+use super::look::MayCopy;
+use super::sqlite;
 use super::vault::Vault;
 use crate::base::fail_point;
 use crate::base::quick_hash::quick_hash;
 use crate::engine::fs::stat::Stat;
 use crate::engine::fs::{disk, write};
-use crate::model::files::{Hash, Kind, Node, journals_of};
-use crate::model::rescue::{LeftOut, MOST_FILE_BYTES, SavedFile, Worth};
+use crate::model::files::{Hash, Kind, Node};
+use crate::model::rescue::{LeftOut, MOST_FILE_BYTES, SavedFile, Worth, journals_of};
 use crate::model::scan::Stamp;
 
 /// A larger file is cloned where the file system can do that, and nobody waits for it to be synced.
 pub const SMALL_BYTES: u64 = 256 << 10;
 const ATTEMPTS: usize = 4;
-const WAL_HEADER_BYTES: u64 = 32;
 
 /// A file and its journals, as they are on disk.
 pub struct FileSet {
@@ -29,9 +29,18 @@ fn stat_of(root: &Path, path: &str) -> io::Result<Option<Stat>> {
     Ok(stat.filter(|stat| matches!(stat.kind, Some(Kind::File | Kind::Link))))
 }
 
-/// `None` if there is no such file. One that cannot be looked at counts as whole.
+/// As [`Version::size`](crate::model::rescue::Version::size); `None` if there is no such file. One
+/// that cannot be looked at counts as whole.
 pub fn size_on_disk(root: &Path, path: &str) -> Option<u64> {
-    stat_of(root, path).map_or(Some(u64::MAX / 2), |stat| stat.map(|stat| stat.size))
+    let size =
+        |stat: Stat| sqlite::size_by_log(&root.join(format!("{path}-wal"))).unwrap_or(stat.size);
+    stat_of(root, path).map_or(Some(u64::MAX), |stat| stat.map(size))
+}
+
+/// The same for a copy.
+pub fn size_in(vault: &Vault, files: &[SavedFile]) -> u64 {
+    let log = files[1..].iter().find(|file| file.path.ends_with("-wal"));
+    log.and_then(|log| sqlite::size_by_log(&vault.file(log.node.hash))).unwrap_or(files[0].size)
 }
 
 impl FileSet {
@@ -40,7 +49,7 @@ impl FileSet {
         root: &Path,
         path: &str,
         worth: Worth,
-        may_copy: &(impl Fn(&str) -> bool + ?Sized),
+        may_copy: &MayCopy<'_>,
     ) -> io::Result<Option<Self>> {
         let Some(stat) = stat_of(root, path)? else { return Ok(None) };
         let mut files = vec![(path.to_owned(), stat)];
@@ -53,10 +62,6 @@ impl FileSet {
 
     pub fn path(&self) -> &str {
         &self.files[0].0
-    }
-
-    pub fn size(&self) -> u64 {
-        self.files[0].1.size
     }
 
     pub fn stamp(&self) -> u64 {
@@ -81,17 +86,13 @@ impl FileSet {
 
     /// Stays the same while SQLite only appends to its log, which it checks frame by frame. A
     /// checkpoint changes the database, and starting the log over changes its header.
-    fn generation(&self, root: &Path) -> io::Result<(Vec<Stamp>, Vec<u8>)> {
-        let (mut stamps, mut header) = (Vec::new(), Vec::new());
-        for (index, (path, stat)) in self.files.iter().enumerate() {
-            match index > 0 && path.ends_with("-wal") && stat.kind == Some(Kind::File) {
-                true => drop(
-                    File::open(root.join(path))?.take(WAL_HEADER_BYTES).read_to_end(&mut header)?,
-                ),
-                false => stamps.push(stat.stamp),
-            }
-        }
-        Ok((stamps, header))
+    fn generation(&self, root: &Path) -> Vec<(Option<Stamp>, Option<[u8; 32]>)> {
+        let of = |(path, stat): &(String, Stat)| match path != self.path() && path.ends_with("-wal")
+        {
+            true => (None, sqlite::log_header(&root.join(path))),
+            false => (Some(stat.stamp), None),
+        };
+        self.files.iter().map(of).collect()
     }
 
     /// Also gives the files as they were found for the attempt that held.
@@ -100,11 +101,11 @@ impl FileSet {
         root: &Path,
         vault: &Vault,
         now_ns: i128,
-        may_copy: &(impl Fn(&str) -> bool + ?Sized),
+        may_copy: &MayCopy<'_>,
     ) -> Result<(Self, Vec<SavedFile>), LeftOut> {
         for _ in 0..ATTEMPTS {
             let copy = || -> io::Result<_> {
-                let before = self.generation(root)?;
+                let before = self.generation(root);
                 let copy = |(path, stat): &(String, Stat)| copy_file(root, path, stat, vault);
                 Ok((before, self.files.iter().map(copy).collect::<io::Result<Vec<_>>>()?))
             };
@@ -123,7 +124,7 @@ impl FileSet {
                         || bytes_at(&root.join(path), stat)
                             .is_ok_and(|it| Hash::of_blob(&it) == files[0].node.hash)
                 };
-                if is_as_copied() && after.generation(root).is_ok_and(|after| after == before) {
+                if is_as_copied() && after.generation(root) == before {
                     return Ok((self, files));
                 }
             }

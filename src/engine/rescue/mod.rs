@@ -2,9 +2,14 @@
 
 mod copy;
 mod look;
+mod losses;
+mod replacing;
 mod search;
+mod sqlite;
 mod vault;
 
 pub use self::copy::size_on_disk;
-pub use self::look::{Looked, Looker, Loss, look_without_store};
+pub use self::look::{Looked, Looker, look_without_store};
+pub use self::losses::Loss;
+pub use self::search::lists_in_force;
 pub use self::vault::Vault;

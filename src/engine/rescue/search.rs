@@ -10,10 +10,12 @@ use anyhow::Result;
 use crate::base::environment::now_ms;
 use crate::engine::fs::stat::Stat;
 use crate::engine::spare::DataFolder;
-use crate::engine::worktree::{Scanner, own_lists, with_nested_ignore};
+use crate::engine::worktree::{Scanner, own_ignore, safe_lists, with_nested_ignore};
 use crate::model::coverage::{MARKERS, OwnLists, is_secret_by_name};
-use crate::model::files::{Uncovered, database_of, path};
-use crate::model::rescue::{Index, Worth, is_database, is_regenerable_folder, worth_of};
+use crate::model::files::{Uncovered, path};
+use crate::model::rescue::{
+    Index, Worth, database_of, is_database, is_regenerable_folder, worth_of,
+};
 use crate::model::scan::{Stamp, UncoveredPath};
 
 /// Each costs an `lstat` at both ends of every turn.
@@ -28,8 +30,8 @@ const SEARCH_AGAIN_MS: i64 = 60 * 60_000;
 
 pub struct Found {
     pub files: BTreeMap<String, Worth>,
-    /// The folders of which only secrets and databases are among them.
-    pub crowded: Vec<String>,
+    /// The folders of which only secrets and databases are among them, with the files seen in each.
+    pub crowded: Vec<(String, u64)>,
     pub lists: OwnLists,
 }
 
@@ -58,6 +60,14 @@ fn stamp_of(place: &Path) -> Stamp {
     place.symlink_metadata().map(|found| Stat::of(&found).stamp).unwrap_or_default()
 }
 
+/// Updates the copy of `.fp/ignore` in `index`.
+pub fn lists_in_force(scanner: &Scanner<'_>, index: &mut Index) -> Result<OwnLists> {
+    if let Some(text) = own_ignore(scanner.project)? {
+        index.own_ignore = text;
+    }
+    Ok(safe_lists(scanner)?.with("", index.own_ignore.clone()))
+}
+
 /// Updates what `index` knows of crowded folders.
 pub fn search(
     scanner: &Scanner<'_>,
@@ -72,7 +82,7 @@ pub fn search(
     let mut search = Search {
         root,
         data_folder: DataFolder::of_user().ok(),
-        lists: own_lists(scanner)?,
+        lists: lists_in_force(scanner, index)?,
         entered: HashSet::new(),
         names_left: MOST_NAMES,
         crowded,
@@ -235,6 +245,9 @@ impl Search<'_> {
                 files.extend(group.files);
                 continue;
             }
+            let seen_before = index.left_out.get(&group.folder).map(|(_, files)| *files);
+            let seen =
+                seen_before.filter(|_| group.files.is_empty()).unwrap_or(group.files.len() as u64);
             precious.extend(group.files.into_iter().filter(|(_, worth)| *worth <= Worth::Database));
             if let Some(stamp) = self.crowded.get(&group.folder) {
                 // What was found in it then is not looked for again.
@@ -253,7 +266,7 @@ impl Search<'_> {
                     .crowded
                     .insert(group.folder.clone(), stamp_of(&self.root.join(&group.folder)));
             }
-            crowded.push(group.folder);
+            crowded.push((group.folder, seen));
         }
         precious.sort_by_key(|(path, _)| path::ancestors(path).count());
         files.extend(precious.into_iter().take(FEW_FILES));

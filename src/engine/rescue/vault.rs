@@ -1,6 +1,7 @@
 //! The folder of a project's rescue copies: their index, and one file for each hash.
 
 use std::fs;
+use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
@@ -78,6 +79,10 @@ impl Vault {
         write::replace(&path, &bytes, true)
             .with_context(|| format!("Cannot write {}", path.display()))?;
         fail_point::pass("indexed");
+        self.drop_unlisted(index)
+    }
+
+    fn drop_unlisted(&self, index: &Index) -> Result<()> {
         let listed = index.hashes();
         for name in disk::names_in(&self.files())? {
             if !Hash::from_hex(&name).is_some_and(|hash| listed.contains(&hash)) {
@@ -95,6 +100,8 @@ impl Vault {
         let mut index = self.index_to_edit()?.0;
         let paths = index.forget(goes);
         write::discard(&self.staging())?;
+        // On a full drive, this is what makes room for the index.
+        self.drop_unlisted(&index)?;
         self.save(&index).map(|()| paths)
     }
 
@@ -110,6 +117,18 @@ impl Vault {
         let (bytes, _) = disk::read_at_most(&self.file(hash), Kind::File, MOST_FILE_BYTES)?;
         ensure!(Hash::of_blob(&bytes) == hash, "Its rescue copy is damaged");
         Ok(bytes)
+    }
+
+    pub fn size_of(&self, hash: Hash) -> u64 {
+        self.file(hash).metadata().map_or(0, |found| found.len())
+    }
+
+    /// Whether there is room to stage these copies.
+    pub fn can_stage(&self, hashes: impl Iterator<Item = Hash>) -> bool {
+        let probe = tempfile::tempfile_in(&self.0).and_then(|mut file| file.write_all(b"?"));
+        probe
+            .and_then(|()| write::ensure_room(&self.0, hashes.map(|it| self.size_of(it)).sum()))
+            .is_ok()
     }
 
     /// So that it survives a power cut.

@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result};
 use super::keeper::Keeper;
 use super::stage::Staging;
 use crate::base::progress::Progress;
-use crate::engine::fs::write;
+use crate::engine::fs::{owner, write};
 use crate::model::files::Change;
 use crate::model::restore::Plan;
 
@@ -31,15 +31,16 @@ pub fn copy_out(
     Ok(plan)
 }
 
-pub fn make_root(folder: &Path) -> Result<()> {
+fn make_root(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).with_context(|| format!("Cannot create {}", folder.display()))
 }
 
-/// A root that was private must not come back open.
-pub fn make_root_with_mode(folder: &Path, mode: u32) -> Result<()> {
+/// A root that was private must not come back open, nor as root's if `owned` is a user's.
+pub fn make_root_like(folder: &Path, mode: u32, owned: &Path) -> Result<()> {
     if !folder.is_dir() {
         make_root(folder)?;
         write::set_mode(folder, mode | 0o700).ok();
+        owner::hand_back(folder, [owned; 2]);
     }
     Ok(())
 }

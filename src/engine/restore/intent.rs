@@ -6,16 +6,18 @@ use std::fs;
 use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 
+use super::elsewhere::copy_out;
 use super::restorer::{Outcome, Restorer};
 use super::stage::Staging;
 use crate::base::fail_point;
+use crate::engine::fs::disk;
 use crate::engine::rescue::Vault;
 use crate::engine::spare::Spare;
 use crate::engine::store::{Damaged, edit_overrides, load_overrides, state_files};
-use crate::engine::worktree::{keep_ignoring_what_was_left_out, set_exceptions};
+use crate::engine::worktree::{Scanner, keep_ignoring_what_was_left_out, set_exceptions};
 use crate::model::anchors::{AnchorId, Label};
 use crate::model::coverage::Exceptions;
-use crate::model::files::Change;
+use crate::model::files::{Change, leaf};
 use crate::model::restore::LeftAlone;
 
 /// What gives the new files, and keeps the old.
@@ -33,6 +35,8 @@ pub(super) struct Intent {
     pub changes: Vec<Change>,
     #[serde(default)]
     pub source: Source,
+    #[serde(default)]
+    pub is_recovery: bool,
     /// The modes of read-only folders that are opened for the time being.
     pub opened: Vec<(String, u32)>,
     /// `None` if they stay as they are.
@@ -69,11 +73,44 @@ impl Restorer<'_> {
             return Ok(Outcome::default());
         }
         let (vault, mut left_alone) = (self.vault(source)?, Vec::new());
+        let exceptions =
+            vault.as_ref().map(|vault| self.keeping_out(&changes, vault)).transpose()?;
+        let new = changes.iter().filter_map(|change| leaf(change.after)).map(|node| node.hash);
+        if let Some(vault) = vault.as_ref().filter(|vault| !vault.can_stage(new))
+            && changes.iter().all(|change| change.before.is_none())
+        {
+            // With nothing to replace, a full drive under the rescue copies need not stop it.
+            let keep_out = |overrides: &mut _| {
+                set_exceptions(self.project, overrides, exceptions.unwrap_or_default())
+            };
+            edit_overrides(self.store, self.history, keep_out)?;
+            let plan = copy_out(self.project.root(), changes, vault, &self.project.progress)?;
+            return Ok(Outcome { plan, ..Outcome::default() });
+        }
         let staging = self.staging(vault.as_ref());
         staging.clear()?;
         let changes = staging.stage(changes, &mut left_alone)?;
         let opened = staging.read_only_folders(&changes);
-        self.commit_to(Intent { changes, source, opened, ..Intent::default() }, left_alone)
+        self.commit_to(
+            Intent { changes, source, opened, exceptions, is_recovery: true, ..Intent::default() },
+            left_alone,
+        )
+    }
+
+    /// The turn that deleted an ignored file may have deleted its ignore file too, and a rescue copy
+    /// must not reach the store that way.
+    fn keeping_out(&self, changes: &[Change], vault: &Vault) -> Result<Exceptions> {
+        let (scanner, overrides) =
+            (Scanner::new(self.project)?, load_overrides(&self.store.dir, self.history)?);
+        let (mut checker, mut exceptions) = (scanner.checker(), overrides.exceptions);
+        for change in changes {
+            let fits = leaf(change.after)
+                .is_some_and(|node| vault.size_of(node.hash) <= disk::MAX_FILE_BYTES);
+            if fits && checker.exclusion_once_there(&change.path, false)?.is_none() {
+                exceptions.ignored.insert(change.path.clone());
+            }
+        }
+        Ok(exceptions)
     }
 
     pub(super) fn commit_to(
@@ -90,7 +127,7 @@ impl Restorer<'_> {
     }
 
     fn carry_out(&mut self, intent: Intent) -> Result<Outcome> {
-        let vault = self.vault(intent.source)?;
+        let (vault, is_recovery) = (self.vault(intent.source)?, intent.is_recovery);
         let plan = self.staging(vault.as_ref()).swap_in(&intent.changes, &intent.opened)?;
         fail_point::pass("swapped");
         self.project.regain_footing();
@@ -112,7 +149,7 @@ impl Restorer<'_> {
         self.store.read_the_clock()?;
         let sealed = intent.seal_as.map_or(Ok(None), |label| self.seal(label))?;
         self.end_intent(vault.as_ref())?;
-        Ok(Outcome { plan, sealed, ..Outcome::default() })
+        Ok(Outcome { plan, sealed, is_recovery, ..Outcome::default() })
     }
 
     /// A file that came out of the project and could not go back may be the only copy of a save.

@@ -14,7 +14,7 @@ mod stage;
 mod swap;
 
 pub use self::bisect::{BisectRunning, BisectTravel, end_abandoned_bisect, require_no_bisect};
-pub use self::elsewhere::{copy_out, make_root_with_mode};
+pub use self::elsewhere::{copy_out, make_root_like};
 pub use self::intent::Source;
 pub use self::restorer::{Outcome, Restorer};
 pub use self::settings::{add_to_safe_list, put_back_settings};

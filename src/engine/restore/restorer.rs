@@ -29,6 +29,8 @@ pub struct Outcome {
     pub origin: Option<AnchorId>,
     /// The anchor that a revert sealed.
     pub sealed: Option<Anchor>,
+    /// Whether it was part of a `fp recover`.
+    pub is_recovery: bool,
 }
 
 pub struct Restorer<'a> {
@@ -130,6 +132,7 @@ impl<'a> Restorer<'a> {
             opened: staging.read_only_folders(&changes),
             changes,
             source: Source::Store,
+            is_recovery: false,
             exceptions: Some(exceptions),
             settled: loan_changes
                 .settled

@@ -7,16 +7,19 @@ use anyhow::{Result, ensure};
 use uuid::Uuid;
 
 use super::data_folder::DataFolder;
-use super::expiry::note_vanished;
 use super::mirror::Mirror;
-use super::record::{Fate, Identity, Rebuilding, Record, Spare, Told, id_in};
-use crate::base::text::quoted_path;
+use super::record::{Fate, Identity, Rebuilding, Record, Spare, id_in};
 use crate::engine::fs::disk;
+use crate::engine::fs::volume::FolderMark;
 use crate::engine::store::{LockedStore, StoreDir, state_files};
 
 /// The spare of a store whose lock is held.
 pub struct ClaimedSpare {
     pub spare: Spare,
+    /// Whether the store has only now been given it.
+    pub is_new: bool,
+    /// Why its record could not be saved. It can still be read.
+    pub trouble: Option<anyhow::Error>,
     pub(super) mirror: Option<Mirror>,
     /// Whether it had all that the store had when the lock was taken.
     pub(super) was_current: bool,
@@ -27,20 +30,21 @@ impl ClaimedSpare {
     pub fn of(root: &Path, store: &LockedStore) -> Result<Option<Self>> {
         let (data, dir) = (DataFolder::of_user()?, &store.dir);
         let identity = Identity::of(dir)?;
-        let spare = match identity.as_ref().map(|identity| identity.id) {
-            Some(id) => match Spare::load(&data, id)? {
-                Some(spare) => may_keep(spare, root, store)?,
+        let spare = match &identity {
+            Some(identity) => match Spare::load(&data, identity.id)? {
+                Some(spare) => may_keep(spare, identity, root, store)?,
                 // Its record is lost, or it was made in another data folder.
-                None => Some(Spare::start(data.clone(), id, root, Some(dir))?),
+                None => Some(Spare::start(data.clone(), identity.id, root, Some(dir))?),
             },
             None => find_unnamed(&data, root, store)?,
         };
-        let spare = match spare {
-            Some(spare) => spare.with_home(root, dir)?,
-            None => Spare::start(data, Uuid::new_v4(), root, Some(dir))?,
-        };
+        let mut spare =
+            spare.map_or_else(|| Spare::start(data, Uuid::new_v4(), root, Some(dir)), Ok)?;
+        let trouble = spare.note_home(root, dir).err();
+        let is_new = identity.as_ref().is_none_or(|identity| identity.id != spare.id);
         let was_damaged = identity.is_none() && dir.state_file(state_files::IDENTITY).exists()?;
-        spare.name_in(dir, identity)?;
+        let heir = identity.as_ref().and_then(|it| it.heir).filter(|_| trouble.is_some());
+        spare.name_in(dir, identity, heir)?;
         was_damaged.then(|| store.notices.tell_of_damage(state_files::IDENTITY, ""));
         if spare.data.is_off()? {
             return spare.empty().map(|()| None);
@@ -49,69 +53,42 @@ impl ClaimedSpare {
         let token = mirror.as_ref().map(|mirror| mirror.token).filter(|token| *token != 0);
         let was_current =
             token.is_some() && token == store.spare_token && spare.objects().folder().is_dir();
-        Ok(Some(Self { spare, mirror, was_current }))
+        Ok(Some(Self { spare, is_new, trouble, mirror, was_current }))
     }
 }
 
-/// A store that is not the folder which the spare knew has come from another file system, or is a
-/// copy. It gets the spare only if no other store has it, and nothing in the spare would be lost.
-fn may_keep(spare: Spare, root: &Path, store: &LockedStore) -> Result<Option<Spare>> {
-    let is_free = || spare.root() == root || spare.fate() == Fate::Gone;
-    let keeps = spare.was_made_of(&store.dir) || is_free() && spare.is_all_in(store)?;
+/// A store that is not the folder which the spare knew is a copy, unless it is in that one's place or
+/// has come from another drive. Even then, nothing in the spare may be lost.
+fn may_keep(
+    spare: Spare,
+    identity: &Identity,
+    root: &Path,
+    store: &LockedStore,
+) -> Result<Option<Spare>> {
+    let is_heir =
+        || identity.heir.is_some() && identity.heir == FolderMark::of(&store.dir.own_folder()).ok();
+    let has_moved =
+        || spare.root() == root || !spare.was_on_drive_of(root) && spare.fate() == Fate::Gone;
+    let keeps = spare.was_made_of(&store.dir)
+        || is_heir()
+        || has_moved() && spare.is_all_in(&store.objects)?;
     Ok(keeps.then_some(spare))
 }
 
 fn find_unnamed(data: &DataFolder, root: &Path, store: &LockedStore) -> Result<Option<Spare>> {
-    if store.dir.is_hollow()? {
-        return Spare::storeless(data, root);
-    }
+    let is_hollow = store.dir.is_hollow()?;
     let fits = |spare: &Spare| {
-        let is_here =
-            spare.was_made_of(&store.dir) || spare.root() == root && spare.is_same_folder();
-        is_here && spare.is_all_in(store).is_ok_and(|is_in| is_in)
+        let is_here = spare.root() == root && spare.is_same_folder();
+        match spare.record.store_mark {
+            None => is_here,
+            Some(mark) if mark.is_unique() && spare.was_made_of(&store.dir) => true,
+            _ => is_here && !is_hollow && spare.is_all_in(&store.objects).is_ok_and(|is_in| is_in),
+        }
     };
     Ok(data.spares()?.into_iter().find(fits))
 }
 
 impl Spare {
-    /// For a new store: says once where the history of the last one in its place is.
-    pub fn tell_of_earlier(&self, store: &LockedStore) -> Result<()> {
-        for mut spare in self.data.recoverable()?.into_iter().filter(|it| it.root() == self.root())
-        {
-            if spare.id != self.id && spare.record.told != Told::Yes {
-                store
-                    .notices
-                    .leave(format!("A new history starts here. {}", spare.how_to_get_back()))?;
-                note_vanished(&mut spare, Told::Yes)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// That it is gone, and the commands for that.
-    pub fn how_to_get_back(&self) -> String {
-        let root = quoted_path(self.root());
-        let what = if self.root().is_dir() { "The store that was in" } else { "The folder" };
-        format!(
-            "{what} {} is gone, but fp has a spare of its history and files.\nTo get them back: {}\nTo delete them: fp recover --forget {root}",
-            self.root().display(),
-            self.recover_command()
-        )
-    }
-
-    pub fn recover_command(&self) -> String {
-        let root = quoted_path(self.root());
-        let is_empty = || disk::names_in(self.root()).is_ok_and(|names| names.is_empty());
-        let is_as_left =
-            || self.is_same_folder() && matches!(StoreDir::find(self.root()), Ok(None));
-        match self.fate() {
-            Fate::Living => format!("fp recover {root}"),
-            Fate::Gone if is_empty() || is_as_left() => format!("fp recover {root}"),
-            Fate::Gone => format!("fp recover {root} --to {}", quoted_path(&self.free_place())),
-            Fate::OutOfReach => format!("fp recover {root} --to DIR"),
-        }
-    }
-
     fn start(data: DataFolder, id: Uuid, root: &Path, store: Option<&StoreDir>) -> Result<Self> {
         let spare = Self { data, id, record: Record::new(root, store)? };
         spare.save_record().map(|()| spare)
@@ -127,34 +104,43 @@ impl Spare {
         }
     }
 
-    fn with_home(mut self, root: &Path, dir: &StoreDir) -> Result<Self> {
+    fn note_home(&mut self, root: &Path, dir: &StoreDir) -> Result<()> {
         let is_as_noted = self.root() == root
             && self.was_made_of(dir)
             && self.is_same_folder()
             && self.record.root_mode == disk::mode(&root.metadata()?);
-        if !is_as_noted || self.record.gone_since_ms.is_some() {
-            let (new, rebuilding) = (Record::new(root, Some(dir))?, self.record.rebuilding.take());
-            self.record = new;
-            self.record.rebuilding = rebuilding;
-            self.save_record()?;
-        }
-        Ok(self)
-    }
-
-    fn name_in(&self, dir: &StoreDir, before: Option<Identity>) -> Result<()> {
-        let (folder, before) = (self.data.path().as_os_str(), before.filter(|it| it.id == self.id));
-        let mut identity = before.unwrap_or(Identity { id: self.id, data_folders: Vec::new() });
-        if identity.data_folders.iter().any(|known| known == folder) {
+        if is_as_noted && self.record.gone_since_ms.is_none() {
             return Ok(());
         }
-        identity.data_folders.push(folder.to_owned());
-        dir.state_file(state_files::IDENTITY).save(&identity)
+        let (new, rebuilding) = (Record::new(root, Some(dir))?, self.record.rebuilding.take());
+        self.record = new;
+        self.record.rebuilding = rebuilding;
+        self.save_record()
+    }
+
+    fn name_in(
+        &self,
+        dir: &StoreDir,
+        before: Option<Identity>,
+        heir: Option<FolderMark>,
+    ) -> Result<()> {
+        let (folder, before) = (self.data.path().as_os_str(), before.filter(|it| it.id == self.id));
+        let mut data_folders =
+            before.as_ref().map(|it| it.data_folders.clone()).unwrap_or_default();
+        if !data_folders.iter().any(|known| known == folder) {
+            data_folders.push(folder.to_owned());
+        }
+        let identity = Some(Identity { id: self.id, data_folders, heir })
+            .filter(|it| Some(it) != before.as_ref());
+        identity.map_or(Ok(()), |identity| dir.state_file(state_files::IDENTITY).save(&identity))
     }
 
     /// The store's spares in other data folders, from when it was used with another home or as
     /// another user.
     pub fn others_of(dir: &StoreDir) -> Result<Vec<Self>> {
-        let Some(Identity { id, data_folders }) = Identity::of(dir)? else { return Ok(Vec::new()) };
+        let Some(Identity { id, data_folders, .. }) = Identity::of(dir)? else {
+            return Ok(Vec::new());
+        };
         let own = DataFolder::of_user().ok().and_then(|own| dunce::canonicalize(own.path()).ok());
         let mut others = Vec::new();
         for folder in data_folders.into_iter().map(PathBuf::from) {
@@ -177,21 +163,9 @@ impl Spare {
         let dir = StoreDir::claim(root)?;
         self.record = Record::new(root, Some(&dir))?;
         self.record.rebuilding = rebuilding;
-        self.save_record()?;
-        self.name_in(&dir, Identity::of(&dir)?)
-    }
-
-    /// A folder beside its root that does not exist, to suggest.
-    fn free_place(&self) -> PathBuf {
-        let place = |number: u32| {
-            let mut name = self.root().as_os_str().to_owned();
-            name.push(if number == 1 {
-                "-recovered".to_owned()
-            } else {
-                format!("-recovered-{number}")
-            });
-            PathBuf::from(name)
-        };
-        (1..).map(place).find(|place| place.symlink_metadata().is_err()).expect("one is free")
+        // The store says so too, since the data folder may be full.
+        self.name_in(&dir, Identity::of(&dir)?, self.record.store_mark)?;
+        self.save_record().ok();
+        Ok(())
     }
 }

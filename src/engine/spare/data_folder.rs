@@ -32,6 +32,10 @@ impl DataFolder {
         self.0.join("spares").join(id.to_string())
     }
 
+    pub(super) fn waiting(&self) -> PathBuf {
+        self.0.join("waiting")
+    }
+
     pub(super) fn create(&self) -> Result<()> {
         // A service's home is often a path that is meant not to exist.
         let home = dirs::home_dir().filter(|home| self.0.starts_with(home) && !home.is_dir());
@@ -62,7 +66,7 @@ impl DataFolder {
 
     /// Those whose record can be read, by path.
     pub fn spares(&self) -> Result<Vec<Spare>> {
-        let load = |id| Spare::load(self, id).ok().flatten();
+        let load = |id| Spare::load(self, id).ok().flatten().map(Spare::following_rename);
         let mut spares: Vec<_> = self.ids()?.into_iter().filter_map(load).collect();
         spares.sort_by(|a, b| a.root().cmp(b.root()));
         Ok(spares)
@@ -91,6 +95,7 @@ impl DataFolder {
     pub fn turn_off(&self) -> Result<()> {
         self.create()?;
         self.write_once("off", b"")?;
+        write::discard(&self.waiting())?;
         for id in self.ids()? {
             match Spare::load(self, id).ok().flatten().filter(|spare| spare.store().is_some()) {
                 Some(spare) => spare.empty()?,

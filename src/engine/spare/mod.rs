@@ -3,6 +3,7 @@
 //! It only ever adds objects, except when upkeep or `forget` has proven what can go. So damage to a
 //! store, or its deletion, never spreads to the spare.
 
+mod advice;
 mod claim;
 mod data_folder;
 mod expiry;
@@ -13,6 +14,7 @@ mod refill;
 mod summary;
 mod waiting;
 
+pub use self::advice::tell_of_earlier;
 pub use self::claim::ClaimedSpare;
 pub use self::data_folder::DataFolder;
 pub use self::expiry::{KEPT_DAYS, expire, note_vanished};

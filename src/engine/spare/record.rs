@@ -68,11 +68,13 @@ pub struct Spare {
 }
 
 /// What a store says of its spare. If the store is a copy, that is another store's.
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 pub(super) struct Identity {
     pub id: Uuid,
     /// Each in which it has had one.
     pub data_folders: Vec<OsString>,
+    /// The store's folder, if that was made from the spare and the record has yet to say so.
+    pub heir: Option<FolderMark>,
 }
 
 impl Identity {
@@ -118,7 +120,7 @@ impl Spare {
         let data = DataFolder::of_user()?;
         let Some(dir) = project.store()? else { return Self::storeless(&data, project.root()) };
         let spare = id_in(&dir)?.map(|id| Self::load(&data, id)).transpose()?.flatten();
-        Ok(spare.filter(|spare| spare.root() == project.root() || spare.was_made_of(&dir)))
+        Ok(spare.filter(|spare| spare.is_of(project.root(), &dir).unwrap_or(false)))
     }
 
     pub(super) fn storeless(data: &DataFolder, root: &Path) -> Result<Option<Self>> {
@@ -171,15 +173,45 @@ impl Spare {
         // Looking for a store takes a folder that is shut for one that has none.
         disk::look(&self.root().join(".jj").join("repo"))?;
         let Some(dir) = StoreDir::find(self.root())? else { return Ok(None) };
-        Ok(id_in(&dir)?.map_or_else(|| self.was_made_of(&dir), |id| id == self.id).then_some(dir))
+        Ok(self.is_of(self.root(), &dir)?.then_some(dir))
+    }
+
+    /// An older backup in the store's place has its name, but is not the store.
+    fn is_of(&self, root: &Path, dir: &StoreDir) -> Result<bool> {
+        let id = id_in(dir)?;
+        Ok(match self.was_made_of(dir) {
+            true => id.is_none_or(|id| id == self.id),
+            false => {
+                id == Some(self.id)
+                    && self.root() == root
+                    && self.is_all_in(&Objects::at(&dir.git_dir()))?
+            }
+        })
+    }
+
+    /// Finds a project that has only been renamed, before fp has written there.
+    pub(super) fn following_rename(mut self) -> Self {
+        let renamed = (!self.is_same_folder())
+            .then(|| self.record.root_mark.find_beside(self.root()))
+            .flatten();
+        let has_store = |root: &PathBuf| {
+            StoreDir::find(root).is_ok_and(|dir| dir.is_some_and(|it| self.was_made_of(&it)))
+        };
+        if let Some(root) = renamed.filter(has_store) {
+            self.record.root = root.into();
+        }
+        self
+    }
+
+    pub(super) fn was_on_drive_of(&self, path: &Path) -> bool {
+        Volume::under(path).is_ok_and(|volume| volume == self.record.volume)
     }
 
     pub fn fate(&self) -> Fate {
-        let is_drive_there = || Volume::under(self.root()).is_ok_and(|it| it == self.record.volume);
         match self.try_store() {
             Ok(Some(_)) => Fate::Living,
             Ok(None) if self.record.store_mark.is_none() && self.is_same_folder() => Fate::Living,
-            Ok(None) if is_drive_there() => Fate::Gone,
+            Ok(None) if self.was_on_drive_of(self.root()) => Fate::Gone,
             _ => Fate::OutOfReach,
         }
     }

@@ -1,6 +1,6 @@
 //! Giving a store what it has lost, from its spare.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context as _, Result};
 use rayon::prelude::*;
@@ -10,17 +10,25 @@ use super::links::{Effort, Linker};
 use super::mirror::MIRRORED;
 use super::record::Spare;
 use crate::base::fail_point;
-use crate::engine::store::{Backend, LockedStore, OpLog, Pack};
+use crate::engine::store::{Backend, LockedStore, Objects, OpLog, Pack};
 use crate::model::files::Hash;
 
 impl Spare {
-    /// Whether `store` has the whole history that the spare has.
-    pub(super) fn is_all_in(&self, store: &LockedStore) -> Result<bool> {
+    /// Whether `objects` have the whole history that the spare has.
+    pub(super) fn is_all_in(&self, objects: &Objects) -> Result<bool> {
         let heads = match self.mirror()?.and_then(|mirror| mirror.history) {
             Some(history) => history.operation().heads,
             None => self.objects().all_commits()?,
         };
-        Ok(heads.into_iter().all(|head| store.objects.read_any(head).is_some()))
+        Ok(heads.into_iter().all(|head| objects.read_any(head).is_some()))
+    }
+
+    /// How many of these objects it has no file for.
+    pub fn lacks(&self, hashes: impl Iterator<Item = Hash>) -> Result<usize> {
+        let objects = self.objects();
+        let held: HashSet<_> =
+            objects.loose_hashes()?.into_iter().chain(objects.packed_hashes()).collect();
+        Ok(hashes.filter(|hash| !held.contains(hash)).count())
     }
 }
 

@@ -16,10 +16,6 @@ pub struct WaitingTurns {
     file: PathBuf,
 }
 
-fn folder_in(data: &DataFolder) -> PathBuf {
-    data.path().join("waiting")
-}
-
 fn load_recent(file: &Path) -> Result<Option<Turns>> {
     let saved = checksummed::load::<(i64, Turns)>(file)?;
     Ok(saved.filter(|(unix_ms, _)| (now_ms() - unix_ms).abs() < DAY_MS).map(|(_, turns)| turns))
@@ -29,18 +25,18 @@ impl WaitingTurns {
     pub fn of(root: &Path) -> Result<Self> {
         let (data, name) =
             (DataFolder::of_user()?, Hash::of_blob(root.as_os_str().as_encoded_bytes()));
-        Ok(Self { file: folder_in(&data).join(name.to_string()), data })
+        Ok(Self { file: data.waiting().join(name.to_string()), data })
     }
 
     pub fn load(&self) -> Result<Option<Turns>> {
         load_recent(&self.file)
     }
 
-    /// No `fp forget` reaches here, so a prompt is kept only for as long as its turn is open.
+    /// A prompt is kept only for as long as its turn is open.
     pub fn save(&self, mut turns: Turns) -> Result<()> {
         turns.all_mut().iter_mut().filter(|turn| !turn.is_open()).for_each(|it| it.prompt = None);
         self.data.create()?;
-        write::make_private_folders(&folder_in(&self.data))?;
+        write::make_private_folders(&self.data.waiting())?;
         checksummed::save(&self.file, &(now_ms(), turns), false)?;
         owner::hand_back(&self.file, [self.data.path(); 2]);
         Ok(())
@@ -51,7 +47,7 @@ impl WaitingTurns {
     }
 
     pub(super) fn expire(data: &DataFolder) -> Result<()> {
-        let folder = folder_in(data);
+        let folder = data.waiting();
         for file in disk::names_in(&folder)?.iter().map(|name| folder.join(name)) {
             if load_recent(&file)?.is_none() {
                 write::discard(&file)?;

@@ -99,6 +99,11 @@ impl StoreDir {
         Self::first_place(root, |place| Ok(place.is_ours()? && place.is_finished()?))
     }
 
+    /// Whether there is one, even if it is half made or half deleted.
+    pub fn has_remains(root: &Path) -> Result<bool> {
+        Ok(Self::first_place(root, Self::is_ours)?.is_some())
+    }
+
     /// The project's store, or the place for it, marked as fp's. Several processes may claim at once.
     pub fn claim(root: &Path) -> Result<Self> {
         // Vacancy is tested first: whoever fills a place marks it before anything else.
@@ -307,6 +312,13 @@ impl StoreDir {
         [&self.top, &root.join(".fp")]
             .into_iter()
             .for_each(|own| owner::hand_back(own, [&self.top, root]));
+    }
+
+    /// A copy of a store that someone has moved into this one, as `mv` does when its name is taken.
+    pub fn stray(&self) -> Option<PathBuf> {
+        let mut inside =
+            disk::names_in(&self.top).ok()?.into_iter().map(|name| self.top.join(name));
+        inside.find(|place| place.join(MARKER.0).is_file())
     }
 
     pub fn size(&self) -> u64 {

@@ -8,7 +8,7 @@ use crate::engine::history::{HistoryEditor, Origin, Reachable};
 use crate::engine::project::Project;
 use crate::engine::rescue::{Looked, Looker, Loss, Vault};
 use crate::engine::restore::put_back_settings;
-use crate::engine::spare::{ClaimedSpare, Effort, Spare};
+use crate::engine::spare::{ClaimedSpare, Effort, Spare, tell_of_earlier};
 use crate::engine::store::{LockedStore, state_files};
 use crate::engine::worktree::Scanner;
 use crate::model::anchors::History;
@@ -30,7 +30,7 @@ impl Net {
         let is_hollow = store.dir.is_hollow()?;
         let has_lost_contents =
             is_hollow && store.dir.state_file(state_files::IDENTITY).exists()?;
-        let (mut spare, trouble) = match ClaimedSpare::of(project.root(), store) {
+        let (mut spare, mut trouble) = match ClaimedSpare::of(project.root(), store) {
             Ok(spare) => (spare, None),
             // Starting anew would pass an empty history off as this spare's.
             Err(error) if has_lost_contents => {
@@ -45,13 +45,16 @@ impl Net {
                 if is_hollow {
                     put_back_settings(project, &claimed.settings())?;
                     claimed.refill(store)?;
-                    claimed.spare.tell_of_earlier(store).ok();
                 }
                 claimed.mend_state(store)?;
+                trouble = claimed.trouble.take();
                 store.objects.fall_back_on(claimed.spare.objects(), true);
             }
             None if is_hollow => store.dir.fill(std::iter::empty())?,
             None => {}
+        }
+        if spare.as_ref().map_or(is_hollow, |claimed| claimed.is_new) {
+            tell_of_earlier(project.root(), store).ok();
         }
         Ok(Self { spare, trouble, is_closed: false })
     }
@@ -62,6 +65,11 @@ impl Net {
 
     pub fn vault(&self) -> Option<Vault> {
         self.spare.as_ref().map(|claimed| Vault::beside(&claimed.spare.folder()))
+    }
+
+    /// If that cannot be noted, the next writer goes through the rebuild again, and finds nothing to add.
+    pub fn end_rebuild(&mut self) {
+        self.spare.as_mut().map(|it| it.spare.edit_record(|record| record.rebuilding = None));
     }
 
     /// Why there is no spare, although there should be one.
@@ -112,11 +120,16 @@ impl Net {
         let (root, now_ns) = (scanner.project.root(), store.now_ns.get());
         let looked =
             Looker { root, vault: &vault, cause, order, now_ns }.look(scanner, &scan.uncovered);
-        let Looked { losses, set_aside, trouble } =
+        let Looked { losses, set_aside, pushed_out, trouble } =
             looked.unwrap_or_else(|error| Looked { trouble: Some(error), ..Looked::default() });
         if let Some(folder) = set_aside {
             let notice = "The index of the rescue copies was damaged. The copies, without their names, are in";
             store.notices.leave(format!("{notice} {}", folder.display())).ok();
+        }
+        if !pushed_out.is_empty() {
+            let notice =
+                "The rescue copies of destroyed files have passed 1 GiB, so fp has deleted one of";
+            store.notices.leave(format!("{notice} {}", pushed_out.join(", "))).ok();
         }
         self.trouble = self.trouble.take().or(trouble);
         losses

@@ -67,16 +67,17 @@ pub fn read_own(path: &Path) -> Result<Option<String>> {
     Ok(Some(format!("{text}\n")))
 }
 
-fn own_ignore(project: &Project) -> Result<String> {
-    let text = |root: &Path| Ok(read_own(&root.join(".fp").join("ignore"))?.unwrap_or_default());
-    project.setting_roots().map(text).collect()
+/// `None` if there is no such file.
+pub fn own_ignore(project: &Project) -> Result<Option<String>> {
+    let text = |root: &Path| read_own(&root.join(".fp").join("ignore")).transpose();
+    let texts: Vec<_> = project.setting_roots().filter_map(text).collect::<Result<_>>()?;
+    Ok((!texts.is_empty()).then(|| texts.concat()))
 }
 
-/// The project's lists, and the `.fp/safe` of each nested project that a scan has met.
-pub fn own_lists(scanner: &Scanner<'_>) -> Result<OwnLists> {
+/// The project's `.fp/safe`, and that of each nested project that a scan has met.
+pub fn safe_lists(scanner: &Scanner<'_>) -> Result<OwnLists> {
     let Scanner { project, rules, safe_files, .. } = scanner;
-    let lists = OwnLists::new(rules.folds_case());
-    let lists = lists.with("", safe_files.outermost(project)?).with("", own_ignore(project)?);
+    let lists = OwnLists::new(rules.folds_case()).with("", safe_files.outermost(project)?);
     Ok(safe_files.nested().fold(lists, |lists, (folder, text)| lists.with(&folder, text)))
 }
 
@@ -87,7 +88,8 @@ pub fn with_nested_ignore(lists: OwnLists, root: &Path, folder: &str) -> OwnList
 }
 
 pub fn load_rules(project: &Project, safe_files: &SafeFiles) -> Result<Rules> {
-    let (own_safe, own_ignore) = (safe_files.outermost(project)?, own_ignore(project)?);
+    let (own_safe, own_ignore) =
+        (safe_files.outermost(project)?, own_ignore(project)?.unwrap_or_default());
     let repo = match project.git.clone() {
         Some(repo) => Some(repo),
         // Finding the project takes a repository that it cannot read for none.

@@ -14,7 +14,7 @@ pub use self::abilities::Abilities;
 pub use self::compare::{Comparable, Difference, Seen, differences};
 pub use self::hash::Hash;
 pub use self::node::{Change, Kind, Node, Uncovered, folder, leaf, same};
-pub use self::path::{database_of, journals_of};
+pub use self::path::database_of;
 pub use self::path_filter::{PathFilter, has_wildcard};
 pub use self::snapshot::{Snapshot, folders_above};
 pub use self::tree::{read_tree, tree_bytes};

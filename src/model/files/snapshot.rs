@@ -76,6 +76,10 @@ impl<'a> Snapshot<'a> {
         Ok(children)
     }
 
+    pub fn top_names(&self) -> Result<Vec<String>> {
+        Ok(self.children("", self.tree)?.into_iter().map(|(name, _)| name).collect())
+    }
+
     pub fn get(&self, path: &str) -> Result<Option<Node>> {
         let (parent, name) = path::split(path);
         let known = self.listings.lock().unwrap().get(parent).cloned();

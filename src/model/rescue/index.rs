@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::worth::Worth;
-use crate::model::files::{Hash, Node, PathFilter};
+use super::worth::{Worth, journals_of};
+use crate::model::files::{Hash, Kind, Node, PathFilter};
 use crate::model::scan::Stamp;
 use crate::model::turn::Turn;
 
@@ -15,8 +15,11 @@ pub struct Index {
     pub entries: BTreeMap<String, Entry>,
     /// The modes of the folders above them.
     pub folders: BTreeMap<String, u32>,
-    /// What should have a copy of its present state, and has none.
-    pub left_out: BTreeMap<String, LeftOut>,
+    /// What should have a copy of its present state, and has none; with its size, which for a folder is
+    /// the number of files that were seen.
+    pub left_out: BTreeMap<String, (LeftOut, u64)>,
+    /// The text of `.fp/ignore`, which stays in force when a turn removes the file.
+    pub own_ignore: String,
     /// The folders with too many files, each with the stamp that it had then.
     pub crowded: BTreeMap<String, Stamp>,
     pub searched_ms: i64,
@@ -42,6 +45,8 @@ pub struct Version {
     pub order: u64,
     /// The file, and then any journals.
     pub files: Vec<SavedFile>,
+    /// Of the file or, for a database, of what it holds together with its log.
+    pub size: u64,
     pub end: Option<End>,
 }
 
@@ -95,15 +100,6 @@ pub enum LeftOut {
     Unreadable,
 }
 
-/// Which version to bring back.
-#[derive(Clone, Copy)]
-pub enum Choice {
-    /// The one that was there at this look.
-    Look(u64),
-    /// The one that was there when the anchor of this order was sealed.
-    Anchor(u64),
-}
-
 impl From<&Turn> for Cause {
     fn from(turn: &Turn) -> Self {
         Self::Turn { key: turn.key.clone(), speedster: turn.speedster.clone() }
@@ -124,6 +120,17 @@ impl LeftOut {
     }
 }
 
+impl Harm {
+    /// From one size to another, or to nothing.
+    pub fn between(before: u64, after: Option<u64>) -> Option<Self> {
+        match after {
+            _ if before == 0 => None,
+            None => Some(Self::Deleted),
+            Some(after) => (after < before.div_ceil(2)).then_some(Self::Cut),
+        }
+    }
+}
+
 impl End {
     pub fn turn(&self) -> Option<&str> {
         match &self.moment.cause {
@@ -138,14 +145,14 @@ impl Version {
         self.files.iter().map(|file| file.size).sum()
     }
 
-    /// What has become of it if the file now has this size, or is gone. Journals do not count, since
-    /// they shrink whenever their database takes them in.
+    /// What has become of it if the file now has this size, or is gone.
     pub fn harm_at(&self, size: Option<u64>) -> Option<Harm> {
-        match size {
-            _ if self.bytes() == 0 => None,
-            None => Some(Harm::Deleted),
-            Some(size) => (size * 2 < self.files[0].size).then_some(Harm::Cut),
-        }
+        let is_link = self.files[0].node.kind == Kind::Link;
+        Harm::between(self.size, size).filter(|harm| !is_link || *harm == Harm::Deleted)
+    }
+
+    pub fn was_destroyed_by_a_turn(&self) -> bool {
+        self.end.as_ref().is_some_and(|end| end.harm.is_some() && end.turn().is_some())
     }
 
     pub fn harm(&self) -> Option<Harm> {
@@ -168,75 +175,26 @@ impl Entry {
     }
 
     /// Makes `files` the present version, unless they are.
-    pub fn note(&mut self, moment: &Moment, files: Vec<SavedFile>) {
+    pub fn note(&mut self, moment: &Moment, files: Vec<SavedFile>, size: u64) {
         if self.present().is_none_or(|present| present.files != files) {
-            self.end_present(moment, Some(files[0].size));
-            self.versions.push(Version {
-                look: moment.look,
-                unix_ms: moment.unix_ms,
-                order: moment.order,
-                files,
-                end: None,
-            });
+            self.end_present(moment, Some(size));
+            let Moment { look, unix_ms, order, .. } = *moment;
+            self.versions.push(Version { look, unix_ms, order, files, size, end: None });
         }
-    }
-
-    /// The version that is destroyed, if the file has this size; also if no look has seen that yet.
-    pub fn destroyed(&self, size: Option<u64>) -> Option<&Version> {
-        let is_lost = |it: &&Version| {
-            it.end.as_ref().is_none_or(|end| end.harm.is_some()) && it.harm_at(size).is_some()
-        };
-        self.versions.iter().rev().find(is_lost)
-    }
-
-    /// The one from before the last turn that changed it, or from before it was last destroyed.
-    fn before_last_turn(&self, size: Option<u64>) -> Option<&Version> {
-        let counts = |end: &End| end.turn().is_some() || end.harm.is_some();
-        let found = self.versions.iter().rfind(|it| it.end.as_ref().is_some_and(counts));
-        found.or(self.versions.last().filter(|_| size.is_none()))
-    }
-
-    pub fn at(&self, choice: Choice) -> Option<&Version> {
-        self.versions.iter().find(|version| {
-            let end = version.end.as_ref().map(|end| &end.moment);
-            match choice {
-                Choice::Look(look) => version.look <= look && end.is_none_or(|end| look < end.look),
-                Choice::Anchor(order) => {
-                    version.order <= order + 1 && end.is_none_or(|end| order < end.order)
-                }
-            }
-        })
     }
 }
 
 impl Index {
+    /// A journal's name selects its database too.
     pub fn matching<'a>(
         &'a self,
         filter: &'a PathFilter,
     ) -> impl Iterator<Item = (&'a String, &'a Entry)> {
-        self.entries.iter().filter(|(path, _)| filter.matches(path))
-    }
-
-    /// What to bring back for one typed path, whose files have the sizes that `size_of` gives: the
-    /// versions that its last change ended, and whatever else in it is still destroyed.
-    pub fn before_last_change<'a>(
-        &'a self,
-        filter: &'a PathFilter,
-        size_of: impl Fn(&str) -> Option<u64>,
-    ) -> (Vec<&'a Version>, Vec<&'a Version>) {
-        let look_of = |version: &Version| version.end.as_ref().map(|end| end.moment.look);
-        let each = self.matching(filter).filter_map(|(path, entry)| {
-            let size = size_of(path);
-            Some((entry.before_last_turn(size)?, entry.destroyed(size)))
-        });
-        let each: Vec<_> = each.collect();
-        let last = each.iter().map(|(version, _)| look_of(version)).max();
-        let (latest, others): (Vec<_>, Vec<_>) =
-            each.into_iter().partition(|(it, _)| Some(look_of(it)) == last);
-        (
-            latest.into_iter().map(|(it, _)| it).collect(),
-            others.into_iter().filter_map(|(_, it)| it).collect(),
-        )
+        self.entries.iter().filter(|(path, entry)| {
+            let mut parts = journals_of(path).into_iter().chain([format!("{path}-shm")]);
+            filter.matches(path)
+                || entry.worth == Worth::Database && parts.any(|it| filter.matches(&it))
+        })
     }
 
     pub fn hashes(&self) -> HashSet<Hash> {

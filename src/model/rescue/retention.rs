@@ -10,6 +10,8 @@ use crate::model::files::path;
 pub const MOST_FILE_BYTES: u64 = 100 << 20;
 /// For the files as they are, and as much again for their earlier versions.
 const MOST_BYTES: u64 = 256 << 20;
+/// For the versions that were destroyed.
+const MOST_PRECIOUS_BYTES: u64 = 1 << 30;
 /// A log grows all the time, and each turn would pay for copying it.
 const MOST_LOG_BYTES: u64 = 4 << 20;
 const KEPT_TURNS: usize = 5;
@@ -40,7 +42,8 @@ fn is_precious(version: &Version) -> bool {
 }
 
 impl Index {
-    pub fn drop_old(&mut self, now_ms: i64) {
+    /// Gives the paths whose destroyed version had to go before its time.
+    pub fn drop_old(&mut self, now_ms: i64) -> Vec<String> {
         for entry in self.entries.values_mut() {
             let (is_there, mut turns, mut edits) = (entry.present().is_some(), 0, 0);
             let stays = |version: &Version| {
@@ -57,32 +60,35 @@ impl Index {
             entry.versions.retain(stays);
             entry.versions.reverse();
         }
-        self.fit_earlier_versions();
         self.tidy();
+        self.fit_earlier_versions()
     }
 
-    fn fit_earlier_versions(&mut self) {
+    fn fit_earlier_versions(&mut self) -> Vec<String> {
         let mut earlier = Vec::new();
         for (path, entry) in &self.entries {
             for version in &entry.versions {
                 let Some(end) = &version.end else { continue };
-                let is_plain = !is_precious(version) || entry.worth == Worth::Log;
-                let rank =
-                    (entry.worth != Worth::Secret, is_plain, Reverse(end.moment.look), entry.worth);
-                earlier.push((rank, path, version));
+                let is_precious = is_precious(version) && entry.worth != Worth::Log;
+                earlier.push(((entry.worth, Reverse(end.moment.look)), is_precious, path, version));
             }
         }
         earlier.sort_by_key(|(rank, ..)| *rank);
-        let (mut room, mut dropped) = (MOST_BYTES, HashSet::new());
-        for (_, path, version) in earlier {
-            match room.checked_sub(version.bytes()) {
-                Some(rest) => room = rest,
-                None => drop(dropped.insert((path.clone(), version.look))),
+        let (mut rooms, mut dropped, mut missed) =
+            ([MOST_BYTES, MOST_PRECIOUS_BYTES], HashSet::new(), Vec::new());
+        for (_, is_precious, path, version) in earlier {
+            let room = &mut rooms[usize::from(is_precious)];
+            if let Some(rest) = room.checked_sub(version.bytes()) {
+                *room = rest;
+            } else {
+                dropped.insert((path.clone(), version.look));
+                missed.extend(is_precious.then(|| path.clone()));
             }
         }
         if !dropped.is_empty() {
             self.forget(|path, version| dropped.contains(&(path.to_owned(), version.look)));
         }
+        missed
     }
 
     /// Drops versions, and says of which paths.

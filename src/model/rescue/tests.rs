@@ -20,7 +20,7 @@ fn index_after(looks: &[(&str, Option<u64>, bool)]) -> Index {
         let node = Node { kind: Kind::File, hash: Hash::of_blob(&look.to_be_bytes()), mode: 0 };
         match size {
             Some(size) => {
-                entry.note(&moment, vec![SavedFile { path: path.to_owned(), node, size }])
+                entry.note(&moment, vec![SavedFile { path: path.to_owned(), node, size }], size)
             }
             None => entry.end_present(&moment, None),
         }
@@ -40,6 +40,8 @@ fn what_can_be_made_again_gets_no_copy() {
         ("build/model.bin", Uncovered::TooLarge, Some(Worth::Other)),
         ("notes/ideas.md", Uncovered::Ignored, Some(Worth::Other)),
         ("server.log", Uncovered::Ignored, Some(Worth::Log)),
+        ("assets/model.obj", Uncovered::Ignored, Some(Worth::Log)),
+        ("assets/level.map", Uncovered::Ignored, Some(Worth::Other)),
         ("dist/app.js", Uncovered::Ignored, None),
         ("src/main.o", Uncovered::Ignored, None),
         ("dev.db-shm", Uncovered::Ignored, None),
@@ -78,17 +80,20 @@ fn five_turns_stay_and_what_was_destroyed_stays_for_thirty_days() {
 }
 
 #[test]
-fn when_earlier_versions_do_not_fit_the_destroyed_stay() {
+fn earlier_versions_never_push_out_a_destroyed_one_and_databases_stay_longest() {
     let big = Some(100 * MIB);
-    let mut index = index_after(&[
-        ("a", big, false),
-        ("a", None, true),
-        ("b", big, true),
-        ("b", big, true),
-        ("b", big, true),
-    ]);
-    index.drop_old(0);
-    assert_eq!(looks_kept(&index), [1, 4, 5]);
+    let mut looks = vec![("a", big, false), ("a", None, true)];
+    looks.extend([("b", big, true); 4]);
+    let mut index = index_after(&looks);
+    assert_eq!((index.drop_old(0), looks_kept(&index)), (vec![], vec![1, 4, 5, 6]));
+
+    looks.extend([("c", big, true), ("c", None, true)].repeat(10));
+    let mut index = index_after(&looks);
+    index.entries.get_mut("a").unwrap().worth = Worth::Database;
+    assert_eq!(
+        (index.drop_old(0), &looks_kept(&index)[..5]),
+        (vec!["c".to_owned()], &[1, 4, 5, 6, 9][..])
+    );
 }
 
 #[test]
