@@ -87,7 +87,7 @@ fn settled<T>(
     look: impl FnOnce(&Reader) -> Result<T>,
 ) -> Result<T> {
     // Finishing a bisect would move files into a step, only for that to be forgotten too.
-    drop(Writer::open_store_only(project)?);
+    project.store()?.map(|_| Writer::open_store_only(project)).transpose()?;
     write(project, listener, |writer| look(writer))
 }
 

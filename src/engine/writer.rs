@@ -75,7 +75,7 @@ impl Writer {
     /// For upkeep and the like, which nobody expects to change the project's files. It is refused
     /// while there is interrupted work to settle.
     pub fn open_store_only(project: &Project) -> Result<Self> {
-        let writer = Self::lock(project, WriteOptions::default())?;
+        let writer = Self::lock_existing(project)?;
         require_no_bisect(&writer.store, &writer.history)?;
         if writer.store.dir.state_file(state_files::INTENT).exists()? {
             return Err(problem(
@@ -88,7 +88,7 @@ impl Writer {
 
     /// For the bisect that is under way, which keeps all other writers out.
     pub fn open_in_bisect(project: &Project) -> Result<Self> {
-        let mut writer = Self::lock(project, WriteOptions::default())?;
+        let mut writer = Self::lock_existing(project)?;
         writer.restorer().resume()?;
         Ok(writer)
     }
@@ -113,6 +113,13 @@ impl Writer {
             ensure!(!options.needs_files, NoFiles);
         }
         Self::lock_store(project, options.patience)
+    }
+
+    /// Work in the background must not start a store in the place of one that was deleted under it.
+    fn lock_existing(project: &Project) -> Result<Self> {
+        project.regain_footing();
+        project.require_store()?;
+        Self::lock_store(project, None)
     }
 
     fn lock_store(project: &Project, patience: Option<Duration>) -> Result<Self> {

@@ -107,8 +107,10 @@ fn an_older_backup_in_the_projects_place_does_not_hide_the_newer_work() {
 #[test]
 fn what_it_has_lost_is_found_by_verify() {
     let s = three_turns();
-    let tree = s
-        .store_git(&["rev-parse", &(s.store_git(&["log", "--all", "--grep=^3$", "--format=%H"]) + ":dir")]);
+    let tree = s.store_git(&[
+        "rev-parse",
+        &(s.store_git(&["log", "--all", "--grep=^3$", "--format=%H"]) + ":dir"),
+    ]);
     s.remove(s.spares()[0].join("objects").join(&tree[..2]).join(&tree[2..]));
     assert_eq!(s.verified()["todo"], json!(["The spare has lost 1 object. `fp gc` mends that."]));
     s.remove(&s.project);

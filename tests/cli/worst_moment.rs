@@ -186,3 +186,12 @@ fn a_project_that_is_deleted_under_upkeep_or_a_seal_takes_nothing_of_its_spare_a
         }
     }
 }
+
+#[test]
+fn upkeep_starts_no_store_in_the_place_of_one_that_a_turn_deletes() {
+    let s = scene();
+    claude(&s).said("pre");
+    assert_eq!(s.fp_paused_at("packed", &["gc"], |_| s.remove(".jj")).code, 1);
+    assert!(claude(&s).said("post").contains("has been put back"));
+    assert_whole(&s, &s.picture());
+}
