@@ -184,6 +184,22 @@ fn a_database_comes_back_with_its_own_journals_and_no_others() {
 }
 
 #[test]
+fn a_log_that_outlived_its_database_is_kept_and_never_comes_back_beside_another() {
+    let s = scene("");
+    ["dev.db", "dev.db-wal"].iter().for_each(|path| s.write(path, format!("old {path}")));
+    claude(&s).play(|| s.remove("dev.db"));
+    claude(&s).play(|| s.write("dev.db-wal", "written by a turn"));
+    s.write("dev.db-wal", "written since");
+    recover(&s, &["dev.db"]);
+    assert!(s.sh("cat dev.db*") == "old dev.dbold dev.db-wal" && s.home_contains("written since"));
+
+    claude(&s).play(|| s.remove("dev.db"));
+    assert_eq!(claude(&s).play(|| drop(s.sh("rm dev.db-wal; echo a new database > dev.db"))), "");
+    recover(&s, &["."]);
+    assert_eq!(s.sh("ls dev.db*"), "dev.db\n");
+}
+
+#[test]
 #[ignore = "needs python3"]
 fn a_database_that_is_being_written_is_copied_as_of_one_moment() {
     let writer = r#"

@@ -25,7 +25,7 @@ use crate::engine::worktree::Scanner;
 use crate::engine::{Project, Reader, Writer};
 use crate::model::anchors::AnchorId;
 use crate::model::files::{Change, PathFilter};
-use crate::model::rescue::{Index, Version, Worth, journals_of};
+use crate::model::rescue::{Index, Version, Worth, database_of, journals_of};
 use crate::model::restore::{LeftAlone, Plan};
 
 const IS_LISTED: &str =
@@ -85,6 +85,13 @@ impl FilesRequest {
             versions.extend(chosen.rescued.into_iter().filter(|it| seen.insert(&it.files[0].path)));
             plan.covered.extend(chosen.covered);
         }
+        // A journal goes back only with its database, and elsewhere only if that does not.
+        let paths: HashSet<_> = versions.iter().map(|it| it.files[0].path.as_str()).collect();
+        versions.retain(|it| {
+            let path = &it.files[0].path;
+            let is_alone = database_of(path).is_some_and(|database| !paths.contains(database));
+            !index.is_lone_journal(path) || self.to.is_some() && is_alone
+        });
         if let Some(vault) = &plan.vault {
             let root = self.to.as_deref().unwrap_or(project.root());
             let lists = lists_in_force(&Scanner::new(project)?, &mut index.clone())?;

@@ -6,7 +6,8 @@ use crate::app::wording::{Line, Tone};
 use crate::base::text::{quoted_path, short_sha};
 use crate::engine::spare::Origin;
 
-pub(super) fn git_advice(root: &str, git: &Origin) -> Vec<Line> {
+/// The commands are of use only once it `is_rebuilt`.
+pub(super) fn git_advice(root: &str, git: &Origin, is_rebuilt: bool) -> Vec<Line> {
     let branch = git.branch.as_ref().map_or(String::new(), |branch| format!(" on {branch}"));
     let commit = git.commit.as_ref().map_or(String::new(), |it| format!(" at {}", short_sha(it)));
     let was = match &git.main_work_tree {
@@ -26,6 +27,9 @@ pub(super) fn git_advice(root: &str, git: &Origin) -> Vec<Line> {
             ),
         ];
     };
+    if !is_rebuilt {
+        return vec![first.and(Tone::Plain, format!(" Fetch it from {source} afterwards."))];
+    }
     let word = |text: &str| quoted_path(Path::new(text));
     let init = git.branch.as_deref().map_or(String::new(), |it| format!(" -b {}", word(it)));
     let commands = [

@@ -184,7 +184,7 @@ impl Report for ProjectReport {
         if self.had_files {
             lines.push(Line::plain("The files that are there stay as they are. `fp diff` shows how they differ, and `fp timetravel @` takes that back."));
         }
-        lines.extend(self.git.iter().flat_map(|git| git_advice(&self.root, git)));
+        lines.extend(self.git.iter().flat_map(|git| git_advice(&self.root, git, self.applied)));
         lines
     }
 

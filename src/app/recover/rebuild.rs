@@ -42,8 +42,9 @@ impl Rebuild {
         let files = files.and_then(|files| files.map_err(|error| note(LAST_STEP, error)).ok());
         let files = files.unwrap_or_else(|| Snapshot::empty(&objects, Default::default()));
 
-        let entries =
-            index.entries.iter().filter(|(path, _)| files.has_room_for(path).unwrap_or(true));
+        let entries = index.entries.iter().filter(|(path, _)| {
+            !index.is_lone_journal(path) && files.has_room_for(path).unwrap_or(true)
+        });
         let versions: Vec<_> = entries.filter_map(|(_, entry)| entry.present()).collect();
         let mut rescue = plan_from_rescue(root, &vault, &index, &versions, |_| Some(IS_THERE))?;
         let taken: HashSet<_> =

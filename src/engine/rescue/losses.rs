@@ -39,6 +39,8 @@ pub fn note_losses(root: &Path, before: &Index, index: &mut Index, moment: &Mome
         .filter_map(|entry| entry.present())
         .filter(|it| it.look == moment.look);
     let arrived: HashSet<_> = new.map(|version| version.files[0].node.hash).collect();
+    let journals: HashSet<_> =
+        index.entries.keys().filter(|it| index.is_lone_journal(it)).cloned().collect();
     for (path, entry) in &mut index.entries {
         for version in &mut entry.versions {
             let Some(end) = version.end.as_mut().filter(|end| end.moment.look == moment.look)
@@ -46,7 +48,8 @@ pub fn note_losses(root: &Path, before: &Index, index: &mut Index, moment: &Mome
                 continue;
             };
             let is_renamed = arrived.contains(&version.files[0].node.hash);
-            end.harm.take_if(|harm| *harm == Harm::Deleted && is_renamed);
+            end.harm
+                .take_if(|harm| *harm == Harm::Deleted && is_renamed || journals.contains(path));
             let harm = end.harm.filter(|_| entry.worth != Worth::Log);
             losses.extend(harm.map(|harm| Loss { path: path.clone(), harm, left_out: None }));
         }

@@ -1,10 +1,10 @@
 //! What `fp recover` does to the index, before and after it brings files back.
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Result, anyhow};
 
 use super::copy::{FileSet, size_in, size_on_disk};
 use super::look::Looker;
-use crate::model::rescue::{Cause, Index, Moment};
+use crate::model::rescue::{Cause, Entry, Index, Moment, Worth, journals_of};
 
 impl Looker<'_> {
     /// `index` as a look at these of its entries would leave it. It copies nothing, so a version that
@@ -34,9 +34,17 @@ impl Looker<'_> {
         let moment = self.next_moment(&index);
         let replaced = Moment { look: moment.look + 1, cause: Cause::Recover, ..moment.clone() };
         let mut replaces = false;
-        for path in paths {
-            let entry =
-                index.entries.get_mut(path).context("Its rescue copies have been forgotten")?;
+        let mut all = paths.to_vec();
+        for path in paths.iter().filter(|path| size_on_disk(self.root, path).is_none()) {
+            // A program that still has a deleted database open goes on writing to its log.
+            let is_database = index.entries.get(path).is_some_and(|it| it.worth == Worth::Database);
+            let is_there =
+                |journal: &String| is_database && size_on_disk(self.root, journal).is_some();
+            all.extend(journals_of(path).into_iter().filter(is_there));
+        }
+        for path in &all {
+            let journal = Entry { worth: Worth::Database, stamp: None, versions: Vec::new() };
+            let entry = index.entries.entry(path.clone()).or_insert(journal);
             let Some(set) = FileSet::find(self.root, path, entry.worth, &|_| true)? else {
                 entry.end_present(&moment, None);
                 continue;

@@ -1,5 +1,6 @@
 //! The store: a jj repository with a git backend, and fp's own small files beside it.
 
+mod contents;
 mod dir;
 mod format;
 mod jj;

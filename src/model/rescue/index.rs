@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::worth::{Worth, journals_of};
+use super::worth::{Worth, database_of, is_database, journals_of};
 use crate::model::files::{Hash, Kind, Node, PathFilter};
 use crate::model::scan::Stamp;
 use crate::model::turn::Turn;
@@ -195,6 +195,12 @@ impl Index {
             filter.matches(path)
                 || entry.worth == Worth::Database && parts.any(|it| filter.matches(&it))
         })
+    }
+
+    /// Whether `path` was copied as a journal whose database was gone. Beside any other state of that
+    /// database it would do harm.
+    pub fn is_lone_journal(&self, path: &str) -> bool {
+        database_of(path).is_some_and(|it| is_database(it) || self.entries.contains_key(it))
     }
 
     pub fn hashes(&self) -> HashSet<Hash> {
