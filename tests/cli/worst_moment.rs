@@ -177,6 +177,9 @@ fn a_project_that_is_deleted_under_upkeep_or_a_seal_takes_nothing_of_its_spare_a
         for doomed in [".", ".jj/repo/store/.git/objects"] {
             let s = scene();
             s.write("dir/f", "3");
+            // A seal that leaves the spare behind starts upkeep, which would race with the test.
+            let upkeep = std::fs::File::open(s.path(".jj/repo/fp/upkeep.lock")).unwrap();
+            (args == anchor).then(|| upkeep.lock().unwrap());
             let _ =
                 s.fp_paused_at(point, args, |_| s.remove(s.path(doomed).canonicalize().unwrap()));
             std::fs::create_dir_all(&s.project).unwrap();

@@ -213,10 +213,7 @@ impl ClaimedSpare {
         } else {
             linker.add_missing()?
         }
-        Ok(!linker.is_behind
-            && packed_meanwhile.into_iter().all(|hash| {
-                spare.has(hash) || !store.objects.has(hash) && store.ensure_still_there().is_ok()
-            }))
+        Ok(!linker.is_behind && packed_meanwhile.into_iter().all(|hash| spare.has(hash)))
     }
 
     /// After upkeep: makes the spare's objects the store's. Each of `needed` must be in a file that

@@ -137,7 +137,7 @@ impl Model {
                 && s.show("kkkkkkkk", path).is_some()
         };
         let covered: Vec<_> = picture.iter().filter(is_covered).collect();
-        std::fs::rename(&s.project, s.top.join("lost")).unwrap();
+        s.rename(root, s.top.join("far/away").to_str().unwrap());
         s.run(s.command(FP).current_dir(&s.top).args(["recover", root, "--yes"])).ok();
         let (after, recovered) = (store::read(&s.project), s.picture());
         assert_eq!((&after.entries, &after.current), (&before.entries, &before.current));
