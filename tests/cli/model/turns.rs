@@ -307,11 +307,14 @@ impl Model {
 
     /// A prompt may go with forgotten history, and so may that of a turn that is over.
     pub fn note_forgotten_turns(&mut self, gone: &BTreeSet<String>, is_everything: bool) {
+        if is_everything {
+            // The record of the turns goes with the store.
+            self.turns = Turns { prompts: self.turns.prompts, ..Turns::default() };
+        }
         let Turns { latest, made_by, .. } = &mut self.turns;
         for turn in latest.values_mut() {
             let is_hit = gone.iter().any(|id| made_by.get(id) == Some(&turn.prompt));
-            turn.may_have_lost_prompt |=
-                is_everything || is_hit || turn.was_cut_short || turn.is_stopped;
+            turn.may_have_lost_prompt |= is_hit || turn.was_cut_short || turn.is_stopped;
         }
     }
 }
