@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::anchors::AnchorReport;
 use super::confirm::{Consent, Destructive, Question, Report};
-use super::wording::Line;
+use super::wording::{FORGET_QUESTION, Line};
 use super::writing::{Listener, write};
 use super::{confirm, gc, turns, wording};
 use crate::base::fail_point;
@@ -22,8 +22,6 @@ use crate::engine::{Project, Reader, Writer};
 use crate::model::anchors::{AnchorId, Forget, Forgotten, resolve};
 use crate::model::diff::Comparison;
 use crate::model::rescue::Version;
-
-const QUESTION: &str = "This cannot be taken back. Forget?";
 
 pub enum ForgetRequest {
     /// As they were typed.
@@ -277,6 +275,7 @@ impl Report for ForgetReport {
 
     /// With nothing to lose it runs unasked, and clears out what an earlier one left on disk.
     fn question(&self) -> Option<Question> {
-        (!self.is_empty()).then(|| Question { short: QUESTION, full: QUESTION.to_owned() })
+        (!self.is_empty())
+            .then(|| Question { short: FORGET_QUESTION, full: FORGET_QUESTION.to_owned() })
     }
 }

@@ -11,6 +11,7 @@ use crate::model::files::Kind;
 use crate::model::restore::{Goal, LeftAlone};
 
 pub const MID_TURN_QUESTION: &str = "Change the files under it?";
+pub const FORGET_QUESTION: &str = "This cannot be taken back. Forget?";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -7,14 +7,12 @@ use serde::Serialize;
 use super::listing::VanishedProject;
 use super::spares_at;
 use crate::app::confirm::{self, Consent, Destructive, Question, Report};
-use crate::app::wording::Line;
+use crate::app::wording::{FORGET_QUESTION, Line};
 use crate::app::writing::Listener;
 use crate::base::problem::problem;
 use crate::base::text::count;
 use crate::engine::Project;
 use crate::engine::spare::{Fate, Spare};
-
-const QUESTION: &str = "This cannot be taken back. Forget?";
 
 /// Of the project that it is given.
 pub struct DiscardRequest;
@@ -87,6 +85,6 @@ impl Report for DiscardReport {
     }
 
     fn question(&self) -> Option<Question> {
-        Some(Question { short: QUESTION, full: QUESTION.to_owned() })
+        Some(Question { short: FORGET_QUESTION, full: FORGET_QUESTION.to_owned() })
     }
 }

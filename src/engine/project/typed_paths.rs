@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::Project;
 use crate::base::problem::problem;
+use crate::base::text::quoted_path;
 use crate::model::files::{PathFilter, has_wildcard};
 
 impl Project {
@@ -19,12 +20,7 @@ impl Project {
         let here = self.start.strip_prefix(&self.root).unwrap_or(Path::new(""));
         let typed = |path: &String| {
             let relative = gix::path::relativize_with_prefix(Path::new(path), here);
-            let relative = if relative.as_os_str().is_empty() {
-                ".".into()
-            } else {
-                relative.to_string_lossy().into_owned()
-            };
-            shlex::try_quote(&relative).map_or_else(|_| relative.clone(), String::from)
+            quoted_path(if relative.as_os_str().is_empty() { Path::new(".") } else { &relative })
         };
         filter.paths().iter().map(typed).collect::<Vec<_>>().join(" ")
     }

@@ -24,10 +24,6 @@ impl Vault {
         Ok(Spare::of(project)?.map(|spare| Self::beside(&spare.folder())))
     }
 
-    pub fn path(&self) -> &Path {
-        &self.0
-    }
-
     pub(super) fn files(&self) -> PathBuf {
         self.0.join("files")
     }

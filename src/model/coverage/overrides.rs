@@ -94,9 +94,7 @@ impl Exceptions {
             let folders = PathFilter::new(self.ignored.iter().cloned());
             let held = match self.ignored.is_empty() {
                 true => Vec::new(),
-                false => Snapshot::empty(&*history.objects, Default::default())
-                    .changes_to(current, &folders)
-                    .unwrap_or_default(),
+                false => current.as_additions(&folders).unwrap_or_default(),
             };
             let files = held.into_iter().filter(|change| leaf(change.after).is_some());
             let paths = files.map(|change| change.path);
