@@ -112,9 +112,13 @@ impl Status {
         let text = |path: PathBuf| path.to_string_lossy().into_owned();
         let (reader, store) = (Reader::open(project)?, project.store()?);
         let has = |file| store.as_ref().map_or(Ok(false), |dir| dir.state_file(file).exists());
-        // What keeps the rescue copies from being read shows in the spare's state.
-        let index =
-            Vault::of(project).ok().flatten().and_then(|it| it.index().ok()).unwrap_or_default();
+        // A spare that cannot be reached shows in its own state.
+        let index = Vault::of(project).ok().flatten().map(|it| it.index()).transpose();
+        let unread = index.is_err().then(|| Unheld {
+            path: ".".to_owned(),
+            reason: "the index of the rescue copies cannot be read",
+        });
+        let index = index.ok().flatten().unwrap_or_default();
         let left_out = |(path, (why, _)): (&String, &(LeftOut, u64))| Unheld {
             path: if path.is_empty() { ".".to_owned() } else { path.clone() },
             reason: why.reason(),
@@ -122,7 +126,7 @@ impl Status {
         let status = Self {
             spare: store.as_ref().map(|dir| SpareState::of(project, dir, &reader.history)),
             rescued: index.entries.values().filter(|entry| entry.present().is_some()).count(),
-            not_rescued: index.left_out.iter().map(left_out).collect(),
+            not_rescued: index.left_out.iter().map(left_out).chain(unread).collect(),
             destroyed: destroyed_files(project, &index, Worth::Other),
             root: text(project.root().to_owned()),
             store: project.store_path().map(text),

@@ -131,11 +131,17 @@ fn carry_out<D: Destructive<Report: Serialize>>(
 
 fn list(globals: &Globals) -> Result<ExitCode> {
     let found = Recoverable::find(Project::discover(Path::new(".")).ok().as_ref())?;
+    for folder in &found.unreadable {
+        terminal::warn(&format!(
+            "The spare in {} is not listed: its record cannot be read.",
+            folder.display()
+        ));
+    }
     if globals.json {
         return terminal::print_json(&found).map(|()| ExitCode::SUCCESS);
     }
     let out = &mut globals.paged();
-    if found.projects.is_empty() && found.files.is_empty() {
+    if found.projects.is_empty() && found.files.is_empty() && found.unreadable.is_empty() {
         writeln!(
             out,
             "There is nothing to recover: no project has vanished, and no file here is destroyed."

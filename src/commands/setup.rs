@@ -13,7 +13,7 @@ use crate::agents::machine::Machine;
 use crate::agents::{AGENTS, Agent};
 use crate::base::problem::problem;
 use crate::base::text::{count, inert};
-use crate::engine::spare::{DataFolder, Spare};
+use crate::engine::spare::DataFolder;
 use crate::setup::report::AgentReport;
 use crate::setup::{Choices, ConfigChange, ConfigOutcome, Setup, report};
 use crate::terminal;
@@ -150,8 +150,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
 
 fn agrees_to_delete_spares(args: &Args) -> Result<bool> {
     let data = DataFolder::of_user()?;
-    let (kept, vanished) =
-        (data.spares()?.iter().filter(|it| it.has_contents()).count(), data.recoverable()?);
+    let (kept, vanished) = (data.count_with_contents()?, data.recoverable()?);
     if args.yes || kept == 0 {
         return Ok(true);
     }
@@ -178,7 +177,7 @@ fn settle_spares(args: &Args, machine: &Machine) -> Result<Option<String>> {
     Ok(match (data.is_off()?, args.remove) {
         (true, true) => None,
         (true, false) => Some("No spares or rescue copies are kept outside projects; `fp setup --spare` turns them on.".to_owned()),
-        (false, true) => data.spares()?.iter().any(Spare::has_contents).then(|| {
+        (false, true) => (data.count_with_contents()? > 0).then(|| {
             format!("The spares and rescue copies, secrets among them, stay. To delete them, run `fp setup --remove --no-spare`, or remove the folder {place}")
         }),
         (false, false) => Some(format!(

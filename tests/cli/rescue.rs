@@ -247,6 +247,29 @@ while True:
 }
 
 #[test]
+fn a_folder_that_cannot_be_read_is_named_and_keeps_its_copies() {
+    for (closed, mode, named) in [
+        ("data", 0, "data"),
+        ("data/inner", 0o111, "data/inner"),
+        ("data/inner", 0o444, "data/inner/notes"),
+    ] {
+        let s = scene("data");
+        claude(&s).play(|| s.write("data/inner/notes", "mine"));
+        let after_a_look = |mode| {
+            s.chmod(closed, mode);
+            s.fp_as_user(&["run", "--", "/bin/sh", "-c", "echo >>f"]).ok();
+            s.fp_as_user(&["status", "--json"]).json()
+        };
+        let seen = after_a_look(mode);
+        let named = json!({"path": named, "reason": "it could not be copied"});
+        assert_eq!(seen["notRescued"], json!([named]));
+        assert_eq!(seen["destroyed"], json!([]));
+        assert!(s.home_contains("mine"));
+        assert_eq!(after_a_look(0o755)["notRescued"], json!([]));
+    }
+}
+
+#[test]
 fn build_output_and_logs_raise_nothing() {
     let s = scene("dist out/* *.o gen");
     for path in
@@ -464,6 +487,10 @@ fn a_damaged_copy_is_named_and_a_damaged_index_costs_no_copy() {
     s.write(".env", "KEY=hunter3");
     claude(&s).play(|| s.remove(".env"));
     s.empty_out(vault.join("index"));
+    assert_eq!(
+        status(&s, "notRescued"),
+        json!([{"path": ".", "reason": "the index of the rescue copies cannot be read"}])
+    );
     assert!(claude(&s).play(|| ()).contains("The index of the rescue copies was damaged"));
     assert!(s.home_contains("hunter3"));
 }

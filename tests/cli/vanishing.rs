@@ -19,6 +19,21 @@ fn scene() -> Sandbox {
 }
 
 #[test]
+fn a_spare_with_a_damaged_record_is_named_and_not_deleted_unasked() {
+    let s = scene();
+    let spare = s.spares().remove(0);
+    s.remove(&s.project);
+    std::fs::create_dir(&s.project).unwrap();
+    s.empty_out(spare.join("record"));
+    let listed = s.fp(&["recover"]);
+    assert!(listed.stderr.contains("its record cannot be read"), "{listed}");
+    assert!(!listed.stdout.contains("nothing to recover"), "{listed}");
+    let refused = s.fp(&["setup", "--no-spare", "--agents", "codex"]);
+    assert!(refused.code == 1 && refused.stderr.contains("of 1 project"), "{refused}");
+    assert!(s.home_contains("KEY=1"));
+}
+
+#[test]
 fn the_folder_comes_back_at_its_last_step() {
     let s = scene();
     s.chmod(".", 0o700);

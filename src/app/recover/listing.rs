@@ -1,5 +1,7 @@
 //! What can be had back.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -14,6 +16,9 @@ use crate::model::rescue::{Cause, Harm, Index, Version, Worth};
 
 #[derive(Serialize)]
 pub struct Recoverable {
+    /// The folders of spares that do not say whose they are.
+    #[serde(skip)]
+    pub unreadable: Vec<PathBuf>,
     pub projects: Vec<VanishedProject>,
     pub files: Vec<DestroyedFile>,
 }
@@ -113,7 +118,8 @@ impl Recoverable {
         // This project may have been moved here, and its spare learns that from the next write.
         let own = project.and_then(|project| Spare::of(project).ok()?);
         let own = own.filter(|spare| spare.record.rebuilding.is_none()).map(|spare| spare.folder());
-        let mut spares = DataFolder::of_user()?.recoverable()?;
+        let data = DataFolder::of_user()?;
+        let mut spares = data.recoverable()?;
         spares.retain(|spare| Some(spare.folder()) != own);
         for mut spare in spares {
             note_vanished(&mut spare, Told::No).ok();
@@ -124,7 +130,7 @@ impl Recoverable {
         let files = project
             .zip(index.transpose()?)
             .map(|(project, it)| destroyed_files(project, &it, Worth::Log));
-        Ok(Self { projects, files: files.unwrap_or_default() })
+        Ok(Self { projects, files: files.unwrap_or_default(), unreadable: data.unreadable()? })
     }
 }
 

@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::copy::{FileSet, SMALL_BYTES, size_in, size_on_disk};
@@ -113,10 +114,13 @@ impl Looker<'_> {
                 paths.insert(path.clone(), entry.worth);
             }
         }
-        let find = |(path, worth): (String, Worth)| {
-            FileSet::find(self.root, &path, worth, may_copy).ok().map(|set| (path, set))
-        };
-        let on_disk: Vec<_> = paths.into_par_iter().filter_map(find).collect();
+        let find =
+            |(path, worth): (String, Worth)| match FileSet::find(self.root, &path, worth, may_copy)
+            {
+                Ok(set) => Either::Left((path, set)),
+                Err(_) => Either::Right(path),
+            };
+        let (on_disk, unseen): (Vec<_>, Vec<_>) = paths.into_par_iter().partition_map(find);
         let wanted = on_disk.iter().filter_map(|(_, set)| set.as_ref());
         let wanted = wanted.filter(|set| found.files.contains_key(set.path()));
         let sizes = |set: &FileSet| set.files.iter().map(|(_, stat)| stat.size).collect();
@@ -125,8 +129,14 @@ impl Looker<'_> {
             .crowded
             .iter()
             .map(|(folder, files)| (folder.clone(), (LeftOut::Crowded, *files)));
+        let unreadable = unseen
+            .iter()
+            .filter(|it| found.files.contains_key(*it))
+            .chain(&found.unreadable)
+            .map(|it| (it.as_str(), LeftOut::Unreadable));
         index.left_out = refused
             .into_iter()
+            .chain(unreadable)
             .map(|(path, why)| self.left_out(path, why))
             .chain(crowded)
             .collect();

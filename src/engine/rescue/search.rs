@@ -2,12 +2,13 @@
 //! are, it looks at a bounded number, and remembers the folders that have too many.
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 use anyhow::Result;
 
 use crate::base::environment::now_ms;
+use crate::engine::fs::disk;
 use crate::engine::fs::stat::Stat;
 use crate::engine::spare::DataFolder;
 use crate::engine::worktree::{Scanner, own_ignore, safe_lists, with_nested_ignore};
@@ -32,6 +33,8 @@ pub struct Found {
     pub files: BTreeMap<String, Worth>,
     /// The folders of which only secrets and databases are among them, with the files seen in each.
     pub crowded: Vec<(String, u64)>,
+    /// The folders that could not be listed to their end.
+    pub unreadable: Vec<String>,
     pub lists: OwnLists,
 }
 
@@ -53,11 +56,23 @@ struct Search<'a> {
     names_left: usize,
     /// The folders that were found crowded, and need not be looked at yet.
     crowded: BTreeMap<String, Stamp>,
+    unreadable: Vec<String>,
     groups: Vec<Group>,
 }
 
 fn stamp_of(place: &Path) -> Stamp {
     place.symlink_metadata().map(|found| Stat::of(&found).stamp).unwrap_or_default()
+}
+
+/// Each with whether it is a folder.
+fn first_names(folder: &Path, most: usize) -> io::Result<Vec<(String, bool)>> {
+    let named = |entry: io::Result<fs::DirEntry>| {
+        let entry = entry?;
+        let is_folder = disk::unless_gone(entry.file_type())?.map(|kind| kind.is_dir());
+        Ok(entry.file_name().into_string().ok().zip(is_folder))
+    };
+    let entries = if most == 0 { None } else { disk::unless_gone(fs::read_dir(folder))? };
+    entries.into_iter().flatten().map(named).filter_map(Result::transpose).take(most).collect()
 }
 
 /// Updates the copy of `.fp/ignore` in `index`.
@@ -86,6 +101,7 @@ pub fn search(
         entered: HashSet::new(),
         names_left: MOST_NAMES,
         crowded,
+        unreadable: Vec::new(),
         groups: Vec::new(),
     };
     let (folders, files): (Vec<_>, Vec<_>) = uncovered.iter().partition(|it| it.is_folder);
@@ -193,12 +209,10 @@ impl Search<'_> {
         if self.data_folder.as_ref().is_some_and(|data| place.starts_with(data.path())) {
             return Vec::new();
         }
-        let entries =
-            (most > 0).then(|| fs::read_dir(&place).ok()).flatten().into_iter().flatten().flatten();
-        let named = |entry: fs::DirEntry| {
-            Some((entry.file_name().into_string().ok()?, entry.file_type().ok()?.is_dir()))
+        let Ok(names) = first_names(&place, most) else {
+            self.unreadable.push(folder.to_owned());
+            return Vec::new();
         };
-        let names: Vec<_> = entries.filter_map(named).take(most).collect();
         // A cache, or a project that has copies and lists of its own.
         let is_others = |(name, is_folder): &(String, bool)| {
             MARKERS.contains(&name.as_str())
@@ -270,7 +284,12 @@ impl Search<'_> {
         }
         precious.sort_by_key(|(path, _)| path::ancestors(path).count());
         files.extend(precious.into_iter().take(FEW_FILES));
-        Found { files: with_journals_joined(files), crowded, lists: self.lists }
+        Found {
+            files: with_journals_joined(files),
+            crowded,
+            unreadable: self.unreadable,
+            lists: self.lists,
+        }
     }
 }
 

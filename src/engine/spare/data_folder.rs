@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 use uuid::Uuid;
 
-use super::record::{Fate, Spare};
+use super::record::{Fate, Spare, has_contents};
 use crate::engine::fs::{disk, owner, write};
 
 /// On Windows, the plain name is the folder that `fp setup --remove` deletes.
@@ -72,10 +72,21 @@ impl DataFolder {
         Ok(spares)
     }
 
+    /// The folders of the rest, if they hold anything.
+    pub fn unreadable(&self) -> Result<Vec<PathBuf>> {
+        let ids =
+            self.ids()?.into_iter().filter(|id| !matches!(Spare::load(self, *id), Ok(Some(_))));
+        Ok(ids.map(|id| self.folder_of(id)).filter(|folder| has_contents(folder)).collect())
+    }
+
     /// Those whose project has vanished, or is being rebuilt.
     pub fn recoverable(&self) -> Result<Vec<Spare>> {
         let is_away = |it: &Spare| it.record.rebuilding.is_some() || it.fate() != Fate::Living;
         Ok(self.spares()?.into_iter().filter(|it| is_away(it) && it.has_contents()).collect())
+    }
+
+    pub fn count_with_contents(&self) -> Result<usize> {
+        Ok(self.ids()?.into_iter().filter(|id| has_contents(&self.folder_of(*id))).count())
     }
 
     pub fn size(&self) -> u64 {

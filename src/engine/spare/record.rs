@@ -106,6 +106,10 @@ impl Record {
     }
 }
 
+pub(super) fn has_contents(folder: &Path) -> bool {
+    !disk::names_in(folder).is_ok_and(|names| names.iter().all(|it| it == RECORD))
+}
+
 impl Spare {
     /// `None` if its record is missing or damaged.
     pub(super) fn load(data: &DataFolder, id: Uuid) -> Result<Option<Self>> {
@@ -152,7 +156,7 @@ impl Spare {
 
     /// With spares turned off, only the record is kept, for the list of projects.
     pub fn has_contents(&self) -> bool {
-        !disk::names_in(&self.folder()).is_ok_and(|names| names.iter().all(|it| it == RECORD))
+        has_contents(&self.folder())
     }
 
     pub(super) fn was_made_of(&self, dir: &StoreDir) -> bool {
