@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::io;
 use std::path::Path;
 use std::process::ExitCode;
@@ -11,6 +12,7 @@ use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 use super::{Cli, Globals};
 use crate::base::text::inert;
 use crate::engine::{Project, Reader};
+use crate::model::anchors::{Anchor, HUMAN, History, LAST};
 
 /// Set by the shell when it calls back for candidates.
 const VARIABLE: &str = "FP_COMPLETE";
@@ -39,29 +41,47 @@ pub fn answer_shell() {
     CompleteEnv::with_factory(Cli::command).var(VARIABLE).complete();
 }
 
+fn candidate(value: &str, help: &str) -> CompletionCandidate {
+    CompletionCandidate::new(&*inert(value)).help(Some(inert(help).into_owned().into()))
+}
+
+/// Offers nothing where there is no history to read.
+fn from_history(offer: fn(&History) -> Vec<CompletionCandidate>) -> ArgValueCandidates {
+    ArgValueCandidates::new(move || {
+        let reader = Project::discover(Path::new(".")).and_then(|project| Reader::open(&project));
+        reader.map(|reader| offer(&reader.history)).unwrap_or_default()
+    })
+}
+
+fn newest(history: &History) -> Vec<Anchor> {
+    history.timelines().all().take(MOST_OFFERED).map(|index| history.anchor_at(index)).collect()
+}
+
 /// Completes an argument with the newest anchors.
 pub fn anchors() -> ArgValueCandidates {
-    ArgValueCandidates::new(|| {
-        let Ok(reader) =
-            Project::discover(Path::new(".")).and_then(|project| Reader::open(&project))
-        else {
-            return Vec::new();
-        };
-        let candidate = |value: String, help: &str| {
-            CompletionCandidate::new(value).help(Some(inert(help).into_owned().into()))
-        };
-        let timelines = reader.history.timelines();
-        let anchors =
-            timelines.all().take(MOST_OFFERED).map(|index| reader.history.anchor_at(index));
+    from_history(|history| {
         let words = [
             ("@", "the current anchor"),
             ("@-", "one turn back"),
             ("latest", "the newest on this timeline"),
         ];
-        let words = words.map(|(word, help)| candidate(word.to_owned(), help));
+        let anchors = newest(history).into_iter();
         anchors
-            .map(|anchor| candidate(anchor.id.to_string(), &anchor.label.title))
-            .chain(words)
+            .map(|anchor| candidate(&anchor.id.to_string(), &anchor.label.title))
+            .chain(words.map(|(word, help)| candidate(word, help)))
+            .collect()
+    })
+}
+
+/// Completes an argument with the newest sessions, each beside its last turn's title.
+pub fn sessions() -> ArgValueCandidates {
+    from_history(|history| {
+        let mut seen = HashSet::new();
+        let labels = newest(history).into_iter().map(|anchor| anchor.label);
+        labels
+            .filter(|label| label.speedster != HUMAN && seen.insert(label.session.clone()))
+            .map(|label| candidate(&label.session, &label.title))
+            .chain([candidate(LAST, "the session that sealed last")])
             .collect()
     })
 }

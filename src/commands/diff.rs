@@ -1,18 +1,16 @@
-use std::io::{self, IsTerminal as _, Write};
+use std::io::{self, IsTerminal as _, Write as _};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use console::{Style, measure_text_width, style};
 
 use super::{Globals, completions};
-use crate::app::diff::{self, DiffReport, FileReport};
-use crate::base::text::{count, inert, inert_lines};
-use crate::engine::query::Differ;
-use crate::model::diff::{Comparison, Diff, Role, patch, quoted};
-use crate::terminal::{self, show};
-
-const WIDEST_BAR: usize = 30;
+use crate::app::diff::{self, DiffReport};
+use crate::base::text::inert;
+use crate::model::diff::Comparison;
+use crate::terminal;
+use crate::terminal::patch::write_patch;
+use crate::terminal::summary::{write_names, write_stat};
 
 /// Show what a turn changed, or what is not sealed yet
 ///
@@ -95,92 +93,4 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         ));
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Returns the files whose change a patch cannot express.
-fn write_patch(out: &mut dyn Write, differ: Differ<'_>, diff: &Diff) -> Result<Vec<String>> {
-    // A pipe gets the exact bytes; a screen gets nothing that could steer it.
-    let is_for_reading = io::stdout().is_terminal() || console::colors_enabled();
-    let mut unshown = Vec::new();
-    for file in &diff.files {
-        let (old, new) = differ.contents(diff.comparison, file)?;
-        let lines = patch::of_file(file, &old, &new);
-        unshown.extend(lines.is_empty().then(|| file.path.clone()));
-        for line in lines {
-            if is_for_reading {
-                let text = String::from_utf8_lossy(&line.text);
-                let text = format!("{}{}", line.sign(), inert_lines(&text));
-                writeln!(out, "{}", role_style(line.role).apply_to(text))?;
-            } else {
-                out.write_all(&[line.sign().as_bytes(), &line.text, b"\n"].concat())?;
-            }
-        }
-    }
-    Ok(unshown)
-}
-
-fn role_style(role: Role) -> Style {
-    match role {
-        Role::Header => Style::new().bold(),
-        Role::Hunk => Style::new().cyan(),
-        Role::Context => Style::new(),
-        Role::Removed => Style::new().red(),
-        Role::Added => Style::new().green(),
-    }
-}
-
-fn write_names(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
-    for file in &diff.files {
-        let paint = show::status_style(file.status());
-        match &file.renamed_from {
-            Some((from, similarity)) => writeln!(
-                out,
-                "{}\t{}\t{}",
-                paint.apply_to(format!("R{similarity:03}")),
-                quoted(from),
-                quoted(&file.path)
-            )?,
-            None => writeln!(out, "{}\t{}", paint.apply_to(file.status()), quoted(&file.path))?,
-        }
-    }
-    Ok(())
-}
-
-fn write_stat(out: &mut dyn Write, files: &[FileReport]) -> io::Result<()> {
-    let name = |file: &FileReport| match &file.old_path {
-        Some(from) => format!("{} => {}", quoted(from), quoted(&file.path)),
-        None => quoted(&file.path).into_owned(),
-    };
-    let name_width =
-        files.iter().map(|file| measure_text_width(&name(file))).max().unwrap_or(0).min(60);
-    let most = files.iter().map(|file| file.added + file.removed).max().unwrap_or(0);
-    let scaled = |lines: usize| (lines * WIDEST_BAR).div_ceil(most.max(WIDEST_BAR));
-    let digits = most.to_string().len();
-    for file in files {
-        let (plus, minus) = (
-            style("+".repeat(scaled(file.added))).green(),
-            style("-".repeat(scaled(file.removed))).red(),
-        );
-        let size = if file.binary {
-            "Bin".to_owned()
-        } else {
-            format!("{:digits$} {plus}{minus}", file.added + file.removed)
-        };
-        writeln!(
-            out,
-            " {} | {}",
-            console::pad_str(&name(file), name_width, console::Alignment::Left, None),
-            size.trim_end()
-        )?;
-    }
-    let (added, removed) = files
-        .iter()
-        .fold((0, 0), |(added, removed), file| (added + file.added, removed + file.removed));
-    writeln!(
-        out,
-        " {} changed, {}(+), {}(-)",
-        count(files.len(), "file"),
-        count(added, "insertion"),
-        count(removed, "deletion")
-    )
 }

@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(required_unless_present = "session", conflicts_with = "session", add = completions::anchors())]
     anchor: Option<String>,
     /// Take back every turn of this session
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", add = completions::sessions())]
     session: Option<String>,
     /// On a conflict, write conflict markers instead of stopping
     #[arg(long)]

@@ -2,8 +2,10 @@
 
 pub mod interrupt;
 mod pager;
+pub mod patch;
 mod progress;
 pub mod show;
+pub mod summary;
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal as _, Write as _};

@@ -3,18 +3,22 @@
 mod anchor;
 mod bisect;
 pub mod forget;
+mod git_moves;
 mod history;
 mod pending;
 mod record;
 pub mod resolve;
+mod sessions;
 mod timeline;
 pub mod trailers;
 
 pub use self::anchor::{Anchor, AnchorId, GitHead, HUMAN, Label, Phase};
 pub use self::bisect::{Search, TestResult};
 pub use self::forget::{Forget, Forgotten, readable_files, removals};
+pub use self::git_moves::{GitMove, GitMoves};
 pub use self::history::History;
 pub use self::pending::{AnchorRef, Pending};
 pub use self::record::{Linkage, Record};
+pub use self::sessions::{LAST, Session, SessionFilter};
 pub use self::timeline::{Branch, GraphRow, Timelines, gather, groups};
 pub use self::trailers::{AGENT_TURN, KEEP, TASK, TRANSCRIPT};

@@ -14,6 +14,10 @@ pub const AGENT_TURN: &str = "Agent-Turn";
 /// Exempts a step from being dropped by upkeep.
 pub const KEEP: &str = "Keep";
 pub const TASK: &str = "Task";
+/// The commit that git was on when a turn began, where that may not be its anchor's or its parent's.
+pub const BEGAN: &str = "Began";
+/// A change that git made to the files during a turn.
+pub const BROUGHT: &str = "Brought";
 
 /// Text that is not one plain line is written as a JSON string, so that it cannot forge a trailer.
 fn encode(value: &str) -> String {

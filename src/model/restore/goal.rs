@@ -6,8 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::base::problem::problem;
-use crate::base::text::inert;
-use crate::model::anchors::{AnchorId, AnchorRef, History, Label, Pending};
+use crate::model::anchors::{AnchorId, AnchorRef, History, Label, Pending, Session};
 use crate::model::diff::Comparison;
 use crate::model::files::PathFilter;
 
@@ -70,44 +69,12 @@ impl Revert {
         Self::new(history, pending, turns, anchor.id.to_string(), title)
     }
 
-    /// Takes back a session's turns on the current path. A unique prefix names it too.
+    /// Takes back a session's turns on the current path.
     pub fn of_session(history: &History, pending: &[Pending], typed: &str) -> Result<Self> {
-        let timelines = history.timelines();
-        let anchors: Vec<_> = timelines
-            .path_from(timelines.current())
-            .map(|index| history.anchor_at(index))
-            .collect();
-        let all = anchors.iter().chain(pending.iter().map(|pending| &pending.anchor));
-        let sessions = all.map(|anchor| anchor.label.session.as_str());
-        let fitting: BTreeSet<_> =
-            sessions.filter(|session| !typed.is_empty() && session.starts_with(typed)).collect();
-        let session = match (fitting.get(typed), fitting.first()) {
-            (Some(&session), _) => session,
-            (None, Some(&session)) if fitting.len() == 1 => session,
-            (_, first) => {
-                let fault = if first.is_some() { "More than one session" } else { "No session" };
-                return Err(problem(
-                    format!("{fault} on the current path fits `{}`.", inert(typed)),
-                    "Run `fp log` to see the sessions.",
-                ));
-            }
-        };
-        // One that cannot be read may be a turn of the session, unless it is from well before it.
-        let oldest = anchors.iter().rposition(|anchor| anchor.label.session == session);
-        let mut since = anchors.iter().take(oldest.map_or(0, |oldest| oldest + 2));
-        if let Some(anchor) = since.find(|anchor| anchor.is_unreadable()) {
-            return Err(problem(
-                format!("{} cannot be read, and may be a turn of that session.", anchor.id),
-                "Run `fp check --verify`, or revert the turns one by one.",
-            ));
-        }
-        let turns = anchors
-            .iter()
-            .filter(|anchor| anchor.label.session == session)
-            .map(|anchor| anchor.id)
-            .collect();
-        let pending = pending.iter().filter(|pending| pending.anchor.label.session == session);
-        let (subject, title) = (format!("session {session}"), format!("Revert session {session}"));
+        let Session { id, turns, .. } = Session::on_current_path(history, pending, typed)?;
+        let turns = turns.iter().rev().map(|anchor| anchor.id).collect();
+        let pending = pending.iter().filter(|pending| pending.anchor.label.session == id);
+        let (subject, title) = (format!("session {id}"), format!("Revert session {id}"));
         Self::new(history, pending.cloned().collect(), turns, subject, title)
     }
 

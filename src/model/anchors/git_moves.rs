@@ -1,0 +1,66 @@
+//! What git did during a turn, as its anchor records it.
+
+use std::fmt;
+
+use super::anchor::{Anchor, Label};
+use super::trailers::{BEGAN, BROUGHT};
+
+/// Stands for the state before a repository's first commit.
+const NO_COMMIT: &str = "none";
+const UNSURE: &str = "unsure";
+
+/// The difference between two commits, neither of which the turn made, that git put into the files.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GitMove {
+    pub from: Option<String>,
+    pub to: Option<String>,
+    /// If not, only the files can tell whether it reached them: a soft reset is logged as a hard one is.
+    pub is_sure: bool,
+}
+
+impl fmt::Display for GitMove {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", word(&self.from), word(&self.to))?;
+        if self.is_sure { Ok(()) } else { write!(f, " {UNSURE}") }
+    }
+}
+
+fn word(commit: &Option<String>) -> &str {
+    commit.as_deref().unwrap_or(NO_COMMIT)
+}
+
+fn commit(word: &str) -> Option<String> {
+    (word != NO_COMMIT).then(|| word.to_owned())
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct GitMoves {
+    /// The commit that git was on when the turn began.
+    pub began: Option<String>,
+    /// In the order in which they apply.
+    pub moves: Vec<GitMove>,
+}
+
+impl GitMoves {
+    /// `None` if git is on another commit than at `parent`, and nothing says how it got there.
+    pub fn of(anchor: &Anchor, parent: &Anchor) -> Option<Self> {
+        let unmoved = || Self { began: anchor.git.commit.clone(), moves: Vec::new() };
+        Self::recorded_in(&anchor.label)
+            .or_else(|| (anchor.git.commit == parent.git.commit).then(unmoved))
+    }
+
+    pub fn recorded_in(label: &Label) -> Option<Self> {
+        let parse = |text: &str| {
+            let mut words = text.split(' ');
+            let (from, to) = (commit(words.next()?), commit(words.next()?));
+            Some(GitMove { from, to, is_sure: words.next() != Some(UNSURE) })
+        };
+        let began = commit(label.extras(BEGAN).next()?);
+        Some(Self { began, moves: label.extras(BROUGHT).filter_map(parse).collect() })
+    }
+
+    pub fn record_in(&self, label: &mut Label) {
+        label.extra.push((BEGAN.to_owned(), word(&self.began).to_owned()));
+        label.extra.extend(self.moves.iter().map(|it| (BROUGHT.to_owned(), it.to_string())));
+    }
+}
