@@ -3,6 +3,7 @@
 pub mod environment;
 pub mod fail_point;
 pub mod mask;
+pub mod moment;
 pub mod problem;
 pub mod progress;
 pub mod quick_hash;

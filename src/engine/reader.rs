@@ -3,13 +3,18 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
-use super::history::load_history;
+use super::history::{load_history, load_moves};
 use super::project::Project;
 use super::query::Differ;
 use super::spare::Spare;
 use super::store::Objects;
+use crate::base::environment::now_ms;
+use crate::base::moment;
+use crate::base::problem::problem;
+use crate::base::text::inert;
+use crate::model::anchors::resolve::TypedTime;
 use crate::model::anchors::{AnchorId, AnchorRef, History, Pending, resolve};
 
 pub struct Reader {
@@ -48,18 +53,35 @@ impl Reader {
 
     /// The anchor that a person has typed.
     pub fn resolve(&self, typed: &str) -> Result<AnchorId> {
-        resolve::anchor(&self.history, typed)?.ok_or_else(|| self.not_found(typed))
+        self.resolve_after(&[], typed)?.sealed().context("No anchor is pending")
     }
 
     /// The same once `pending` are sealed.
     pub fn resolve_after(&self, pending: &[Pending], typed: &str) -> Result<AnchorRef> {
-        resolve::anchor_after(&self.history, pending, typed)?.ok_or_else(|| self.not_found(typed))
+        resolve::anchor_after(&self.history, pending, typed, |words| self.read_time(words))?
+            .ok_or_else(|| self.not_found(typed))
+    }
+
+    fn read_time(&self, words: &str) -> Result<Option<TypedTime>> {
+        let Some(moment) = moment::parse(words) else { return Ok(None) };
+        if self.is_a_path(words) {
+            return Err(problem(
+                format!("`{}` is both a path and a time.", inert(words)),
+                "Paths go after `--`. For the time, use other words, as in `\"2026-03-02 23:59\"`.",
+            ));
+        }
+        let moves = self.project.store()?.as_ref().map(load_moves).transpose()?.unwrap_or_default();
+        Ok(Some(TypedTime { moment, now_ms: now_ms(), moves }))
+    }
+
+    fn is_a_path(&self, typed: &str) -> bool {
+        self.project.start().join(typed).exists()
     }
 
     fn not_found(&self, typed: &str) -> anyhow::Error {
         match self.history.is_empty() {
             true => self.project.no_anchors(),
-            false => resolve::not_found(typed, self.project.start().join(typed).exists()),
+            false => resolve::not_found(typed, self.is_a_path(typed)),
         }
     }
 }

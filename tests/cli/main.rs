@@ -21,6 +21,7 @@ mod layers;
 mod log;
 mod model;
 mod mounts;
+mod naming;
 mod old_stores;
 mod picture;
 mod rescue;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::load::{self, Origin};
+use super::moves::edit_moves;
 use super::tombstones::Tombstones;
 use crate::base::progress::Progress;
 use crate::base::{environment, fail_point};
@@ -31,6 +32,9 @@ impl<'a> HistoryEditor<'a> {
 
     /// Makes the anchor at `index` the current one.
     pub fn move_to(&mut self, index: usize) -> Result<()> {
+        // The files have moved already, so a failure to note when must not keep the history behind.
+        edit_moves(&self.store.dir, |moves| moves.add(self.history, index, environment::now_ms()))
+            .ok();
         self.history.current = Some(index);
         self.publish_with(false)
     }
@@ -183,6 +187,9 @@ impl<'a> HistoryEditor<'a> {
         load::save_cache(&self.store.dir, self.history, None)?;
         self.store.dir.state_file(state_files::FORGOTTEN).save(&tombstones)?;
         fail_point::pass("buried");
+        // Failing that, a move to an anchor that is gone is skipped.
+        let is_doomed = |index| doomed.contains(&index);
+        edit_moves(&self.store.dir, |moves| moves.pass_over(self.history, is_doomed)).ok();
         self.rewrite(doomed, BTreeMap::new())?;
         self.publish()
     }

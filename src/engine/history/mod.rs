@@ -2,11 +2,13 @@
 
 mod edit;
 mod load;
+mod moves;
 mod reachable;
 mod rebuild;
 mod tombstones;
 
 pub use self::edit::HistoryEditor;
 pub use self::load::{Origin, load_history};
+pub use self::moves::load_moves;
 pub use self::reachable::{Reachable, Unlisted, unlisted};
 pub use self::tombstones::Tombstones;

@@ -74,6 +74,9 @@ state_files! {
     POSITION: "whereabouts", Cache,
         "The current anchor, in case jj's operation is lost.",
         "It is written with the next anchor.";
+    MOVES: "moves", Cache,
+        "When the last 1,000 timetravels were, and between which anchors.",
+        "A time names an anchor by the anchors alone, and the record starts again.";
     SCAN_CACHE: "survey", Cache,
         "The stamps and hashes of the project's files.",
         "Every file is read again.";

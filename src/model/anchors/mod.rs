@@ -11,6 +11,7 @@ pub mod resolve;
 mod sessions;
 mod timeline;
 pub mod trailers;
+mod whereabouts;
 
 pub use self::anchor::{Anchor, AnchorId, GitHead, HUMAN, Label, Phase};
 pub use self::bisect::{Search, TestResult};
@@ -22,3 +23,4 @@ pub use self::record::{Linkage, Record};
 pub use self::sessions::{LAST, Session, SessionFilter};
 pub use self::timeline::{Branch, GraphRow, Timelines, gather, groups};
 pub use self::trailers::{AGENT_TURN, KEEP, TASK, TRANSCRIPT};
+pub use self::whereabouts::Moves;

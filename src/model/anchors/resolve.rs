@@ -6,35 +6,146 @@ use super::anchor::{Anchor, AnchorId};
 use super::history::{History, unknown_anchor};
 use super::pending::{AnchorRef, Pending};
 use super::record::Record;
+use super::timeline::{Link, Timelines};
+use super::whereabouts::{Moves, anchor_at_time};
+use crate::base::moment::Moment;
 use crate::base::problem::problem;
 use crate::base::text::{inert, one_line};
 use crate::model::files::PathFilter;
 
 const MOST_CANDIDATES_SHOWN: usize = 8;
 
-/// Takes an id or a unique prefix, `@`, `latest`, a name or a unique title, and any of these
-/// followed by `-` for the parent.
+/// Words that are a time, with what it takes to find the anchor of that time.
+pub struct TypedTime {
+    pub moment: Moment,
+    pub now_ms: i64,
+    pub moves: Moves,
+}
+
+/// Takes all that [`anchor_after`] does but a time.
 pub fn anchor(history: &History, typed: &str) -> Result<Option<AnchorId>> {
-    // A name may itself end in `-`, so the longest reading comes first.
-    let mut text = typed.trim();
-    let mut generations = 0;
-    let index = loop {
-        if let Some(index) = find(history, text)? {
+    Ok(anchor_after(history, &[], typed, |_| Ok(None))?.and_then(AnchorRef::sealed))
+}
+
+/// The anchor that `typed` will name once `pending` are sealed.
+///
+/// Takes an id or a unique prefix, `@`, `latest`, a name or a unique title; failing those, `#2` or
+/// what `read_time` reads; and any of these followed by `-` or `~3` for an ancestor.
+pub fn anchor_after(
+    history: &History,
+    pending: &[Pending],
+    typed: &str,
+    read_time: impl FnOnce(&str) -> Result<Option<TypedTime>>,
+) -> Result<Option<AnchorRef>> {
+    let outlook = Outlook { history, pending };
+    // A name may itself end in `-` or `~3`, so the longest reading comes first.
+    let (mut stem, mut generations) = (typed.trim(), 0_usize);
+    let start = loop {
+        if let Some(index) = outlook.find(stem)? {
             break index;
         }
-        let Some(shorter) = text.strip_suffix('-') else { return Ok(None) };
-        text = shorter;
-        generations += 1;
+        if let Some((shorter, count)) = without_suffix(stem) {
+            (stem, generations) = (shorter, generations.saturating_add(count));
+        } else if history.is_empty() {
+            return Ok(None);
+        } else if let Some(number) = stem.strip_prefix('#').and_then(as_count) {
+            break outlook.newest_on_timeline(number, stem)?;
+        } else if let Some(time) = read_time(stem)? {
+            break outlook.at_time(&time, stem)?;
+        } else {
+            return Ok(None);
+        }
     };
-    let mut ancestors =
-        std::iter::successors(Some(index), |&index| history.records[index].parent());
-    let found = ancestors.nth(generations).ok_or_else(|| {
-        problem(
-            format!("`{}` is before the first anchor.", inert(typed)),
-            "Run `fp log` to see how far back the anchors go.",
-        )
-    })?;
-    Ok(Some(history.id_at(found)))
+    let mut ancestors = std::iter::successors(Some(start), |&index| outlook.parent(index));
+    let found = ancestors.nth(generations).ok_or_else(|| before_the_first(typed))?;
+    Ok(Some(outlook.reference(found)))
+}
+
+/// `text` less its last `-`, `~` or `~3`, and how many anchors that goes back.
+fn without_suffix(text: &str) -> Option<(&str, usize)> {
+    if let Some(shorter) = text.strip_suffix(['-', '~']) {
+        return Some((shorter, 1));
+    }
+    let (shorter, digits) = text.rsplit_once('~')?;
+    Some((shorter, as_count(digits)?))
+}
+
+fn as_count(digits: &str) -> Option<usize> {
+    let is_number = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+    is_number.then(|| digits.parse().unwrap_or(usize::MAX))
+}
+
+fn before_the_first(typed: &str) -> anyhow::Error {
+    problem(
+        format!("`{}` is before the first anchor.", inert(typed)),
+        "Run `fp log` to see how far back the anchors go.",
+    )
+}
+
+/// The history once `pending` are sealed. They have the indices that they will get.
+struct Outlook<'a> {
+    history: &'a History,
+    pending: &'a [Pending],
+}
+
+impl Outlook<'_> {
+    fn len(&self) -> usize {
+        self.history.records.len() + self.pending.len()
+    }
+
+    fn reference(&self, index: usize) -> AnchorRef {
+        match self.history.records.get(index) {
+            Some(record) => AnchorRef::Sealed(record.id),
+            None => AnchorRef::Pending(self.len() - 1 - index),
+        }
+    }
+
+    fn parent(&self, index: usize) -> Option<usize> {
+        match self.history.records.get(index) {
+            Some(record) => record.parent(),
+            None if index == self.history.records.len() => self.history.current,
+            None => Some(index - 1),
+        }
+    }
+
+    fn find(&self, text: &str) -> Result<Option<usize>> {
+        if matches!(text, "@" | "latest") && !self.pending.is_empty() {
+            return Ok(Some(self.len() - 1));
+        }
+        let place = self.pending.iter().position(|pending| pending.anchor.label.title == text);
+        Ok(find(self.history, text)?.or(place.map(|place| self.len() - 1 - place)))
+    }
+
+    fn newest_on_timeline(&self, number: usize, typed: &str) -> Result<usize> {
+        let link = |index| Link {
+            parent: self.parent(index),
+            is_step: self.history.records.get(index).is_some_and(|record| record.is_step),
+        };
+        let timelines = Timelines::new((0..self.len()).map(link).collect(), None, None);
+        let newest = timelines.tips().find(|&tip| timelines.place(tip).timeline as usize == number);
+        newest.ok_or_else(|| {
+            problem(
+                format!("There is no timeline `{typed}`."),
+                format!(
+                    "The last is `#{}`. Run `fp log --all` to see them all.",
+                    timelines.count()
+                ),
+            )
+        })
+    }
+
+    /// The end of the moment counts, so that `15:00` takes in an anchor that is listed at 15:00.
+    fn at_time(&self, time: &TypedTime, typed: &str) -> Result<usize> {
+        let TypedTime { moment, now_ms, moves } = time;
+        if moment.start_ms > *now_ms {
+            return Err(problem(
+                format!("`{}` is in the future.", inert(typed)),
+                "Name a time that has passed, or `@` for the current anchor.",
+            ));
+        }
+        anchor_at_time(self.history, self.pending, moves, moment.end_ms, *now_ms)?
+            .ok_or_else(|| before_the_first(typed))
+    }
 }
 
 /// `filter`, in which a name that one of `anchors` or the current one holds is no pattern.
@@ -130,33 +241,15 @@ fn with_text(history: &History, text: &str, as_name: bool) -> Vec<usize> {
     found
 }
 
-/// What [`anchor`] will give once `pending` are sealed.
-pub fn anchor_after(
-    history: &History,
-    pending: &[Pending],
-    typed: &str,
-) -> Result<Option<AnchorRef>> {
-    let sealed = |typed: &str| Ok(anchor(history, typed)?.map(AnchorRef::Sealed));
-    let stem = typed.trim().trim_end_matches('-');
-    let start = match stem {
-        "@" | "latest" if !pending.is_empty() => Some(0),
-        _ => (pending.iter().position(|pending| pending.anchor.label.title == stem))
-            .filter(|_| !matches!(anchor(history, stem), Ok(Some(_)))),
-    };
-    let Some(start) = start else { return sealed(typed) };
-    let place = start + typed.trim().len() - stem.len();
-    match place.checked_sub(pending.len()) {
-        Some(back) => sealed(&format!("@{}", "-".repeat(back))),
-        None => Ok(Some(AnchorRef::Pending(place))),
-    }
-}
-
 /// The error for what names no anchor, with a guess at what was meant.
 pub fn not_found(typed: &str, is_a_path: bool) -> anyhow::Error {
-    let hint = if typed.starts_with("HEAD") || typed.contains(['~', '^']) {
-        "The current anchor is `@`, the one before it `@-`, and the one before that `@--`."
-    } else if !typed.is_empty() && is_a_path {
+    let hint = if !typed.is_empty() && is_a_path {
         "Paths go after `--`, as in `fp diff -- PATH`"
+    } else if typed.starts_with("HEAD") || typed.starts_with(['~', '@']) || typed.contains('^') {
+        "The current anchor is `@`, the one before it `@-`, and the one three before it `@~3`."
+    } else if typed.starts_with(|c: char| c.is_ascii_digit() || c == '#') || typed.ends_with(" ago")
+    {
+        "A time looks like `15:00`, `2026-03-02` or `\"20 minutes ago\"`, and a timeline like `\"#2\"`. Run `fp log --all` to see the ids."
     } else {
         return unknown_anchor(typed);
     };
