@@ -10,6 +10,8 @@ use serde_json::json;
 use super::config::{HookConfig, JsonHooks, McpConfig, Shell, TIMEOUT_SECONDS, Wiring};
 use super::machine::{Machine, Os};
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
+use super::raw_json::Members;
+use super::tools::{self, Call};
 use super::{Agent, installed};
 use crate::model::turn::{Event, EventKind};
 
@@ -84,6 +86,7 @@ impl Agent for Antigravity {
         let event = Event {
             from_subagent: fields.last_user_input.as_deref() == Some(""),
             prompt: fields.last_user_input,
+            tools: tools::reported(phase, payload, calls, &[]),
             transcript: fields.transcript_path,
             ..Event::new(kind, SLUG, fields.conversation_id)
         };
@@ -105,4 +108,10 @@ impl Agent for Antigravity {
     fn launching_session(&self) -> Option<String> {
         env::var("ANTIGRAVITY_CONVERSATION_ID").ok()
     }
+}
+
+/// `PostToolUse` names its tool. `PostInvocation` is not known to.
+fn calls<'a>(payload: &Members<'a>) -> Vec<Call<'a>> {
+    let call = payload.get(&["toolCall"]).map(|call| call.members()).unwrap_or_default();
+    Vec::from_iter(call.text(&["name"]).map(|name| (name, call.get(&["args"]))))
 }

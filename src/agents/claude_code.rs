@@ -85,16 +85,17 @@ impl Agent for ClaudeCode {
         // A first look into a worktree of its own is the last moment to seal that as it was.
         let is_apart =
             has_moved && fields.cwd.as_ref().is_some_and(|cwd| cwd.join(".git").is_file());
-        let read_only = if is_apart { &[][..] } else { &READ_ONLY_TOOLS };
-        Ok(fields.call(SLUG, phase, read_only).map(|mut call| {
-            if let Some(started_in) = started_in {
-                call.works_in = call.folders.pop();
-                call.folders.push(started_in);
-            }
-            call.event.pid = env::var("CLAUDE_PID").ok().and_then(|pid| pid.parse().ok());
-            call.event.prompt = call.event.prompt.map(without_notification_markup);
-            call
-        }))
+        if !is_apart && fields.has_only_used(&READ_ONLY_TOOLS) {
+            return Ok(None);
+        }
+        let mut call = fields.call(payload, SLUG, phase, &READ_ONLY_TOOLS);
+        if let Some(started_in) = started_in {
+            call.works_in = call.folders.pop();
+            call.folders.push(started_in);
+        }
+        call.event.pid = env::var("CLAUDE_PID").ok().and_then(|pid| pid.parse().ok());
+        call.event.prompt = call.event.prompt.map(without_notification_markup);
+        Ok(Some(call))
     }
 
     fn reply(&self, answer: &HookAnswer) -> Reply {

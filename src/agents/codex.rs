@@ -76,7 +76,7 @@ impl Agent for Codex {
     }
 
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
-        Ok(payload.parse::<common::Fields>()?.call(SLUG, phase, &READ_ONLY_TOOLS))
+        common::read(payload, SLUG, phase, &READ_ONLY_TOOLS)
     }
 
     fn reply(&self, answer: &HookAnswer) -> Reply {

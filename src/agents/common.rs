@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::protocol::{HookAnswer, HookCall, HookPhase, Reply};
+use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
+use super::tools;
 use crate::model::turn::{Event, EventKind};
 
 #[derive(Deserialize)]
@@ -42,13 +44,20 @@ impl Fields {
         self.hook_event_name.as_deref() == Some(name)
     }
 
-    /// The usual reading. A step after nothing but `read_only` tools is no call at all.
-    pub fn call(self, slug: &str, phase: HookPhase, read_only: &[&str]) -> Option<HookCall> {
+    pub fn has_only_used(&self, tools: &[&str]) -> bool {
         let batch = self.tool_calls.iter().flatten().map(|call| &call.tool_name);
-        let tools: Vec<&str> = self.tool_name.iter().chain(batch).map(String::as_str).collect();
-        if !tools.is_empty() && tools.iter().all(|tool| read_only.contains(tool)) {
-            return None;
-        }
+        let mut used = self.tool_name.iter().chain(batch).peekable();
+        used.peek().is_some() && used.all(|tool| tools.contains(&tool.as_str()))
+    }
+
+    /// `payload` is the one that these fields are from.
+    pub fn call(
+        self,
+        payload: &Payload,
+        slug: &str,
+        phase: HookPhase,
+        read_only: &'static [&'static str],
+    ) -> HookCall {
         let kind = if self.is_event("SessionEnd") { EventKind::Leave } else { phase.kind() };
         // Without an id, the time of a prompt tells a new one from one that was reported twice.
         let sent_at = self
@@ -58,18 +67,26 @@ impl Fields {
         let event = Event {
             turn_id: self.prompt_id.or(self.turn_id).or(sent_at),
             prompt: self.prompt,
+            tools: tools::reported(phase, payload, tools::usual_calls, read_only),
             transcript: self.transcript_path,
             pid: self.pid,
             from_subagent: self.agent_id.is_some(),
             is_continued: self.stop_hook_active == Some(true),
             ..Event::new(kind, slug, self.parent_agent_id.or(self.session_id))
         };
-        Some(HookCall {
-            event,
-            folders: vec![self.cwd.unwrap_or_else(|| ".".into())],
-            works_in: None,
-        })
+        HookCall { event, folders: vec![self.cwd.unwrap_or_else(|| ".".into())], works_in: None }
     }
+}
+
+/// The usual reading. A step after nothing but `read_only` tools is no call at all.
+pub fn read(
+    payload: &Payload,
+    slug: &str,
+    phase: HookPhase,
+    read_only: &'static [&'static str],
+) -> Result<Option<HookCall>> {
+    let fields: Fields = payload.parse()?;
+    Ok((!fields.has_only_used(read_only)).then(|| fields.call(payload, slug, phase, read_only)))
 }
 
 /// `pre_event` is the agent's name for the event that can carry context.

@@ -109,7 +109,7 @@ impl Agent for CopilotCli {
         if failed_in.as_ref().is_some_and(|context| context != "model_call") {
             return Ok(None);
         }
-        let call = payload.parse::<common::Fields>()?.call(CLI, phase, &READ_ONLY_TOOLS);
+        let call = common::read(payload, CLI, phase, &READ_ONLY_TOOLS)?;
         Ok(call.map(|mut call| {
             // A failed call to the model ends the turn, unless a retry works.
             if failed_in.is_some() {
@@ -194,7 +194,7 @@ impl Agent for VsCodeCopilot {
     }
 
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
-        Ok(payload.parse::<common::Fields>()?.call(VSCODE, phase, &READ_ONLY_TOOLS))
+        common::read(payload, VSCODE, phase, &READ_ONLY_TOOLS)
     }
 
     fn reply(&self, answer: &HookAnswer) -> Reply {

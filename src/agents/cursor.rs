@@ -10,7 +10,7 @@ use serde_json::json;
 use super::config::{HookConfig, JsonHooks, McpConfig, Shell, TIMEOUT_SECONDS, Wiring};
 use super::machine::{Machine, Os};
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
-use super::{Agent, claude_code, installed};
+use super::{Agent, claude_code, installed, tools};
 use crate::model::turn::{Event, EventKind};
 
 const SLUG: &str = "cursor";
@@ -78,6 +78,7 @@ impl Agent for Cursor {
         let event = Event {
             turn_id: fields.generation_id,
             prompt: fields.prompt,
+            tools: tools::reported(phase, payload, tools::usual_calls, &[]),
             transcript: fields.transcript_path,
             ..Event::new(kind, SLUG, fields.conversation_id)
         };

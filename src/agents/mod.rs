@@ -14,6 +14,8 @@ mod installed;
 pub mod machine;
 mod opencode;
 pub mod protocol;
+mod raw_json;
+mod tools;
 mod windsurf;
 
 use std::path::Path;
@@ -116,7 +118,7 @@ pub fn read(
 ) -> Result<Option<HookCall>> {
     match agent {
         Some(agent) => agent.read(phase, payload),
-        None => Ok(payload.parse::<common::Fields>()?.call(slug, phase, &[])),
+        None => common::read(payload, slug, phase, &[]),
     }
 }
 

@@ -11,9 +11,18 @@ const READ_ONLY_TOOLS = ["read", "grep", "glob", "list", "webfetch", "websearch"
  * @typedef {{ type: string, text?: string, synthetic?: boolean, id?: string,
  *   sessionID?: string, messageID?: string }} Part
  * @typedef {{ type: string, properties: { sessionID: string } }} AgentEvent
+ * @typedef {Record<string, unknown> | null | undefined} ToolInput
  * @typedef {{ tui: { showToast(request: object): Promise<unknown> },
  *   session: { get(request: object): Promise<{ data?: { parentID?: string } }> } }} Client
  */
+
+// Leaves out file contents, which could be more than a hook takes.
+/** @param {ToolInput} args */
+const commandAndPaths = (args) => {
+  const { command, filePath, path, patchText } = args ?? {};
+  const headings = typeof patchText === "string" ? patchText.match(/^\*\*\* .*/gm) : null;
+  return { command, filePath, path, patchText: headings?.join("\n") };
+};
 
 // Every export is called as a plugin, so this is the only one.
 /** @param {{ client: Client, directory: string }} agent */
@@ -41,10 +50,10 @@ export const Flashpoint = async ({ client, directory }) => {
   };
 
   // Synchronous, because a headless run exits without waiting for its last event.
-  /** @type {(phase: string, session: string, prompt?: string) => Answer} */
-  const hook = (phase, session, prompt) => {
+  /** @type {(phase: string, session: string, details?: object) => Answer} */
+  const hook = (phase, session, details) => {
     const turn_id = turns.get(session);
-    const payload = { session_id: session, turn_id, prompt, cwd: directory, pid: process.pid };
+    const payload = { session_id: session, turn_id, cwd: directory, pid: process.pid, ...details };
     const args = ["hook", "--speedster", SETTINGS.speedster, "--phase", phase];
     const input = JSON.stringify(payload);
     const run = spawnSync(SETTINGS.binary, args, { input, timeout: 30_000, windowsHide: true });
@@ -68,7 +77,7 @@ export const Flashpoint = async ({ client, directory }) => {
       // A headless run puts quotes around an argument that has spaces.
       const quoted = process.argv.includes("run") && /^"(.*)"$/s.exec(text);
       if (!turns.has(sessionID)) turns.set(sessionID, message.id);
-      const answer = hook("pre", sessionID, quoted ? quoted[1].replaceAll('\\"', '"') : text);
+      const answer = hook("pre", sessionID, { prompt: quoted ? quoted[1].replaceAll('\\"', '"') : text });
       if (answer.decision === "block" && answer.reason) {
         turns.delete(sessionID);
         toast(answer.reason);
@@ -81,9 +90,10 @@ export const Flashpoint = async ({ client, directory }) => {
       }
     },
 
-    /** @type {(input: { tool: string, sessionID: string }) => Promise<void>} */
-    "tool.execute.after": async ({ tool, sessionID }) => {
-      if (SETTINGS.steps && !READ_ONLY_TOOLS.includes(tool)) hook("step", await rootOf(sessionID));
+    /** @type {(input: { tool: string, sessionID: string, args: ToolInput }) => Promise<void>} */
+    "tool.execute.after": async ({ tool, sessionID, args }) => {
+      if (!SETTINGS.steps || READ_ONLY_TOOLS.includes(tool)) return;
+      hook("step", await rootOf(sessionID), { tool_name: tool, tool_input: commandAndPaths(args) });
     },
 
     /** @type {(input: { sessionID?: string }, output: { env: Record<string, string> }) => Promise<void>} */

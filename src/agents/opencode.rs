@@ -69,7 +69,7 @@ impl Agent for OpenCode {
     }
 
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
-        Ok(payload.parse::<common::Fields>()?.call(self.slug, phase, &[]))
+        common::read(payload, self.slug, phase, &[])
     }
 
     fn reply(&self, answer: &HookAnswer) -> Reply {

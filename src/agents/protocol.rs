@@ -8,6 +8,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize as _, Deserializer};
 use serde_json::Value;
 
+use super::raw_json::RawJson;
 use crate::model::turn::{Event, EventKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -68,6 +69,10 @@ impl<'a> Payload<'a> {
 
     pub fn has(&self, key: &str) -> bool {
         self.keys.contains_key(key)
+    }
+
+    pub(super) fn raw(&self) -> RawJson<'a> {
+        RawJson(self.json)
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {

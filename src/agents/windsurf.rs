@@ -8,6 +8,8 @@ use super::Agent;
 use super::config::{HookConfig, JsonHooks, McpConfig, Shell, Wiring};
 use super::machine::Machine;
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
+use super::raw_json::Members;
+use super::tools::{self, Call};
 use crate::model::turn::Event;
 
 const SLUG: &str = "windsurf";
@@ -25,13 +27,6 @@ pub struct Windsurf;
 struct Fields {
     trajectory_id: Option<String>,
     execution_id: Option<String>,
-    tool_info: Option<ToolInfo>,
-}
-
-#[derive(Deserialize)]
-struct ToolInfo {
-    #[serde(default, deserialize_with = "super::protocol::lossy")]
-    user_prompt: Option<String>,
 }
 
 impl Agent for Windsurf {
@@ -67,9 +62,12 @@ impl Agent for Windsurf {
 
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
         let fields: Fields = payload.parse()?;
+        let prompt =
+            || payload.raw().members().get(&["tool_info"])?.members().text(&["user_prompt"]);
         let event = Event {
             turn_id: fields.execution_id,
-            prompt: fields.tool_info.and_then(|info| info.user_prompt),
+            prompt: (phase == HookPhase::Pre).then(prompt).flatten(),
+            tools: tools::reported(phase, payload, calls, &[]),
             ..Event::new(phase.kind(), SLUG, fields.trajectory_id)
         };
         Ok(Some(HookCall { event, folders: vec![".".into()], works_in: None }))
@@ -81,4 +79,11 @@ impl Agent for Windsurf {
             None => Reply::logged(answer),
         }
     }
+}
+
+/// Each kind of tool has an event of its own.
+fn calls<'a>(payload: &Members<'a>) -> Vec<Call<'a>> {
+    let call =
+        |event: String| (event.trim_start_matches("post_").to_owned(), payload.get(&["tool_info"]));
+    Vec::from_iter(payload.text(&["agent_action_name"]).map(call))
 }

@@ -1,6 +1,6 @@
 //! An anchor as every view reports it, and sealing one by hand.
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use serde::Serialize;
 
 use super::notes::Note;
@@ -10,7 +10,7 @@ use crate::base::problem::problem;
 use crate::base::text::one_line;
 use crate::engine::{Project, Writer};
 use crate::model::anchors::{
-    Anchor, AnchorId, HUMAN, History, Label, Pending, Phase, Timelines, resolve,
+    Anchor, AnchorId, HUMAN, History, Label, Pending, Phase, Timelines, ToolUse, resolve,
 };
 use crate::model::files::{Change, Kind};
 
@@ -27,6 +27,9 @@ pub struct AnchorReport {
     pub prompt: Option<String>,
     pub notes: Vec<Note>,
     pub tasks: Vec<String>,
+    /// For a step, what made it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<ToolUse>,
     pub base: Option<String>,
     pub branch: Option<String>,
     pub unix_ms: i64,
@@ -49,6 +52,7 @@ impl AnchorReport {
             parent: timelines.parent(index).map(|parent| history.id_at(parent).to_string()),
             notes: notes::of(&label),
             tasks: notes::tasks(&label),
+            tools: ToolUse::recorded_in(&label),
             title: label.title,
             name: label.name,
             speedster: label.speedster,
@@ -84,6 +88,22 @@ impl AnchorReport {
             current: all.first().is_some_and(|newest| newest.changes == it.changes),
             ..Self::new(history, &history.timelines(), under, it.anchor.clone())
         })
+    }
+}
+
+/// One turn or a session's, as they were named.
+pub enum TypedTurns {
+    Anchor(String),
+    Session(String),
+}
+
+impl TypedTurns {
+    pub fn either(anchor: Option<String>, session: Option<String>) -> Result<Self> {
+        match (anchor, session) {
+            (Some(anchor), None) => Ok(Self::Anchor(anchor)),
+            (None, Some(session)) => Ok(Self::Session(session)),
+            _ => bail!("Pass either `anchor` or `session`."),
+        }
     }
 }
 

@@ -68,7 +68,7 @@ impl ForgetRequest {
     fn resolve(&self, reader: &Reader) -> Result<Forget> {
         Ok(match self {
             Self::Anchors(typed) => Forget::Anchors(
-                typed.iter().map(|typed| reader.resolve(typed)).collect::<Result<_>>()?,
+                typed.iter().map(|typed| reader.resolve_name(typed)).collect::<Result<_>>()?,
             ),
             Self::Other(Forget::Paths(paths)) => {
                 Forget::Paths(resolve::names_in_history(&reader.history, paths.clone()))

@@ -10,8 +10,8 @@ use crate::base::text::count;
 use crate::engine::spare::{DataFolder, Effort, Spare, expire};
 use crate::engine::store::{PruneMode, StoreDir, UpkeepCounters};
 use crate::engine::upkeep::{
-    Compaction, Upkeep, UpkeepLock, drop_old_steps, mend_objects, size_is_news, size_notice,
-    tell_size,
+    Compaction, Upkeep, UpkeepLock, drop_old_steps, index_changes, mend_objects, size_is_news,
+    size_notice, tell_size,
 };
 use crate::engine::{Project, Reader, Writer};
 use crate::model::files::Hash;
@@ -96,9 +96,11 @@ pub(super) fn compact(
     // It is no reason to fail for this project.
     DataFolder::of_user().and_then(|data| expire(&data)).ok();
 
+    let history = Reader::open(project)?.history;
+    index_changes(dir, &history);
     report.bytes_after = dir.size();
     if size_is_news(dir, report.bytes_after) {
-        let notice = size_notice(dir, &Reader::open(project)?.history, report.bytes_after);
+        let notice = size_notice(dir, &history, report.bytes_after);
         tell_size(&open()?.store, notice)?;
     }
     Ok(report)

@@ -16,7 +16,7 @@ use crate::base::problem::problem;
 use crate::base::text::{inert, one_line};
 use crate::engine::Reader;
 use crate::engine::query::Workspace;
-use crate::model::anchors::{Anchor, History, Label, Timelines, gather};
+use crate::model::anchors::{Anchor, History, Label, SessionFilter, Timelines, gather};
 use crate::model::files::PathFilter;
 use crate::model::turn::moment_of;
 
@@ -27,7 +27,7 @@ pub struct HandoffQuery {
     /// Where the story ends; `None` for the files as they are.
     pub anchor: Option<String>,
     pub task: Option<String>,
-    /// The start of a session's id.
+    /// The start of a session's id, or `last`.
     pub session: Option<String>,
     /// The most turns to tell of, on the path and again off it. Notes on the path have no limit.
     pub limit: usize,
@@ -195,6 +195,7 @@ fn standing_notes(history: &History, turns: &[TurnEntry]) -> Vec<PlacedNote> {
 impl HandoffQuery {
     pub fn run(self, reader: &Reader) -> Result<Handoff> {
         let (project, timelines) = (&reader.project, reader.history.timelines());
+        let sessions = SessionFilter::typed(&reader.history, self.session.as_deref())?;
         let id = reader.resolve(self.anchor.as_deref().unwrap_or("@"))?;
         let target = reader.history.index_of(id)?;
         let path: HashSet<_> = timelines.path_from(Some(target)).collect();
@@ -208,7 +209,7 @@ impl HandoffQuery {
         let mut standing = standing_notes(&reader.history, &on_path);
         [&mut on_path, &mut off_path]
             .into_iter()
-            .for_each(|turns| turns.retain(|turn| self.selects(&turn.label)));
+            .for_each(|turns| turns.retain(|turn| self.selects(&sessions, &turn.label)));
         let selected: HashSet<_> = on_path
             .iter()
             .flat_map(|turn| notes::of(&turn.label))
@@ -269,9 +270,9 @@ impl HandoffQuery {
         })
     }
 
-    fn selects(&self, label: &Label) -> bool {
+    fn selects(&self, sessions: &SessionFilter, label: &Label) -> bool {
         self.task.as_ref().is_none_or(|task| notes::is_under(label, task))
-            && self.session.as_ref().is_none_or(|session| label.session.starts_with(session))
+            && sessions.accepts(label)
     }
 
     fn nothing_fits(&self) -> anyhow::Error {

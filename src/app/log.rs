@@ -1,26 +1,58 @@
 //! Selecting anchors from the history.
 
+use std::ops::RangeInclusive;
+
+use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::anchors::{AnchorReport, ChangeReport, Counts};
-use super::notes;
+use super::diff::{DiffReport, FileReport};
+use super::steps::OwnedStep;
 use super::turns::{QuietTurn, quiet};
+use super::{notes, steps};
+use crate::base::moment::{self, Moment};
+use crate::base::problem::problem;
+use crate::base::text::inert;
+use crate::engine::query::{Differ, TextQuery, TextSearch};
 use crate::engine::{Project, Reader};
-use crate::model::anchors::{Anchor, History, Label, Timelines};
-use crate::model::files::PathFilter;
+use crate::model::anchors::{Anchor, Label, SessionFilter, Timelines, resolve};
+use crate::model::diff::{Comparison, Diff, TurnChanges};
+use crate::model::files::{Change, PathFilter};
 
-#[derive(Clone, Debug, Default)]
+/// Up to this many anchors are quicker to compare than the index is to load.
+const FEW: usize = 50;
+
+/// A [`LogQuery`] as it was typed.
+#[derive(Default)]
+pub struct LogRequest {
+    pub all: bool,
+    pub limit: Option<usize>,
+    pub session: Option<String>,
+    pub speedster: Option<String>,
+    pub task: Option<String>,
+    pub grep: Option<String>,
+    pub since: Option<String>,
+    pub until: Option<String>,
+    pub text: Option<TextQuery>,
+    pub ignore_case: bool,
+    pub steps: bool,
+    pub paths: PathFilter,
+}
+
+#[derive(Default)]
 pub struct LogQuery {
     /// Every timeline, not just the current one.
     pub all: bool,
     pub limit: Option<usize>,
-    /// The start of a session's id.
-    pub session: Option<String>,
+    pub session: SessionFilter,
     pub speedster: Option<String>,
     pub task: Option<String>,
     /// Text in the title, name, prompt or notes, in any letter case.
     pub grep: Option<String>,
+    pub sealed_ms: Option<RangeInclusive<i64>>,
+    /// Text in the changes.
+    pub text: Option<TextSearch>,
     pub steps: bool,
     pub paths: PathFilter,
 }
@@ -32,8 +64,16 @@ pub struct LogEntry {
     pub index: usize,
     #[serde(flatten)]
     pub anchor: AnchorReport,
-    /// `None` if the anchor or its parent is damaged.
+    /// Those of its own that fit; `None` if the anchor or its parent is damaged.
     pub changes: Option<Counts>,
+    #[serde(skip)]
+    own: Vec<Change>,
+    /// Those that git brought into it, and that fit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub brought: Option<Counts>,
+    /// See [`Self::add_files`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files: Option<Vec<FileReport>>,
     /// The steps of its turn, newest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<LogEntry>,
@@ -43,6 +83,59 @@ pub struct LogEntry {
     /// Turns that came after it and changed nothing, newest first.
     #[serde(rename = "quietTurns", skip_serializing_if = "Vec::is_empty")]
     pub quiet_turns: Vec<QuietTurn>,
+    /// For a step, its place in its turn, from 1.
+    #[serde(skip)]
+    pub number: usize,
+}
+
+impl LogEntry {
+    /// Of the changes that fit.
+    pub fn diff(&self, differ: Differ<'_>) -> Diff {
+        differ.diff_of(Comparison::Turn(differ.history.id_at(self.index)), self.own.clone())
+    }
+
+    /// Lists the files of [`Self::diff`], here and in its steps.
+    pub fn add_files(&mut self, differ: Differ<'_>, with_patch: bool) -> Result<()> {
+        self.files = Some(DiffReport::new(differ, &self.diff(differ), with_patch)?.files);
+        let mut steps = self.steps.iter_mut().chain(&mut self.loose_steps);
+        steps.try_for_each(|step| step.add_files(differ, with_patch))
+    }
+}
+
+fn typed_time(typed: Option<String>) -> Result<Option<Moment>> {
+    let parse = |typed: String| {
+        moment::parse(&typed).ok_or_else(|| {
+            let hint = "Give one such as `15:00`, `yesterday`, `\"2 hours ago\"` or `2026-03-02`.";
+            problem(format!("`{}` is not a time.", inert(&typed)), hint)
+        })
+    };
+    typed.map(parse).transpose()
+}
+
+impl LogRequest {
+    pub fn query(self, reader: &Reader) -> Result<LogQuery> {
+        let Self { all, limit, speedster, task, grep, steps, paths, .. } = self;
+        let (since, until) = (typed_time(self.since)?, typed_time(self.until)?);
+        let [start, end] = [
+            since.as_ref().map_or(i64::MIN, |it| it.start_ms),
+            until.as_ref().map_or(i64::MAX, |it| it.end_ms),
+        ];
+        if !paths.is_everything() || self.text.is_some() || limit.is_none_or(|limit| limit > FEW) {
+            reader.differ().load_index();
+        }
+        Ok(LogQuery {
+            all,
+            limit,
+            session: SessionFilter::typed(&reader.history, self.session.as_deref())?,
+            speedster,
+            task,
+            grep,
+            sealed_ms: since.or(until).map(|_| start..=end),
+            text: self.text.map(|text| TextSearch::new(&text, self.ignore_case)).transpose()?,
+            steps,
+            paths: resolve::names_in_history(&reader.history, paths),
+        })
+    }
 }
 
 impl LogQuery {
@@ -57,109 +150,120 @@ impl LogQuery {
                 .chain(&tasks);
             texts.into_iter().any(|text| text.to_lowercase().contains(&wanted.to_lowercase()))
         };
-        self.session.as_ref().is_none_or(|session| label.session.starts_with(session))
+        self.session.accepts(label)
             && self.speedster.as_ref().is_none_or(|speedster| label.speedster == *speedster)
             && self.task.as_ref().is_none_or(|task| notes::is_under(label, task))
             && self.grep.as_ref().is_none_or(mentions)
     }
 
-    fn touches_paths(&self, history: &History, index: usize) -> bool {
-        self.paths.is_everything()
-            || history.changes_at(index, &self.paths).is_ok_and(|changes| !changes.is_empty())
+    fn accepts_time(&self, unix_ms: i64) -> bool {
+        self.sealed_ms.as_ref().is_none_or(|span| span.contains(&unix_ms))
     }
 
-    /// The anchors that fit, newest first. Reads no more of the history than the limit needs.
+    /// Whether it asks for certain changes, and not only for certain anchors.
+    pub fn is_about_changes(&self) -> bool {
+        !self.paths.is_everything() || self.text.is_some()
+    }
+
+    /// The anchors that fit, newest first. Reads little more of the history than the limit needs.
     pub fn run(&self, reader: &Reader, timelines: &Timelines) -> Vec<LogEntry> {
-        let steps =
-            if self.steps { self.steps_by_owner(&reader.history, timelines) } else { Vec::new() };
-        let steps_of = |index: usize| steps.iter().filter(move |step| step.owner == index);
+        let search = Search { query: self, differ: reader.differ(), timelines };
+        let steps = if self.steps { steps::by_owner(&reader.history) } else { Default::default() };
         let quiet = self.quiet_turns(&reader.project);
-        let quiet_of = |index: usize| {
-            let id = reader.history.id_at(index).to_string();
-            quiet.iter().filter(move |turn| turn.anchor == id)
+        let entry = |&index: &usize| {
+            let id = || reader.history.id_at(index).to_string();
+            let quiet_turns: Vec<_> =
+                quiet.iter().filter(|it| it.anchor == id()).cloned().collect();
+            let owned = steps.get(&index).map_or(&[][..], Vec::as_slice);
+            let [steps, loose_steps] = [false, true].map(|is_loose| search.steps(owned, is_loose));
+            let holds_others =
+                !(steps.is_empty() && loose_steps.is_empty() && quiet_turns.is_empty());
+            Some(LogEntry { steps, loose_steps, quiet_turns, ..search.entry(index, holds_others)? })
         };
-        let candidates: Box<dyn Iterator<Item = usize>> = if self.all {
-            Box::new(timelines.all())
+        let candidates: Vec<_> = if self.all {
+            timelines.all().collect()
         } else {
-            Box::new(timelines.current_timeline())
+            timelines.current_timeline().collect()
         };
-        let fits = |(index, anchor): &(usize, Anchor)| {
-            self.accepts(&anchor.label) && self.touches_paths(&reader.history, *index)
-                || steps_of(*index).next().is_some()
-                || quiet_of(*index).next().is_some()
-        };
-        let chosen: Vec<_> = candidates
-            .map(|index| (index, reader.history.anchor_at(index)))
-            .filter(fits)
-            .take(self.limit.unwrap_or(usize::MAX))
-            .collect();
-        let entry = |index: usize, anchor: Anchor| LogEntry {
-            index,
-            anchor: AnchorReport::new(&reader.history, timelines, index, anchor),
-            changes: reader
-                .history
-                .changes_at(index, &self.paths)
-                .ok()
-                .map(|changes| Counts::of(&ChangeReport::list(&changes))),
-            steps: Vec::new(),
-            loose_steps: Vec::new(),
-            quiet_turns: quiet_of(index).cloned().collect(),
-        };
-        let with_steps = |(index, anchor)| {
-            let list = |is_loose| {
-                steps_of(index)
-                    .filter(|step| step.is_loose == is_loose)
-                    .map(|step| entry(step.index, step.step.clone()))
-                    .collect()
-            };
-            LogEntry { steps: list(false), loose_steps: list(true), ..entry(index, anchor) }
-        };
-        chosen.into_par_iter().with_min_len(32).map(with_steps).collect()
+        let limit = self.limit.unwrap_or(usize::MAX);
+        let (mut entries, mut rest, mut batch_size) = (Vec::new(), &candidates[..], limit);
+        while entries.len() < limit && !rest.is_empty() {
+            let batch;
+            (batch, rest) = rest.split_at(batch_size.min(rest.len()));
+            entries.par_extend(batch.par_iter().with_min_len(16).filter_map(entry));
+            batch_size = batch_size.saturating_mul(2);
+        }
+        entries.truncate(limit);
+        entries
     }
 
     /// The turns without any change that fit, newest first. They show with the steps.
     fn quiet_turns(&self, project: &Project) -> Vec<QuietTurn> {
-        let is_wanted = self.steps && self.paths.is_everything();
+        let is_wanted = self.steps && !self.is_about_changes();
         let turns = if is_wanted { quiet::list(project) } else { Vec::new() };
         let fits = |turn: &QuietTurn| {
             let QuietTurn { speedster, session, prompt, .. } = turn.clone();
             self.accepts(&Label { speedster, session, prompt: Some(prompt), ..Label::default() })
+                && self.accepts_time(turn.unix_ms)
         };
         turns.into_iter().rev().filter(fits).collect()
     }
-
-    /// The steps that fit, newest first.
-    pub(super) fn steps_by_owner(
-        &self,
-        history: &History,
-        timelines: &Timelines,
-    ) -> Vec<OwnedStep> {
-        let steps: Vec<_> = history.steps().rev().collect();
-        // A turn's anchor is born after its steps.
-        let oldest = steps.last().map_or(usize::MAX, |(index, _)| *index);
-        let sealed = timelines
-            .all()
-            .take_while(|&index| index > oldest)
-            .filter_map(|index| Some((history.anchor_at(index).label.turn?, index)));
-        let sealed: std::collections::BTreeSet<(String, usize)> = sealed.collect();
-        let owned = |(index, base): (usize, Option<usize>)| {
-            let step = Some(history.anchor_at(index))
-                .filter(|step| self.accepts(&step.label) && self.touches_paths(history, index))?;
-            // A turn can seal several anchors, and a step belongs to the next.
-            let next_of = |turn: &String| {
-                sealed.range((turn.clone(), index)..).next().filter(|(key, _)| key == turn)
-            };
-            let turn = step.label.turn.as_ref().and_then(next_of).map(|(_, anchor)| *anchor);
-            Some(OwnedStep { index, step, owner: turn.or(base)?, is_loose: turn.is_none() })
-        };
-        steps.into_iter().filter_map(owned).collect()
-    }
 }
 
-pub(super) struct OwnedStep {
-    pub index: usize,
-    step: Anchor,
-    /// The anchor under which it is shown.
-    pub owner: usize,
-    pub is_loose: bool,
+struct Search<'a> {
+    query: &'a LogQuery,
+    differ: Differ<'a>,
+    timelines: &'a Timelines,
+}
+
+impl Search<'_> {
+    fn steps(&self, owned: &[OwnedStep], is_loose: bool) -> Vec<LogEntry> {
+        let steps: Vec<_> = owned.iter().filter(|step| step.is_loose == is_loose).collect();
+        let numbered = steps.iter().zip((1..=steps.len()).rev());
+        numbered
+            .filter_map(|(step, number)| {
+                Some(LogEntry { number, ..self.entry(step.index, false)? })
+            })
+            .collect()
+    }
+
+    /// If it fits or is `wanted_anyway`. One whose changes cannot be read may fit, so it is listed.
+    fn entry(&self, index: usize, wanted_anyway: bool) -> Option<LogEntry> {
+        let (query, history) = (self.query, self.differ.history);
+        let passes_by = || history.changes_at(index, &query.paths).is_ok_and(|it| it.is_empty());
+        if !wanted_anyway && !query.paths.is_everything() && passes_by() {
+            return None;
+        }
+        let anchor = history.anchor_at(index);
+        if !(wanted_anyway || query.accepts(&anchor.label) && query.accepts_time(anchor.unix_ms)) {
+            return None;
+        }
+        let changes = self.changes(index, &anchor).ok();
+        // What git brought is nobody's work.
+        let asks_who = query.speedster.is_some() || !matches!(query.session, SessionFilter::Any);
+        let has_none = |it: &TurnChanges| it.own.is_empty() && (asks_who || it.brought.is_empty());
+        if !wanted_anyway && query.is_about_changes() && changes.as_ref().is_some_and(has_none) {
+            return None;
+        }
+        let counts = |changes: &Vec<Change>| Counts::of(&ChangeReport::list(changes));
+        Some(LogEntry {
+            index,
+            anchor: AnchorReport::new(history, self.timelines, index, anchor),
+            changes: changes.as_ref().map(|it| counts(&it.own)),
+            brought: changes.as_ref().map(|it| &it.brought).filter(|it| !it.is_empty()).map(counts),
+            own: changes.map(|it| it.own).unwrap_or_default(),
+            files: None,
+            steps: Vec::new(),
+            loose_steps: Vec::new(),
+            quiet_turns: Vec::new(),
+            number: 0,
+        })
+    }
+
+    fn changes(&self, index: usize, anchor: &Anchor) -> Result<TurnChanges> {
+        let all = self.differ.turn_parts(index, anchor, &self.query.paths)?;
+        let Some(text) = &self.query.text else { return Ok(all) };
+        let fitting = |changes| text.among(self.differ, Comparison::Turn(anchor.id), changes);
+        Ok(TurnChanges { brought: fitting(all.brought)?, own: fitting(all.own)?, ..all })
+    }
 }

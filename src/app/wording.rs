@@ -6,10 +6,14 @@ use super::anchors::{AnchorReport, ChangeReport, Counts};
 use super::chat::ChatReport;
 use super::restore::RestoreReport;
 use crate::base::environment::now_ms;
-use crate::base::text::{age, count, inert, short_sha};
+use crate::base::text::{age, count, inert, one_line, short_sha};
+use crate::model::anchors::{AnchorId, Session, ToolUse};
 use crate::model::files::Kind;
-use crate::model::restore::{Goal, LeftAlone};
+use crate::model::restore::{Direction, Goal, LeftAlone};
 
+/// These stand in the places of a speedster and a title for what git brought.
+pub const GIT: &str = "git";
+pub const BROUGHT_TITLE: &str = "Brought during a turn";
 pub const MID_TURN_QUESTION: &str = "Change the files under it?";
 pub const FORGET_QUESTION: &str = "This cannot be taken back. Forget?";
 
@@ -153,22 +157,59 @@ pub(super) fn left_alone(path: &LeftAlone) -> Line {
     verdict(tone, word, &path.path).and(Tone::Muted, format!(" ({})", path.reason))
 }
 
-/// A timetravel or revert, planned or done, with up to `listed` of its changes.
+/// A tool's command, or else its paths.
+pub fn tool_target(used: &ToolUse) -> String {
+    used.command.clone().unwrap_or_else(|| used.paths.join(", "))
+}
+
+/// "Edit src/a.js; Bash npm test".
+pub fn tools(tools: &[ToolUse]) -> String {
+    let words = |used: &ToolUse| {
+        one_line(&format!("{} {}", used.tool, tool_target(used).replace('\n', " ⏎ ")))
+    };
+    tools.iter().map(words).collect::<Vec<_>>().join("; ")
+}
+
+/// For a view of a turn's own work.
+pub fn brought(changes: &[ChangeReport]) -> String {
+    format!("What git brought to {} is left out.", total(changes))
+}
+
+/// For a view of a session that leaves some of its turns out.
+pub fn turns_elsewhere(session: &Session) -> Option<String> {
+    let turns = count(session.elsewhere, "turn");
+    (session.elsewhere > 0)
+        .then(|| format!("This is without {turns} of the session that a timetravel left behind."))
+}
+
+pub fn mixed_turn(turn: AnchorId) -> String {
+    let turn =
+        if turn == AnchorId::WORKING_COPY { "the open turn".into() } else { turn.to_string() };
+    format!("Git moved in {turn}, and what it brought, as a pull does, is not kept apart.")
+}
+
+/// A timetravel, revert or apply, planned or done, with up to `listed` of its changes.
 pub(super) fn restore(report: &RestoreReport, listed: usize) -> Vec<Line> {
     let (goal, is_blocked) = (&report.goal, report.is_blocked());
     let heading = Line::plain(match (goal, report.applied) {
-        _ if is_blocked => "Cannot revert ",
-        (Goal::Travel(_), false) => "Timetravel to ",
-        (Goal::Travel(_), true) => "Now at ",
-        (Goal::Paths(..), false) => "Restore from ",
-        (Goal::Paths(..), true) => "Restored from ",
-        (Goal::Revert(_), false) => "Revert ",
-        (Goal::Revert(_), true) => "Reverted ",
+        (Goal::Travel(_), false) => "Timetravel to ".to_owned(),
+        (Goal::Travel(_), true) => "Now at ".to_owned(),
+        (Goal::Paths(..), false) => "Restore from ".to_owned(),
+        (Goal::Paths(..), true) => "Restored from ".to_owned(),
+        (Goal::Replay(replay), is_done) => {
+            let start = match replay.direction {
+                direction if is_blocked => &format!("Cannot {}", direction.verb()),
+                direction if !is_done => direction.title(),
+                Direction::Revert => "Reverted",
+                Direction::Apply => "Applied",
+            };
+            format!("{start} {}", if replay.picks.is_some() { "part of " } else { "" })
+        }
     });
     let mut lines = vec![match goal {
-        Goal::Revert(revert) if revert.subject != report.target.id => heading.and(
+        Goal::Replay(replay) if replay.subject != report.target.id => heading.and(
             Tone::Plain,
-            format!("{} ({})", revert.subject, count(revert.changes().count(), "turn")),
+            format!("{} ({})", replay.subject, count(replay.changes().count(), "turn")),
         ),
         _ => heading.and_anchor(&report.target),
     }];
@@ -177,6 +218,9 @@ pub(super) fn restore(report: &RestoreReport, listed: usize) -> Vec<Line> {
     }
     lines.extend(report.conflicts.iter().map(|path| verdict(Tone::Bad, "conflict", path)));
     lines.extend(report.left_alone.iter().map(left_alone));
+    if !report.brought.is_empty() {
+        lines.push(Line::plain("  ").and(Tone::Muted, brought(&report.brought)));
+    }
     lines.push(Line::plain(match (report.changes.is_empty(), report.applied) {
         _ if is_blocked => return lines,
         (true, true) => "No file changed.".to_owned(),

@@ -60,8 +60,27 @@ pub fn age(then_ms: i64, now_ms: i64) -> String {
 
 /// `HH:MM DD/MM/YYYY` in the local time zone.
 pub fn local_time(unix_ms: i64) -> String {
-    let time = DateTime::from_timestamp_millis(unix_ms).unwrap_or_default();
-    time.with_timezone(&Local).format("%H:%M %d/%m/%Y").to_string()
+    local(unix_ms).format("%H:%M %d/%m/%Y").to_string()
+}
+
+/// `HH:MM` in the local time zone. 0 is no time.
+pub fn time_of_day(unix_ms: i64) -> String {
+    if unix_ms == 0 { "--:--".to_owned() } else { local(unix_ms).format("%H:%M").to_string() }
+}
+
+/// "Today, 2026-03-02", "Yesterday, 2026-03-01" or "Saturday, 2026-02-28".
+pub fn day_heading(unix_ms: i64, now_ms: i64) -> String {
+    let day = local(unix_ms).date_naive();
+    let name = match (local(now_ms).date_naive() - day).num_days() {
+        0 => "Today".to_owned(),
+        1 => "Yesterday".to_owned(),
+        _ => day.format("%A").to_string(),
+    };
+    format!("{name}, {day}")
+}
+
+fn local(unix_ms: i64) -> DateTime<Local> {
+    DateTime::from_timestamp_millis(unix_ms).unwrap_or_default().with_timezone(&Local)
 }
 
 /// A git commit id at the length people read.

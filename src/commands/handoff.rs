@@ -22,8 +22,8 @@ pub struct Args {
     /// Only anchors filed under this task
     #[arg(long, value_name = "ID")]
     task: Option<String>,
-    /// Only this session; the start of its id will do
-    #[arg(long, value_name = "ID")]
+    /// Only this session; the start of its id or `last` will do
+    #[arg(long, value_name = "ID", add = completions::sessions())]
     session: Option<String>,
     /// Tell of at most this many turns, the latest; the notes of earlier ones stay
     #[arg(short = 'n', long, value_name = "N", default_value_t = USUAL_LIMIT)]

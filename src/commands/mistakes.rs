@@ -20,6 +20,7 @@ pub fn explain(error: &clap::Error) -> Option<ExitCode> {
                 "undo" | "restore" | "checkout" | "reset" => {
                     "`fp timetravel @-` goes back one turn, and `fp revert ANCHOR` takes back an earlier one."
                 }
+                "cherry-pick" => "`fp apply ANCHOR` brings one turn's changes into the present.",
                 "fork" | "branch" => {
                     "Go back with `fp timetravel` and change something: the next anchor begins a new timeline."
                 }

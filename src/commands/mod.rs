@@ -1,6 +1,7 @@
 //! The command line: one file per command, each with an `Args` whose doc comment is its help.
 
 mod anchor;
+mod apply;
 mod asking;
 mod bisect;
 mod blame;
@@ -11,16 +12,20 @@ mod export;
 mod forget;
 mod gc;
 mod handoff;
+mod help;
 mod hook;
+mod licenses;
 mod log;
 mod mcp;
 mod mistakes;
 mod porcelain;
 mod recover;
+mod replaying;
 mod restoring;
 mod revert;
 mod run;
 mod setup;
+mod show;
 mod status;
 mod timetravel;
 mod title;
@@ -32,6 +37,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
+use clap::error::ErrorKind;
 use clap::{ColorChoice, Parser, Subcommand};
 
 use crate::app::recover::vanished;
@@ -44,8 +50,9 @@ use crate::model::files::PathFilter;
 use crate::terminal::{self, Output};
 
 const AFTER_HELP: &str = "\
-An anchor is a sealed state of your files. Name one by its id, name or title.
-`@` is the one you are on, `latest` the newest, and a `-` goes one back.
+An anchor is a sealed state of your files. Name one by its id, name or title, or by a time such as
+15:00 or \"20 minutes ago\". `@` is the one you are on, `latest` the newest, and '#2' the newest on
+that timeline. A `-` after any of them goes one back, and `~3` three.
 
   fp setup            have every agent turn sealed from now on
   fp anchor           seal the files now
@@ -145,25 +152,28 @@ enum Command {
     Timetravel(timetravel::Args),
     Diff(diff::Args),
     Log(log::Args),
+    Show(show::Args),
     Status(status::Args),
-    Recover(recover::Args),
+    Blame(blame::Args),
+    Bisect(bisect::Args),
     Ui(ui::Args),
     Web(web::Args),
     Revert(revert::Args),
-    Blame(blame::Args),
-    Bisect(bisect::Args),
-    Run(run::Args),
+    Apply(apply::Args),
+    Recover(recover::Args),
     Export(export::Args),
     Handoff(handoff::Args),
-    Mcp(mcp::Args),
     Setup(setup::Args),
     Check(check::Args),
+    Run(run::Args),
+    Mcp(mcp::Args),
     Hook(hook::Args),
     #[command(name = "_title", hide = true)]
     Title(title::Args),
     Gc(gc::Args),
     Forget(forget::Args),
     Completions(completions::Args),
+    Licenses(licenses::Args),
     #[command(flatten)]
     Porcelain(porcelain::Porcelain),
 }
@@ -180,6 +190,8 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
             Command::Ui(args) => ui::run(args),
             Command::Web(args) => web::run(args, &cli.globals),
             Command::Revert(args) => revert::run(args, &cli.globals),
+            Command::Apply(args) => apply::run(args, &cli.globals),
+            Command::Show(args) => show::run(args, &cli.globals),
             Command::Blame(args) => blame::run(args, &cli.globals),
             Command::Bisect(args) => bisect::run(args, &cli.globals),
             Command::Export(args) => export::run(args, &cli.globals),
@@ -188,6 +200,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
             Command::Gc(args) => gc::run(args, &cli.globals),
             Command::Forget(args) => forget::run(args, &cli.globals),
             Command::Completions(args) => completions::run(args, &cli.globals),
+            Command::Licenses(args) => licenses::run(args, &cli.globals),
             Command::Porcelain(command) => porcelain::run(command, &cli.globals),
             Command::Hook(args) => Ok(hook::run(args, &cli.globals)),
             Command::Title(args) => title::run(args, &cli.globals),
@@ -197,7 +210,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         },
         None if ui::is_possible() => ui::run(ui::Args {}),
         None => {
-            <Cli as clap::CommandFactory>::command().print_help()?;
+            help::grouped().print_help()?;
             Ok(ExitCode::SUCCESS)
         }
     }
@@ -207,6 +220,9 @@ pub fn main() -> ExitCode {
     completions::answer_shell();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
+        Err(error) if error.kind() == ErrorKind::DisplayHelp => {
+            help::grouped().try_get_matches().err().unwrap_or(error).exit()
+        }
         Err(error) => {
             return hook::forgive(&error)
                 .or_else(|| mistakes::explain(&error))

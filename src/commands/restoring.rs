@@ -1,4 +1,4 @@
-//! What `timetravel` and `revert` share: preview, confirmation and report.
+//! What `timetravel`, `revert` and `apply` share: preview, confirmation and report.
 
 use std::io::{self, Write as _};
 use std::process::ExitCode;
@@ -30,7 +30,10 @@ pub fn run(
 ) -> Result<ExitCode> {
     project.require_store()?;
     if flags.answer.dry_run {
-        let report = request.dry_run(project, &mut super::notify)?;
+        let mut report = request.dry_run(project, &mut super::notify)?;
+        if globals.json {
+            report = request.with_hunks(report, project, &mut super::notify)?;
+        }
         for turn in report.mid_turn.iter().filter(|_| !globals.json) {
             terminal::warn(&format!("{}.", turn.describe()));
         }
@@ -64,7 +67,7 @@ fn finish(globals: &Globals, report: &RestoreReport, listed: usize) -> Result<Ex
     let failed = report.left_alone.iter().filter(|path| path.failed).count();
     if report.is_blocked() {
         terminal::hint(
-            "Nothing was changed. Add `--markers` to write conflict markers, or name the other files after `--`.",
+            "Nothing was changed. Add `--markers` to write conflict markers, name the other files after `--`, or pick hunks with `-i`.",
         );
     } else if failed > 0 {
         terminal::warn(&format!("{} could not be restored.", count(failed, "path")));

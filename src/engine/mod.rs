@@ -3,7 +3,7 @@
 //! Find a [`Project`], and open it as a [`Reader`] or a [`Writer`]. These two only hand out the
 //! narrow parts that the folders here work on.
 
-mod export;
+pub mod export;
 mod fs;
 pub mod git;
 mod history;
@@ -19,7 +19,6 @@ pub mod upkeep;
 pub mod worktree;
 mod writer;
 
-pub use self::export::export;
 pub use self::fs::volume::real_path;
 pub use self::project::{NotAProject, Project};
 pub use self::reader::Reader;

@@ -62,6 +62,19 @@ impl Reader {
             .ok_or_else(|| self.not_found(typed))
     }
 
+    /// The same without times, for what cannot be taken back: `30d` is likelier a forgotten `--before`.
+    pub fn resolve_name(&self, typed: &str) -> Result<AnchorId> {
+        let refuse = |words: &str| match moment::parse(words) {
+            None => Ok(None),
+            Some(_) => Err(problem(
+                format!("`{}` is a time, and this command takes only ids and names.", inert(words)),
+                "`fp show TIME` gives the id; `fp forget --before AGE` forgets all that is older.",
+            )),
+        };
+        let found = resolve::anchor_after(&self.history, &[], typed, refuse)?;
+        found.and_then(AnchorRef::sealed).ok_or_else(|| self.not_found(typed))
+    }
+
     fn read_time(&self, words: &str) -> Result<Option<TypedTime>> {
         let Some(moment) = moment::parse(words) else { return Ok(None) };
         if self.is_a_path(words) {

@@ -5,9 +5,11 @@ use gix::objs::Kind as ObjectKind;
 use rayon::prelude::*;
 
 use super::fs::disk;
+use super::git::GitMark;
 use super::history::HistoryEditor;
 use super::project::Project;
-use super::store::{LockedStore, ObjectStamps};
+use super::query::SinceLastSeal;
+use super::store::{LockedStore, ObjectStamps, state_files};
 use super::worktree::{Dirty, Scanner};
 use crate::base::environment::now_ms;
 use crate::model::Unreadable;
@@ -51,7 +53,10 @@ pub fn seal_nothing(editor: &mut HistoryEditor<'_>, project: &Project, label: La
     let objects = &*store.objects;
     let gaps = Gaps { mounts: Some(scanner.mounts(&scan)?), ..Gaps::default() };
     let tree = objects.write_snapshot(&Snapshot::empty(objects, scan.meta().usual), &[], gaps)?;
-    seal_tree(editor, project, Some(tree), label).map(drop)
+    seal_tree(editor, project, Some(tree), label)?;
+    // Whatever git has done here, such as a clone, came after that.
+    store.dir.state_file(state_files::GIT_MARK).save_cache(&GitMark::default()).ok();
+    Ok(())
 }
 
 /// Adds an anchor or a step, unless `tree` is none or that of its base.
@@ -63,9 +68,24 @@ pub fn seal_tree(
 ) -> Result<Option<Anchor>> {
     let base = editor.history.base_for(&label);
     let is_new = |tree: &Hash| base.is_none_or(|base| editor.history.anchor_at(base).tree != *tree);
-    let Some(tree) = tree.filter(is_new) else { return Ok(None) };
-    let (id, git, unix_ms) = (editor.new_id()?, project.git_head(), now_ms());
-    add(editor, Anchor { id, label, git, unix_ms, order: 0, revision: 0, tree }, base).map(Some)
+    let (tree, is_step) = (tree.filter(is_new), label.phase == Phase::Step);
+    if is_step && tree.is_none() {
+        return Ok(None);
+    }
+    let (since, mut sealed) = (SinceLastSeal::of(project), None);
+    if let Some(tree) = tree {
+        let (id, git, unix_ms) = (editor.new_id()?, project.git_head(), now_ms());
+        let mut anchor = Anchor { id, label, git, unix_ms, order: 0, revision: 0, tree };
+        if let Some(base) = base {
+            since.record_in(&mut anchor, project, &editor.history.anchor_at(base));
+        }
+        sealed = Some(add(editor, anchor, base)?);
+    }
+    // A step records all that git has done in its turn, since it may become the turn's anchor.
+    if let Some(mark) = since.next_mark().filter(|_| !is_step) {
+        editor.store.dir.state_file(state_files::GIT_MARK).save_cache(mark).ok();
+    }
+    Ok(sealed)
 }
 
 /// Seals the files as they were at the last step of `label.turn`, which was interrupted. What
@@ -81,7 +101,8 @@ pub fn seal_as_of_last_step(
     if !history.calls_for_anchor(step)? {
         return Ok(None);
     }
-    let anchor = Anchor { id: editor.new_id()?, label, revision: 0, ..history.read_anchor(step)? };
+    let anchor =
+        Anchor { id: editor.new_id()?, revision: 0, ..history.read_anchor(step)?.as_turn(label) };
     add(editor, anchor, editor.history.current).map(Some)
 }
 

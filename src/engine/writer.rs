@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::history::{HistoryEditor, load_history};
+use super::history::{HistoryEditor, LateTrailers, load_history};
 use super::project::Project;
 use super::reader::Reader;
 use super::rescue::Loss;
@@ -150,6 +150,20 @@ impl Writer {
     pub fn seal(&mut self, label: Label) -> Result<Option<Anchor>> {
         let Reader { project, history, .. } = &mut self.reader;
         seal(&mut HistoryEditor::new(project, history, &self.store), project, label)
+    }
+
+    /// The same, with `trailers` that are made only if something has.
+    pub fn seal_adding(
+        &mut self,
+        label: Label,
+        trailers: LateTrailers<'_>,
+    ) -> Result<Option<Anchor>> {
+        let Reader { project, history, .. } = &mut self.reader;
+        seal(
+            &mut HistoryEditor::new(project, history, &self.store).adding(trailers),
+            project,
+            label,
+        )
     }
 
     /// Also takes the rescue copies, and gives what `cause` has destroyed since they were last taken.

@@ -3,9 +3,11 @@
 
 mod anchor;
 mod caller;
+mod diff;
+mod log;
 mod paging;
-mod read_only;
 mod restore;
+mod status;
 mod tool;
 
 use anyhow::Result;
@@ -20,13 +22,13 @@ use self::caller::Client;
 use self::tool::Registration;
 
 const INSTRUCTIONS: &str = "fp keeps checkpoints of this project's files, apart from git. An \
-anchor is a sealed state of the files; name one by its id, its name, `@` (the one the files are \
-on) or `latest`, and add `-` for its parent. Use log and diff to see what earlier turns did, \
-handoff to take up someone's work, and anchor to leave notes or to seal before a risky step. Use \
-timetravel and revert only when the user asks to go back.";
+anchor is a sealed state of the files; name one by its id, its name, a time, `@` (the one the \
+files are on) or `latest`, and add `-` for its parent. Use log, show and diff to see what earlier \
+turns did, handoff to take up someone's work, and anchor to leave notes or to seal before a risky \
+step. Use timetravel, revert and apply only when the user asks.";
 
 struct McpServer {
-    tools: [Registration; 7],
+    tools: [Registration; 9],
 }
 
 impl ServerHandler for McpServer {
@@ -63,13 +65,15 @@ impl ServerHandler for McpServer {
 /// Serves on stdin and stdout until the client hangs up. A tool that is at work then finishes.
 pub fn serve() -> Result<()> {
     let tools = [
-        Registration::of::<read_only::StatusTool>(),
-        Registration::of::<read_only::LogTool>(),
-        Registration::of::<read_only::DiffTool>(),
+        Registration::of::<status::StatusTool>(),
+        Registration::of::<log::LogTool>(),
+        Registration::of::<diff::DiffTool>(),
+        Registration::of::<diff::ShowTool>(),
         Registration::of::<anchor::AnchorTool>(),
-        Registration::of::<read_only::HandoffTool>(),
+        Registration::of::<status::HandoffTool>(),
         Registration::of::<restore::TimetravelTool>(),
         Registration::of::<restore::RevertTool>(),
+        Registration::of::<restore::ApplyTool>(),
     ];
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match (McpServer { tools }).serve(rmcp::transport::stdio()).await {

@@ -3,17 +3,18 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::tool::{Effect, Tool, ToolContext, ToolResult};
-use crate::app::anchors::Counts;
+use crate::app::anchors::{Counts, TypedTurns};
 use crate::app::confirm::{Consent, Destructive as _, Overruled, Stale};
-use crate::app::restore::{RestoreReport, RestoreRequest, RevertScope};
+use crate::app::restore::{ReplayRequest, RestoreReport, RestoreRequest};
 use crate::base::problem::problem;
 use crate::model::anchors::Label;
+use crate::model::restore::Direction;
 
 /// Put the files back exactly as they were at an anchor. Use it only when the user asks to go
 /// back. Without `token` it changes nothing and returns a plan with a token; call it again with
@@ -22,7 +23,7 @@ use crate::model::anchors::Label;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TimetravelTool {
-    /// An id, a name, `@` or `latest`; a `-` after it means its parent, so `@-` is one turn back
+    /// An id, a name, a time, `@` or `latest`; a `-` after it means its parent, so `@-` is one turn back
     anchor: String,
     /// Restore only these files and folders, from the project's root
     #[serde(default)]
@@ -39,7 +40,7 @@ impl Tool for TimetravelTool {
     fn run(self, call: &mut ToolContext) -> Result<ToolResult> {
         let paths = call.project.filter(&self.paths)?;
         let request = RestoreRequest::Timetravel { anchor: self.anchor, paths, chat: false };
-        plan_or_act(call, &request, self.token)
+        plan_or_act(call, &request, self.token, false)
     }
 }
 
@@ -47,20 +48,8 @@ impl Tool for TimetravelTool {
 /// user asks. Without `token` it changes nothing and returns a plan with a token; call it again
 /// with the same arguments and that token to go ahead. The result is sealed. If later work changed
 /// the same lines, the plan lists the conflicts and has no token.
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct RevertTool {
-    /// The turn to take back: an id, a name, `@` or `latest`
-    anchor: Option<String>,
-    /// Instead of `anchor`: take back every turn of this session
-    session: Option<String>,
-    /// Take back only the changes to these files and folders, from the project's root
-    paths: Vec<PathBuf>,
-    /// On a conflict, write conflict markers instead of stopping
-    markers: bool,
-    /// The token of the plan to carry out
-    token: Option<String>,
-}
+#[derive(Deserialize, JsonSchema)]
+pub struct RevertTool(ReplayArguments);
 
 impl Tool for RevertTool {
     const NAME: &str = "revert";
@@ -68,14 +57,58 @@ impl Tool for RevertTool {
     const EFFECT: Effect = Effect::RewritesFiles;
 
     fn run(self, call: &mut ToolContext) -> Result<ToolResult> {
-        let (paths, markers) = (call.project.filter(&self.paths)?, self.markers);
-        let turns = match (self.anchor, self.session) {
-            (Some(anchor), None) => RevertScope::Anchor(anchor),
-            (None, Some(session)) => RevertScope::Session(session),
-            _ => bail!("Pass either `anchor` or `session`."),
-        };
-        let by = Box::new(call.caller.sign(Label::human("")));
-        plan_or_act(call, &RestoreRequest::Revert { turns, paths, markers, by }, self.token)
+        self.0.run(Direction::Revert, call)
+    }
+}
+
+/// Merge one turn's changes, or one session's, from any timeline into the files as they are. Use it
+/// only when the user asks. Without `token` it changes nothing and returns a plan with a token; call
+/// it again with the same arguments and that token to go ahead. The result is sealed. If other work
+/// changed the same lines, the plan lists the conflicts and has no token.
+#[derive(Deserialize, JsonSchema)]
+pub struct ApplyTool(ReplayArguments);
+
+impl Tool for ApplyTool {
+    const NAME: &str = "apply";
+    const TITLE: &str = "Bring in a turn";
+    const EFFECT: Effect = Effect::RewritesFiles;
+
+    fn run(self, call: &mut ToolContext) -> Result<ToolResult> {
+        self.0.run(Direction::Apply, call)
+    }
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(inline)]
+struct ReplayArguments {
+    /// The turn: an id, a name, a time, `@` or `latest`
+    anchor: Option<String>,
+    /// Instead of `anchor`: every turn of this session; the start of its id or `last` will do
+    session: Option<String>,
+    /// Only the changes to these files and folders, from the project's root
+    paths: Vec<PathBuf>,
+    /// Have the plan list the turn's hunks, with their ids
+    list_hunks: bool,
+    /// Only the hunks with these ids
+    hunks: Vec<String>,
+    /// On a conflict, write conflict markers instead of stopping
+    markers: bool,
+    /// The token of the plan to carry out
+    token: Option<String>,
+}
+
+impl ReplayArguments {
+    fn run(self, direction: Direction, call: &mut ToolContext) -> Result<ToolResult> {
+        let request = RestoreRequest::Replay(Box::new(ReplayRequest {
+            direction,
+            turns: TypedTurns::either(self.anchor, self.session)?,
+            paths: call.project.filter(&self.paths)?,
+            picks: ReplayRequest::whole_hunks(self.hunks),
+            markers: self.markers,
+            by: call.caller.sign(Label::human("")),
+        }));
+        plan_or_act(call, &request, self.token, self.list_hunks)
     }
 }
 
@@ -84,10 +117,16 @@ fn plan_or_act(
     call: &mut ToolContext,
     request: &RestoreRequest,
     token: Option<String>,
+    lists_hunks: bool,
 ) -> Result<ToolResult> {
     call.project.require_store()?;
     let answer = match token {
-        None => offer(&request.preview(&call.project, &mut call.caller)?),
+        None => match request.preview(&call.project, &mut call.caller)? {
+            plan if lists_hunks => {
+                offer(&request.with_hunks(plan, &call.project, &mut call.caller)?)
+            }
+            plan => offer(&plan),
+        },
         Some(token) => act(call, request, token),
     };
     match answer {
@@ -110,7 +149,7 @@ fn describe(report: &RestoreReport, next: &str) -> Result<Value> {
 
 fn offer(report: &RestoreReport) -> Result<ToolResult> {
     if report.is_blocked() {
-        let next = "Later work changed the same lines, so nothing was changed. Plan again with `markers` to get conflict markers, or with `paths` to leave these files out.";
+        let next = "Other work changed the same lines, so nothing was changed. Plan again with `markers` to get conflict markers, or with `paths` or `hunks` to leave these changes out.";
         return describe(report, next).map(ToolResult::Failure);
     }
     if report.is_idle() {

@@ -1,8 +1,11 @@
 //! Everything that touches the terminal. Results go to stdout, all else to stderr.
 
 pub mod interrupt;
+pub mod log_page;
 mod pager;
+mod paint;
 pub mod patch;
+pub mod picker;
 mod progress;
 pub mod show;
 pub mod summary;

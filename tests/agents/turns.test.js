@@ -26,6 +26,10 @@ for (const slug of Object.keys(AGENTS)) {
       ]);
       const { steps } = JSON.parse(await world.fp("log", "--steps", "--json")).anchors[2];
       assert.equal(await world.fp("_show", steps.at(-1).id, "scratch"), "scratch\n");
+      const store = join(world.project, ".jj/repo/store/.git");
+      const trailers = execFileSync("git", ["--git-dir", store, "log", "--all", "--format=%B"], { env: world.env });
+      assert.match(String(trailers), /^Fp-Tool: .*"command":"rm scratch"/m);
+      if (slug !== "codex") assert.match(String(trailers), /^Fp-Tool: .*"paths":\["scratch"\]/m);
       assert.deepEqual(await world.openTurns(), []);
       assert.doesNotMatch(world.model.requests.at(-1), TOLD);
 

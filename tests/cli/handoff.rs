@@ -34,8 +34,9 @@ fn notes_go_on_the_new_anchor_or_the_current_one() {
     assert_snapshot!(sandbox.fp(&["log", "--task", "T-1"]), @"
     Timeline #1
 
+    Today, 2026-03-02
     ╷ your edits
-    @ muwwoskn  just now  human  two  ~1
+    @ muwwoskn  09:00  human  two  ~1
     │   task: T-1
     │   todo: tests
     │   todo: - docs

@@ -32,31 +32,35 @@ fn shows_the_timeline_and_the_graph() {
     assert_snapshot!(s.fp(&["log"]), @"
     Timeline #2 of 2
 
+    Today, 2026-03-03
     git main e64bfaa Add a parser
     ╷ session s2
-    ○ zmvmpyrt  just now  codex        Fix the tests  ~1
-    @ yuqqmmku    5m ago  codex        Add tests  +1
+    ○ zmvmpyrt  12:40  codex        Fix the tests  ~1
+    @ yuqqmmku  12:35  codex        Add tests  +1
     ╷ your edits
-    ● kpxpwxlt   10m ago  human        Tidy up  -1  flashpoint
+    ● kpxpwxlt  12:30  human        Tidy up  -1  flashpoint
 
     git main 433ae12 Start the project
     ╷ session s1
     ├─╴timeline #1 forks here: 1 anchor, up to pnuksxtt Rewrite it with regexes
-    ● muwwoskn    1h ago  claude-code  Add a parser  +1
+    ● muwwoskn  11:00  claude-code  Add a parser  +1
+    Yesterday, 2026-03-02
     ╷ your edits
-    ● plvvwkkv    1d ago  human        Start  +1
+    ● plvvwkkv  09:00  human        Start  +1
 
     @ you are here   ○ off current path   files: +added ~modified -deleted
     ");
     assert_snapshot!(s.fp(&["log", "--all"]), @"
     2 timelines; you are on #2
 
-    ○   #2 zmvmpyrt  just now  codex        Fix the tests  ~1
-    @   #2 yuqqmmku    5m ago  codex        Add tests  +1
-    ●   #2 kpxpwxlt   10m ago  human        Tidy up  -1  flashpoint
-    │ ○ #1 pnuksxtt    1h ago  claude-code  Rewrite it with regexes  ~1
-    ●─╯ #1 muwwoskn    1h ago  claude-code  Add a parser  +1
-    ●   #1 plvvwkkv    1d ago  human        Start  +1
+        Today, 2026-03-03
+    ○   #2 zmvmpyrt  12:40  codex        Fix the tests  ~1
+    @   #2 yuqqmmku  12:35  codex        Add tests  +1
+    ●   #2 kpxpwxlt  12:30  human        Tidy up  -1  flashpoint
+    │ ○ #1 pnuksxtt  11:00  claude-code  Rewrite it with regexes  ~1
+    ●─╯ #1 muwwoskn  11:00  claude-code  Add a parser  +1
+    │   Yesterday, 2026-03-02
+    ●   #1 plvvwkkv  09:00  human        Start  +1
 
     @ you are here   ○ off current path   files: +added ~modified -deleted
     ");

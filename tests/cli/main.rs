@@ -3,7 +3,10 @@
 mod harness;
 
 mod anchor;
+mod apply;
 mod bisect;
+#[cfg(unix)]
+mod brought;
 mod chat;
 mod confirmation;
 mod coverage;
@@ -24,13 +27,18 @@ mod mounts;
 mod naming;
 mod old_stores;
 mod picture;
+mod reading;
 mod rescue;
 mod revert;
 mod run;
+mod search;
 mod secrets;
+mod sessions;
 mod setup;
+mod show;
 mod spare;
 mod state_files;
+mod step_tools;
 mod timetravel;
 mod turns;
 #[cfg(target_os = "linux")]

@@ -190,3 +190,13 @@ fn a_turn_that_is_about_to_be_sealed_counts() {
         assert_eq!(s.read("f"), text, "{typed}");
     }
 }
+
+#[test]
+fn forget_takes_no_time_for_an_anchor() {
+    let s = Sandbox::new();
+    s.turn("old", "f", "1");
+    s.pass_minutes(3 * 60);
+    s.turn("new", "f", "2");
+    assert!(s.fp(&["forget", "2h", "--yes"]).stderr.contains("--before"));
+    assert_eq!(s.anchor_ids().len(), 2);
+}

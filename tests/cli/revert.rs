@@ -3,7 +3,7 @@ use insta::assert_snapshot;
 use crate::harness::Sandbox;
 
 /// Thirty lines, with some replaced.
-fn text(edits: &[(usize, &str)]) -> String {
+pub fn text(edits: &[(usize, &str)]) -> String {
     let line = |number| {
         edits
             .iter()
@@ -14,7 +14,7 @@ fn text(edits: &[(usize, &str)]) -> String {
 }
 
 /// Seals the files both as an anchor and as a git commit of that title.
-fn both(s: &Sandbox, title: &str) {
+pub fn both(s: &Sandbox, title: &str) {
     s.anchor(title);
     s.commit_all(title);
     s.git(&["tag", title]);
@@ -109,7 +109,7 @@ fn a_conflict_changes_nothing_unless_markers_are_asked_for() {
       conflict  added
       conflict  image
     --- stderr
-    Hint: Nothing was changed. Add `--markers` to write conflict markers, or name the other files after `--`.
+    Hint: Nothing was changed. Add `--markers` to write conflict markers, name the other files after `--`, or pick hunks with `-i`.
     --- exit 1
     ");
     assert_eq!((s.picture(), s.anchor_ids().len()), (before, 2));
@@ -174,18 +174,6 @@ fn a_session_goes_and_the_persons_edits_between_its_turns_stay() {
     Hint: Run `fp log` to see the sessions.
     --- exit 1
     ");
-}
-
-#[test]
-fn says_when_the_turn_also_moved_head() {
-    let s = Sandbox::with_git();
-    s.write("a", "1");
-    s.commit_all("init");
-    s.anchor("start");
-    s.write("a", "2");
-    s.commit_all("pulled");
-    s.anchor("pull");
-    assert_snapshot!(s.fp(&["revert", "pull", "--dry-run"]).stderr, @"Warning: Git's HEAD also moved in muwwoskn, from main at 9a4cac9 to main at 7fef21c. Files that this brought in, as a pull does, are taken back too; git stays where it is.");
 }
 
 #[test]

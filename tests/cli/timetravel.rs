@@ -183,10 +183,11 @@ fn log_finds_a_deleted_file_and_its_hint_brings_it_back() {
     assert_snapshot!(log, @"
     Timeline #1
 
+    Today, 2026-03-02
     ╷ your edits
-    ● kpxpwxlt  just now  human        Clean up  -1
+    ● kpxpwxlt  09:00  human        Clean up  -1
     ╷ session s1
-    ● muwwoskn  just now  claude-code  Two  +1
+    ● muwwoskn  09:00  claude-code  Two  +1
 
     files: +added ~modified -deleted
     Deleted in kpxpwxlt. To bring it back: fp timetravel pnuksxtt -- src/b

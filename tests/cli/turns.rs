@@ -65,6 +65,15 @@ impl Session<'_> {
         [before, self.said("step"), self.said("post")].concat()
     }
 
+    /// A turn with one step, in which a shell runs `script`. Gives the anchor that the files are on.
+    pub fn runs(&self, prompt: &str, script: &str) -> String {
+        self.pre(prompt);
+        self.sandbox.sh(script);
+        self.hook_with("step", json!({}), &[]);
+        self.post();
+        self.sandbox.fp(&["_parent", "kkkkkkkk"]).ok().trim().to_owned()
+    }
+
     pub fn turn(&self, prompt: &str, path: &str) {
         assert_eq!(self.pre(prompt), Value::Null);
         self.writes(path);
@@ -250,14 +259,15 @@ fn a_turn_with_no_net_change_keeps_its_steps_and_its_prompt() {
     insta::assert_snapshot!(sandbox.fp(&["log", "--steps"]), @"
     Timeline #1
 
+    Today, 2026-03-02
     ╷ session c1
     │ no change: what does a do? (claude-code)
     │ only steps: try something (claude-code)
-    │   · kpxpwxlt  just now  step 1  +1
-    @ pnuksxtt  just now  claude-code  add a  +1
-    │   · muwwoskn  just now  step 1  +1
+    │   · kpxpwxlt  09:00  step 1  +1
+    @ pnuksxtt  09:00  claude-code  add a  +1
+    │   · muwwoskn  09:00  step 1  +1
     ╷ your edits
-    ● plvvwkkv  just now  human        Human safepoint
+    ● plvvwkkv  09:00  human        Human safepoint
 
     @ you are here   files: +added ~modified -deleted
     ");

@@ -7,11 +7,11 @@ use serde_json::json;
 
 use crate::harness::{FP, Sandbox};
 
-struct Screen<'a>(&'a Sandbox);
+pub struct Screen<'a>(&'a Sandbox);
 
 impl<'a> Screen<'a> {
     /// Runs a shell command in which `$0` is fp. The terminal outlives it.
-    fn open(s: &'a Sandbox, command: &str) -> Self {
+    pub fn open(s: &'a Sandbox, command: &str) -> Self {
         let (screen, script) = (Self(s), format!("{command}; echo exit $?; read line"));
         screen.tmux(&["new-session", "-d", "-x80", "-y24", "sh", "-c", &script, FP]);
         screen
@@ -30,7 +30,7 @@ impl<'a> Screen<'a> {
 
     /// Types the keys, and gives the screen once it shows `wanted` and has come to rest.
     #[track_caller]
-    fn press(&self, keys: &[&str], wanted: &str) -> String {
+    pub fn press(&self, keys: &[&str], wanted: &str) -> String {
         for key in keys {
             self.tmux(&["send-keys", key]);
         }
@@ -47,7 +47,7 @@ impl<'a> Screen<'a> {
     }
 
     #[track_caller]
-    fn assert_given_back(&self) {
+    pub fn assert_given_back(&self) {
         let modes = self.tmux(&["display", "-p", "#{alternate_on} #{cursor_flag}"]);
         assert_eq!(modes, "0 1\n");
         self.press(&["echoed"], "echoed");

@@ -10,10 +10,9 @@ fn help_pages(s: &Sandbox) -> String {
     let listed = top
         .lines()
         .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .take_while(|line| !line.is_empty());
+        .take_while(|line| *line != "Global options:");
     let commands = listed
-        .filter(|line| !line.starts_with("   "))
+        .filter(|line| line.starts_with("  ") && !line.starts_with("   "))
         .filter_map(|line| line.split_whitespace().next());
     let page = |command: &str| {
         let help = s.fp(&[command, "--help"]).ok();
@@ -76,4 +75,10 @@ fn likely_mistakes_get_the_right_advice() {
         let run = s.fp(args);
         assert!(run.code == code && run.stderr.contains(advice), "{run}");
     }
+}
+
+#[test]
+fn the_licences_of_what_is_built_in_go_with_the_binary() {
+    let text = Sandbox::new().fp(&["licenses"]).ok();
+    assert!(text.contains("Oniguruma") && text.contains("Rust/LICENSE.txt"));
 }

@@ -26,10 +26,12 @@ for (const mode of ["legacy", { pin: "2026-07-28" }]) {
       ["status", true, false],
       ["log", true, false],
       ["diff", true, false],
+      ["show", true, false],
       ["anchor", false, false],
       ["handoff", true, false],
       ["timetravel", false, true],
       ["revert", false, true],
+      ["apply", false, true],
     ]);
     for (const { name, description, inputSchema } of tools) {
       assert.ok(description, name);
@@ -123,6 +125,23 @@ test("a token fits only its own plan, once", async (t) => {
   const results = await Promise.all([call(), call()]);
   assert.deepEqual(results.map((result) => result.isError).sort(), [false, true]);
   assert.deepEqual([world.read("a.txt"), world.read("other.txt")], ["one\n", "other\n"]);
+});
+
+test("an agent finds a turn, reads it, and brings part of it over from another timeline", async (t) => {
+  const world = twoAnchors(t);
+  const agent = await world.connect();
+  world.seal("three", { "b.txt": "LIMIT\n", "c.txt": "c\n" }, "--speedster", "codex");
+  const { anchors } = await agent.ok("log", { text: "limit", ignoreCase: true, since: "1 hour ago", stat: true });
+  assert.deepEqual([anchors.length, anchors[0].files.map((file) => file.path)], [1, ["b.txt"]]);
+  assert.match(await agent.ok("show", { anchor: "three" }), /added +b\.txt \+1/);
+  assert.equal(await agent.ok("show", { anchor: "@~2", path: "a.txt" }), "one\n");
+  assert.equal(await agent.ok("diff", { session: "last", stat: true }), "A b.txt +1 -0\nA c.txt +1 -0\n");
+
+  await agent.confirms("timetravel", { anchor: "one" });
+  const { hunks } = await agent.ok("apply", { anchor: "three", listHunks: true });
+  await agent.confirms("apply", { anchor: "three", hunks: [hunks[0].id] });
+  assert.deepEqual([world.read("b.txt"), fs.existsSync(join(world.project, "c.txt"))], ["LIMIT\n", false]);
+  assert.match(await agent.fails("apply", { anchor: "three", hunk: "x" }), /unknown field `hunk`/);
 });
 
 test("a conflict gets no token, unless markers are asked for", async (t) => {

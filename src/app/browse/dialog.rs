@@ -3,8 +3,9 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::app::anchors::TypedTurns;
 use crate::app::confirm::{Confirmed, Consent, Destructive as _, Overruled, Report};
-use crate::app::restore::{RestoreRequest, RevertScope};
+use crate::app::restore::{ReplayRequest, RestoreRequest};
 use crate::app::turns::OpenTurn;
 use crate::app::wording::{Line, Tone};
 use crate::app::writing::Listener;
@@ -13,6 +14,7 @@ use crate::base::problem::hint_of;
 use crate::engine::Project;
 use crate::model::anchors::{AnchorId, Label};
 use crate::model::files::PathFilter;
+use crate::model::restore::Direction;
 
 const MID_TURN_HINT: &str = "Stop it or wait for it, and try again.";
 const MOST_LISTED: usize = 200;
@@ -82,12 +84,14 @@ impl BrowserAction {
         let request = match &self {
             Self::Timetravel(id) => travel(*id, PathFilter::default()),
             Self::RestoreFile(id, path) => travel(*id, PathFilter::new([path.clone()])),
-            Self::Revert(id) => RestoreRequest::Revert {
-                turns: RevertScope::Anchor(id.to_string()),
+            Self::Revert(id) => RestoreRequest::Replay(Box::new(ReplayRequest {
+                direction: Direction::Revert,
+                turns: TypedTurns::Anchor(id.to_string()),
                 paths: PathFilter::default(),
+                picks: None,
                 markers: false,
-                by: Box::new(Label::human("")),
-            },
+                by: Label::human(""),
+            })),
             Self::Forget(id) => {
                 let request = forget::ForgetRequest::Anchors(vec![id.to_string()]);
                 return with_notices(|listener| {

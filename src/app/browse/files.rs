@@ -1,5 +1,7 @@
 //! The files of one comparison, each read only when it is looked at.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use bytesize::ByteSize;
 use serde::Serialize;
@@ -42,13 +44,17 @@ fn remark(text: &str) -> ShownLine {
 
 impl ChangedFiles {
     pub fn load(differ: Differ<'_>, comparison: Comparison) -> Result<Self> {
-        let diff = differ.diff(comparison, &PathFilter::default())?;
+        let mut diff = differ.diff(comparison, &PathFilter::default())?;
+        let own: HashSet<_> = diff.files.iter().map(|file| file.path.clone()).collect();
+        let brought = differ.diff_of(comparison, std::mem::take(&mut diff.brought)).files;
+        diff.files.extend(brought.into_iter().filter(|file| !own.contains(&file.path)));
+        let end = |path: &String| if own.contains(path) { "" } else { " (from git)" };
         let entry = |status, path: &str, end| FileRow {
             status,
             path: path.to_owned(),
             label: format!("{}{end}", inert(path)),
         };
-        let files = diff.files.iter().map(|file| entry(file.status(), &file.path, ""));
+        let files = diff.files.iter().map(|file| entry(file.status(), &file.path, end(&file.path)));
         let folders = diff.folders.iter().map(|folder| entry(folder.status(), &folder.path, "/"));
         Ok(Self { entries: files.chain(folders).collect(), diff })
     }

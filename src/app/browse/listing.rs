@@ -8,7 +8,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::app::anchors::{AnchorReport, ChangeReport, Counts};
-use crate::app::log::{LogQuery, OwnedStep};
+use crate::app::log::LogQuery;
+use crate::app::steps::{self, OwnedStep};
 use crate::app::wording::{self, Line};
 use crate::base::environment::now_ms;
 use crate::base::text::{age, count, inert, local_time};
@@ -29,10 +30,7 @@ impl LoadedHistory {
     pub fn load(project: &Project) -> Result<Self> {
         let reader = Reader::open(project)?;
         let timelines = reader.history.timelines();
-        let mut steps: HashMap<_, Vec<_>> = HashMap::new();
-        for step in LogQuery::default().steps_by_owner(&reader.history, &timelines) {
-            steps.entry(step.owner).or_default().push(step);
-        }
+        let steps = steps::by_owner(&reader.history);
         Ok(Self { reader, timelines, steps, labels: OnceLock::new() })
     }
 
@@ -143,7 +141,7 @@ impl Listing {
                     steps.into_iter().flatten().filter(|step| step.is_loose == is_loose).collect();
                 let item = |(step, number): (&&OwnedStep, usize)| RowSource::Step {
                     index: step.index,
-                    owner: step.owner,
+                    owner: row.index,
                     is_loose,
                     number,
                     lanes: lanes.to_vec(),

@@ -1,16 +1,18 @@
-//! Timetravel and revert: the preview, and doing it.
+//! Timetravel, revert and apply: the preview, and doing it.
 //!
 //! A restore begins by sealing the turns that it overrules, and `@` means the last of those. The
 //! preview seals none, and reckons with them as [`Pending`] anchors.
 
+mod hunks;
 mod report;
 mod warnings;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
+pub use self::hunks::{HunkReport, TurnHunks};
 pub use self::report::RestoreReport;
-use super::anchors::AnchorReport;
+use super::anchors::{AnchorReport, TypedTurns};
 use super::chat::Conversation;
 use super::confirm::{Consent, Destructive};
 use super::writing::{Listener, write};
@@ -18,8 +20,9 @@ use super::{confirm, turns};
 use crate::engine::query::{has_unsealed_after, preview};
 use crate::engine::{Project, Reader, Writer};
 use crate::model::anchors::{AnchorRef, Label, Pending, resolve};
+use crate::model::diff::hunks::Picks;
 use crate::model::files::{Change, Node, PathFilter};
-use crate::model::restore::{Goal, Plan, Revert};
+use crate::model::restore::{Direction, Goal, Plan, Replay};
 
 /// Anchors and sessions are as they were typed.
 pub enum RestoreRequest {
@@ -29,18 +32,74 @@ pub enum RestoreRequest {
         /// Whether the conversation is taken along.
         chat: bool,
     },
-    Revert {
-        turns: RevertScope,
-        paths: PathFilter,
-        markers: bool,
-        /// Who seals the result; the title is filled in.
-        by: Box<Label>,
-    },
+    Replay(Box<ReplayRequest>),
 }
 
-pub enum RevertScope {
-    Anchor(String),
-    Session(String),
+/// A revert or an apply.
+pub struct ReplayRequest {
+    pub direction: Direction,
+    pub turns: TypedTurns,
+    pub paths: PathFilter,
+    /// `None` for every hunk.
+    pub picks: Option<Picks>,
+    pub markers: bool,
+    /// Who seals the result; the title is filled in.
+    pub by: Label,
+}
+
+impl ReplayRequest {
+    /// The `picks` for these ids; without any, for every hunk.
+    pub fn whole_hunks(ids: Vec<String>) -> Option<Picks> {
+        (!ids.is_empty()).then(|| ids.into_iter().map(|id| (id, None)).collect())
+    }
+
+    fn replay(&self, reader: &Reader, pending: &[Pending]) -> Result<Replay> {
+        let (history, direction) = (&reader.history, self.direction);
+        let replay = match &self.turns {
+            TypedTurns::Anchor(typed) => {
+                Replay::of_turn(direction, history, pending, reader.resolve_after(pending, typed)?)?
+            }
+            TypedTurns::Session(typed) => Replay::of_session(direction, history, pending, typed)?,
+        };
+        let sides: Vec<_> = replay.changes().map(|it| it.sides(history)).collect::<Result<_>>()?;
+        Ok(Replay {
+            paths: resolve::names_in(history, sides.concat(), self.paths.clone()),
+            picks: self.picks.clone(),
+            markers: self.markers,
+            label: Label { title: replay.label.title.clone(), ..self.by.clone() },
+            ..replay
+        })
+    }
+
+    /// All that there is to pick from.
+    pub fn hunks(&self, project: &Project, listener: &mut dyn Listener) -> Result<TurnHunks> {
+        look(project, listener, |reader, pending| {
+            TurnHunks::of(reader.differ(), &self.replay(reader, pending)?)
+        })
+    }
+}
+
+/// Shows `work` the history and the anchors that a restore would seal first. Takes the lock only
+/// if there is a turn to reckon with.
+fn look<T>(
+    project: &Project,
+    listener: &mut dyn Listener,
+    work: impl FnOnce(&Reader, &[Pending]) -> Result<T>,
+) -> Result<T> {
+    if turns::has_stale(project) || !turns::in_the_way(project).is_empty() {
+        return look_under_lock(project, listener, work);
+    }
+    work(&Reader::open(project)?, &[])
+}
+
+fn look_under_lock<T>(
+    project: &Project,
+    listener: &mut dyn Listener,
+    work: impl FnOnce(&Reader, &[Pending]) -> Result<T>,
+) -> Result<T> {
+    write(project, listener, |writer| {
+        work(writer, &turns::pending(&writer.store, writer.differ())?)
+    })
 }
 
 impl RestoreRequest {
@@ -60,26 +119,10 @@ impl RestoreRequest {
                     target,
                 ))
             }
-            Self::Revert { turns, paths, markers, by } => {
-                let revert = match turns {
-                    RevertScope::Anchor(typed) => Revert::of_turn(
-                        &reader.history,
-                        pending,
-                        reader.resolve_after(pending, typed)?,
-                    )?,
-                    RevertScope::Session(typed) => {
-                        Revert::of_session(&reader.history, pending, typed)?
-                    }
-                };
-                let sides: Vec<_> = revert
-                    .changes()
-                    .map(|turn| turn.sides(&reader.history))
-                    .collect::<Result<_>>()?;
-                let paths = resolve::names_in(&reader.history, sides.concat(), paths.clone());
-                let label = Label { title: revert.label.title.clone(), ..(**by).clone() };
-                let target = revert.pending.first().cloned();
-                let revert = Revert { paths, markers: *markers, label, ..revert };
-                Ok((Goal::Revert(Box::new(revert)), target))
+            Self::Replay(request) => {
+                let replay = request.replay(reader, pending)?;
+                let target = replay.pending.first().cloned();
+                Ok((Goal::Replay(Box::new(replay)), target))
             }
         }
     }
@@ -93,10 +136,10 @@ impl RestoreRequest {
         let goal = match goal {
             Goal::Travel(id) => json!(["travel", id, self.takes_chat()]),
             Goal::Paths(id, paths) => json!(["paths", id, paths.paths()]),
-            Goal::Revert(revert) => {
-                let pending: Vec<_> =
-                    revert.pending.iter().map(|it| &it.anchor.label.turn).collect();
-                json!(["revert", pending, revert.turns, revert.paths.paths(), revert.markers])
+            Goal::Replay(replay) => {
+                let Replay { direction, pending, turns, paths, picks, markers, .. } = &**replay;
+                let pending: Vec<_> = pending.iter().map(|it| &it.anchor.label.turn).collect();
+                json!([direction.verb(), pending, turns, paths.paths(), picks, markers])
             }
         };
         let changes: Vec<_> = plan.changes.iter().map(effect).collect();
@@ -139,10 +182,21 @@ impl RestoreRequest {
 
     /// As [`Destructive::preview`], but it takes the lock only if there is a turn to reckon with.
     pub fn dry_run(&self, project: &Project, listener: &mut dyn Listener) -> Result<RestoreReport> {
-        if turns::has_stale(project) || !turns::in_the_way(project).is_empty() {
-            return self.preview(project, listener);
-        }
-        Ok(self.foresee(&Reader::open(project)?, &[])?.0)
+        look(project, listener, |reader, pending| Ok(self.foresee(reader, pending)?.0))
+    }
+
+    /// A preview with the hunks of its turns, for a program to pick from.
+    pub fn with_hunks(
+        &self,
+        preview: RestoreReport,
+        project: &Project,
+        listener: &mut dyn Listener,
+    ) -> Result<RestoreReport> {
+        let Self::Replay(request) = self else { return Ok(preview) };
+        let hunks = look(project, listener, |reader, pending| {
+            HunkReport::list(reader.differ(), &request.replay(reader, pending)?)
+        })?;
+        Ok(RestoreReport { hunks: Some(hunks), ..preview })
     }
 
     /// As [`Destructive::apply`], for a speedster inside its turn: what was unsealed is known to be its
@@ -225,9 +279,7 @@ impl Destructive for RestoreRequest {
     const CHANGED: &str = "The files changed meanwhile, so nothing was done yet.";
 
     fn preview(&self, project: &Project, listener: &mut dyn Listener) -> Result<RestoreReport> {
-        write(project, listener, |writer| {
-            Ok(self.foresee(writer, &turns::pending(&writer.store, writer.differ())?)?.0)
-        })
+        look_under_lock(project, listener, |reader, pending| Ok(self.foresee(reader, pending)?.0))
     }
 
     fn apply(

@@ -1,8 +1,9 @@
-//! What a person should know about a timetravel or a revert, planned or done.
+//! What a person should know about a timetravel, a revert or an apply, planned or done.
 
 use anyhow::Result;
 use serde::Serialize;
 
+use super::hunks::HunkReport;
 use super::warnings;
 use crate::app::anchors::{AnchorReport, ChangeReport};
 use crate::app::chat::ChatReport;
@@ -14,22 +15,28 @@ use crate::base::text::inert;
 use crate::engine::Reader;
 use crate::engine::restore::Outcome;
 use crate::model::anchors::AnchorId;
-use crate::model::restore::{Goal, LeftAlone, Plan};
+use crate::model::restore::{Direction, Goal, LeftAlone, Plan};
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RestoreReport {
     #[serde(skip)]
     pub goal: Goal,
-    /// False for a preview, and for a revert that stopped at a conflict.
+    /// False for a preview, and for a revert or an apply that stopped at a conflict.
     pub applied: bool,
     /// Of a preview's plan.
     pub digest: Option<String>,
-    /// The anchor to go to, or the newest turn to take back.
+    /// The anchor to go to, or the newest turn to take back or bring in.
     pub target: AnchorReport,
     pub changes: Vec<ChangeReport>,
     pub left_alone: Vec<LeftAlone>,
     pub conflicts: Vec<String>,
+    /// What git brought into the turns, which is neither taken back nor brought in.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub brought: Vec<ChangeReport>,
+    /// Of the turns, if they were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hunks: Option<Vec<HunkReport>>,
     pub warnings: Vec<String>,
     /// The speedsters from under which it would pull the files.
     pub mid_turn: Vec<OpenTurn>,
@@ -39,18 +46,18 @@ pub struct RestoreReport {
     /// The anchor that takes it all back, and the command that goes there.
     pub return_to: Option<String>,
     pub return_command: Option<String>,
-    /// The anchor that holds a revert's result.
+    /// The anchor that holds the result of a revert or an apply.
     pub sealed: Option<String>,
     /// The conversation that is taken along.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub chat: Option<ChatReport>,
 }
 
-/// The anchor to go to, or the newest sealed turn to take back.
+/// The anchor to go to, or the newest sealed turn to take back or bring in.
 pub(super) fn target_of(goal: &Goal) -> AnchorId {
     match goal {
         Goal::Travel(id) | Goal::Paths(id, _) => *id,
-        Goal::Revert(revert) => revert.turns[0],
+        Goal::Replay(replay) => replay.turns[0],
     }
 }
 
@@ -71,6 +78,8 @@ impl RestoreReport {
             changes,
             left_alone: plan.left_alone,
             conflicts: plan.conflicts,
+            brought: ChangeReport::list(&plan.brought),
+            hunks: None,
             warnings,
             mid_turn: turns::in_the_way(&reader.project),
             has_unsealed: plan.has_unsealed,
@@ -126,9 +135,9 @@ impl RestoreReport {
         })
     }
 
-    /// Whether it is a revert that conflicts stop.
+    /// Whether it is a revert or an apply that conflicts stop.
     pub fn is_blocked(&self) -> bool {
-        matches!(&self.goal, Goal::Revert(revert) if !revert.markers && !self.conflicts.is_empty())
+        matches!(&self.goal, Goal::Replay(replay) if !replay.markers && !self.conflicts.is_empty())
     }
 
     /// Whether there is nothing to do, and so nothing to ask.
@@ -164,7 +173,13 @@ impl Report for RestoreReport {
             _ if self.is_final() => return None,
             Goal::Travel(_) => ("Timetravel?", format!("Timetravel to {id}?")),
             Goal::Paths(..) => ("Restore?", format!("Restore from {id}?")),
-            Goal::Revert(revert) => ("Revert?", format!("Revert {}?", inert(&revert.subject))),
+            Goal::Replay(replay) => {
+                let short = match replay.direction {
+                    Direction::Revert => "Revert?",
+                    Direction::Apply => "Apply?",
+                };
+                (short, format!("{} {}?", replay.direction.title(), inert(&replay.subject)))
+            }
         };
         Some(Question { short, full })
     }

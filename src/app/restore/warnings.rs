@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::app::anchors::{AnchorReport, ChangeReport};
 use crate::app::recover::{Losses, command_for};
-use crate::app::turns;
+use crate::app::{turns, wording};
 use crate::base::text::{inert, short_sha};
 use crate::engine::Reader;
 use crate::engine::query::why_uncovered;
@@ -14,7 +14,7 @@ use crate::engine::rescue::{Vault, size_on_disk};
 use crate::model::anchors::{AnchorId, GitHead, Phase};
 use crate::model::files::PathFilter;
 use crate::model::rescue::{Cause, End, Version, Worth};
-use crate::model::restore::{Goal, Plan};
+use crate::model::restore::{Direction, Goal, Plan};
 
 pub(super) const STEP_WARNING: &str = "Going to a step makes it an anchor. If its turn was sealed, that begins a new timeline; `fp log --all` shows both.";
 
@@ -41,7 +41,7 @@ pub(super) fn about(
         warnings.push(STEP_WARNING.to_owned());
     }
     if !changes.is_empty() {
-        warnings.extend(git_warning(reader, goal)?);
+        warnings.extend(git_warning(reader, goal, plan)?);
         warnings.extend(outside_state_warning(changes));
         warnings.extend(plan.outdated.iter().map(|path| {
             format!(
@@ -69,7 +69,7 @@ fn place(head: &GitHead) -> String {
         .map_or(commit.to_owned(), |branch| format!("{} at {commit}", inert(branch)))
 }
 
-fn git_warning(reader: &Reader, goal: &Goal) -> Result<Option<String>> {
+fn git_warning(reader: &Reader, goal: &Goal, plan: &Plan) -> Result<Option<String>> {
     match goal {
         Goal::Travel(id) => {
             let (then, now) = (reader.history.anchor(*id)?.git, reader.project.git_head());
@@ -82,21 +82,13 @@ fn git_warning(reader: &Reader, goal: &Goal) -> Result<Option<String>> {
             }))
         }
         Goal::Paths(..) => Ok(None),
-        Goal::Revert(revert) => {
-            for &turn in &revert.turns {
-                let Some(parent) = reader.history.parent(turn)? else { continue };
-                let (before, after) =
-                    (reader.history.anchor(parent)?.git, reader.history.anchor(turn)?.git);
-                if before.commit != after.commit {
-                    return Ok(Some(format!(
-                        "Git's HEAD also moved in {turn}, from {} to {}. Files that this brought in, as a pull does, are taken back too; git stays where it is.",
-                        place(&before),
-                        place(&after)
-                    )));
-                }
-            }
-            Ok(None)
-        }
+        Goal::Replay(replay) => Ok(plan.mixed.first().map(|turn| {
+            let fate = match replay.direction {
+                Direction::Revert => "taken back",
+                Direction::Apply => "applied",
+            };
+            format!("{} It is {fate} too; git stays where it is.", wording::mixed_turn(*turn))
+        })),
     }
 }
 
@@ -107,9 +99,10 @@ fn destroyed_warning(reader: &Reader, goal: &Goal) -> Option<String> {
     let (filter, after, turns) = match goal {
         Goal::Travel(id) => (&everything, Some(history.anchor(*id).ok()?.order), Vec::new()),
         Goal::Paths(id, filter) => (filter, Some(history.anchor(*id).ok()?.order), Vec::new()),
-        Goal::Revert(revert) => {
+        Goal::Replay(replay) if replay.direction == Direction::Apply => return None,
+        Goal::Replay(replay) => {
             let key = |id: &AnchorId| history.anchor(*id).ok()?.label.turn;
-            (&revert.paths, None, revert.turns.iter().filter_map(key).collect())
+            (&replay.paths, None, replay.turns.iter().filter_map(key).collect())
         }
     };
     let is_taken_back = |end: &End| {

@@ -1,6 +1,7 @@
 //! Carrying out what the state machine decides.
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -9,13 +10,15 @@ use super::facts::facts;
 use super::open_turn::OpenTurn;
 use super::record::{load_turns, save_turns};
 use super::{quiet, restore_notice};
-use crate::engine::query::{Differ, pending_files, pending_step};
+use crate::engine::query::{Differ, is_covered_file, pending_files, pending_step};
 use crate::engine::rescue::Loss;
 use crate::engine::store::LockedStore;
 use crate::engine::{Writer, seal_as_of_last_step};
-use crate::model::anchors::{AGENT_TURN, Anchor, AnchorId, Label, Pending, Phase, TRANSCRIPT};
+use crate::model::anchors::{
+    AGENT_TURN, Anchor, AnchorId, Label, Pending, Phase, TRANSCRIPT, ToolUse,
+};
 use crate::model::rescue::Cause;
-use crate::model::turn::{Event, Turn, TurnEffect, Turns};
+use crate::model::turn::{Event, ReportedTools, Turn, TurnEffect, Turns};
 use crate::{agents, setup};
 
 const NOT_COVERED: &str = "This project's first anchor took longer than the agent would wait, so there is no anchor from before that turn.";
@@ -65,7 +68,7 @@ pub fn handle(writer: &mut Writer, event: &Event) -> Result<EventOutcome> {
     {
         outcome.warnings.push(NOT_COVERED.to_owned());
     }
-    let done = TurnRunner { writer, turns: &mut turns, outcome }.carry_out(effects);
+    let done = TurnRunner { writer, turns: &mut turns, outcome }.carry_out(effects, &event.tools);
     let is_saved = turns == before && !turns.is_sealing_first;
     turns.is_sealing_first = false;
     if is_saved { done } else { save_turns(&writer.store, &turns).and(done) }
@@ -141,7 +144,7 @@ fn close_turns(
         return Ok(());
     }
     let done = TurnRunner { writer, turns: &mut turns, outcome: EventOutcome::default() }
-        .carry_out(effects);
+        .carry_out(effects, &ReportedTools::default());
     save_turns(&writer.store, &turns).and(done.map(drop))
 }
 
@@ -173,7 +176,11 @@ pub(super) fn safepoint_label(next: &Turn) -> Label {
 }
 
 impl TurnRunner<'_> {
-    fn carry_out(mut self, effects: Vec<TurnEffect>) -> Result<EventOutcome> {
+    fn carry_out(
+        mut self,
+        effects: Vec<TurnEffect>,
+        tools: &ReportedTools,
+    ) -> Result<EventOutcome> {
         for effect in effects {
             match effect {
                 TurnEffect::Begin(turn) => {
@@ -186,7 +193,7 @@ impl TurnRunner<'_> {
                 TurnEffect::Safepoint(turn) => self.safepoint(&turn)?,
                 // A step needs an anchor to stand on.
                 TurnEffect::Step(turn) if !self.writer.history.is_empty() => {
-                    let step = self.writer.seal(Label { phase: Phase::Step, ..label(&turn) })?;
+                    let step = self.seal_step(&turn, tools)?;
                     self.update(&turn, |turn| turn.is_recorded |= step.is_some());
                 }
                 TurnEffect::Step(turn) | TurnEffect::SealSoFar(turn) => {
@@ -215,6 +222,17 @@ impl TurnRunner<'_> {
             }
         }
         Ok(self.outcome)
+    }
+
+    fn seal_step(&mut self, turn: &Turn, tools: &ReportedTools) -> Result<Option<Anchor>> {
+        let project = self.writer.project.clone();
+        let from_root = |path: &str| {
+            let inside = project.relative(Path::new(path)).ok()?;
+            Some(if inside.is_empty() { ".".to_owned() } else { inside })
+        };
+        let is_covered = |path: &str| is_covered_file(&project, path).unwrap_or(false);
+        let trailers = || tools.keep(from_root, is_covered).iter().map(ToolUse::trailer).collect();
+        self.writer.seal_adding(Label { phase: Phase::Step, ..label(turn) }, &trailers)
     }
 
     fn seal_as(&mut self, turn: &Turn) -> Result<Option<Anchor>> {

@@ -2,11 +2,14 @@
 
 mod keys;
 mod passwords;
+mod shell;
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
+
+pub use self::shell::without_written_text;
 
 const MASK: &str = "[masked]";
 

@@ -94,8 +94,18 @@ pub fn after_name(before: &str, text: &str) -> Option<Range<usize>> {
     let rest = &text[name.len()..];
     let value = match name {
         "" => None,
-        "-u" | "--user" if !follows(before, "git") => login(after_blanks(rest)?),
-        _ if name.starts_with("-p") && follows(before, "mysql") => Some(word(&text[2..])),
+        "-u" | "--user" | "--proxy-user" if follows(before, "curl") || !follows(before, "git") => {
+            login(rest.strip_prefix('=').or_else(|| after_blanks(rest))?)
+        }
+        _ if name.starts_with("-u") && follows(before, "curl") => login(&text[2..]),
+        _ if name.starts_with("-p") && (follows(before, "mysql") || follows(before, "mariadb")) => {
+            Some(argument(&text[2..]))
+        }
+        _ if is_password_flag(before, name) => Some(argument(after_blanks(rest)?)),
+        _ if is_among(name, "cookie set-cookie") && rest.starts_with(": ") => {
+            let cookies = until(&rest[2..], |c| c == '\n' || QUOTES.contains(&c));
+            Some(cookies).filter(|cookies| until(cookies, char::is_whitespace).contains('='))
+        }
         _ if before.ends_with('<') && rest.starts_with('>') => {
             let value = until(in_sight(&rest[1..]), |c| c == '<');
             let is_closed = rest[1 + value.len()..].starts_with("</");
@@ -108,11 +118,33 @@ pub fn after_name(before: &str, text: &str) -> Option<Range<usize>> {
     (!is_placeholder(value)).then(|| start..start + value.len())
 }
 
-/// Whether a word that begins with `program` stands shortly before, on the same line.
+/// Whether a word that begins with `program` stands shortly before, in the same command.
 fn follows(before: &str, program: &str) -> bool {
-    let recent = &before[before.floor_char_boundary(before.len().saturating_sub(120))..];
+    let recent = &before[before.floor_char_boundary(before.len().saturating_sub(240))..];
+    let recent = recent.replace("\\\n", " ");
     let line = recent.rsplit(['\n', ';', '|', '&']).next().unwrap_or_default();
-    line.split([' ', '`']).any(|word| word.starts_with(program))
+    line.split([' ', '`', '(', '"', '\''])
+        .any(|word| word.starts_with(program) || word.rsplit('/').next() == Some(program))
+}
+
+/// Flags that take a password only in some programs.
+fn is_password_flag(before: &str, flag: &str) -> bool {
+    match flag {
+        "-p" => {
+            before.ends_with("sshpass ")
+                || follows(before, "mongo") && !follows(before, "docker")
+                || ["docker", "podman", "helm", "az"].iter().any(|it| follows(before, it))
+                    && follows(before, "login")
+        }
+        "-a" => follows(before, "redis-cli"),
+        "-pass" | "-passin" | "-passout" => follows(before, "openssl"),
+        "-b" | "--body" => follows(before, "gh") && follows(before, "secret"),
+        _ => false,
+    }
+}
+
+fn argument(text: &str) -> &str {
+    quoted(text).unwrap_or_else(|| word(text))
 }
 
 fn after_blanks(text: &str) -> Option<&str> {
@@ -353,6 +385,10 @@ mod tests {
             "my password is «hunter2», **Password:** «pässwörd» and API key: «abcd1234»",
             "DB_PASSWORD_ADMIN=«S3cret» STRIPE_KEY=«abc123» <password>«x y»</password> password=«Pass<word»",
             "mysql -u root -p«S3cret» db, postgres://admin:«2024/Secret»@db/x, Bearer «abcdefghijklmnop»",
+            "export TOKEN=«abc»; curl -ume:«pw» --user=me:«pw» -H 'Cookie: «a=b; c=d»' github.com -u me:«pw»",
+            "/usr/bin/mysql -h db \\\n  -p'«a b»'; sh -c 'mariadb -p«pw»'; redis-cli -a «pw» ping",
+            "sshpass -p «pw» ssh -p 22 a; docker login -u me -p «pw»; mongosh -p «pw»",
+            "openssl enc -pass «pass:pw»; gh secret set A --body '«a b»'",
             "SECRET_KEY_BASE=«x» password2=«$2b$10$x» secret=«supersecret» password=\"«cut off»",
         ];
         for case in cases {
@@ -377,6 +413,7 @@ mod tests {
             "Forgot password: send an email. Fix the password: validation fails\nSecond pass: refactoring",
             "auth: middleware\nauth: src/auth/login.ts\nUnexpected token: \"foo\"; git push -u origin:main",
             "PASSWORD_MIN_LENGTH=8 PRIMARY_KEY=id mkdir -pv a, mysql -p db, use <token> here",
+            "docker run --name mongo -p 80:80 a; ls -a b; gh pr create --body text; cookie: it expires",
             "max_tokens=100 PWD=/home/me bypass=1 docker run -u 1000:1000 password=\"\" key=value",
         ] {
             assert_eq!(masked(text), text);

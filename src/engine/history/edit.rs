@@ -11,18 +11,28 @@ use crate::base::progress::Progress;
 use crate::base::{environment, fail_point};
 use crate::engine::project::Project;
 use crate::engine::store::{LockedStore, UpkeepCounters, state_files};
+use crate::model::anchors::trailers::TOOL;
 use crate::model::anchors::{Anchor, AnchorId, History, Label, Linkage, Phase, Record};
 use crate::model::files::Hash;
+
+/// Makes trailers that cost too much to make before it is known that there is something to seal.
+pub type LateTrailers<'a> = &'a (dyn Fn() -> Vec<(String, String)> + Sync);
 
 pub struct HistoryEditor<'a> {
     pub history: &'a mut History,
     pub store: &'a LockedStore,
     progress: &'a Progress,
+    late_trailers: Option<LateTrailers<'a>>,
 }
 
 impl<'a> HistoryEditor<'a> {
     pub fn new(project: &'a Project, history: &'a mut History, store: &'a LockedStore) -> Self {
-        Self { history, store, progress: &project.progress }
+        Self { history, store, progress: &project.progress, late_trailers: None }
+    }
+
+    /// Gives `trailers` to whatever is appended.
+    pub fn adding(self, trailers: LateTrailers<'a>) -> Self {
+        Self { late_trailers: Some(trailers), ..self }
     }
 
     /// Makes the history in memory the store's, once all that it needs is safely on disk.
@@ -91,6 +101,8 @@ impl<'a> HistoryEditor<'a> {
         let base = self.history.anchor_under(step).map(|base| self.history.id_at(base));
         self.rewrite(&BTreeSet::from([step]), BTreeMap::new())?;
         anchor.revision += 1;
+        // Commands are kept only for as long as steps are.
+        anchor.label.extra.retain(|(key, _)| key != TOOL);
         let title = format!("{} (step)", anchor.label.title);
         anchor.label = Label { title, phase: Phase::Post, turn: None, ..anchor.label };
         let index = self.append(&mut anchor, base.and_then(|base| self.history.position(base)))?;
@@ -170,6 +182,7 @@ impl<'a> HistoryEditor<'a> {
     /// Adds `anchor` as the newest, and returns its index.
     pub fn append(&mut self, anchor: &mut Anchor, parent: Option<usize>) -> Result<usize> {
         anchor.order = self.history.next_order;
+        anchor.label.extra.extend(self.late_trailers.iter().flat_map(|make| make()));
         anchor.tidy();
         let commit = self
             .store

@@ -7,7 +7,7 @@ mod reachable;
 mod rebuild;
 mod tombstones;
 
-pub use self::edit::HistoryEditor;
+pub use self::edit::{HistoryEditor, LateTrailers};
 pub use self::load::{Origin, load_history};
 pub use self::moves::load_moves;
 pub use self::reachable::{Reachable, Unlisted, unlisted};

@@ -1,13 +1,16 @@
 //! The files that differ between two states, and their contents.
 
 use anyhow::Result;
+use rayon::prelude::*;
 
+use super::brought::separate;
 use super::preview::preview;
 use super::workspace::Workspace;
 use crate::engine::project::Project;
+use crate::engine::store::state_files;
 use crate::engine::worktree::bytes_on_disk;
-use crate::model::anchors::{History, resolve};
-use crate::model::diff::{Comparison, Diff, FileChange, renames};
+use crate::model::anchors::{Anchor, GitMove, GitMoves, HUMAN, History, Pending, resolve};
+use crate::model::diff::{Comparison, Diff, FileChange, TurnChanges, net, renames};
 use crate::model::files::{Change, Node, PathFilter, folder};
 use crate::model::restore::Goal;
 
@@ -18,6 +21,13 @@ pub struct Differ<'a> {
 }
 
 impl Differ<'_> {
+    /// Worth its while before looking at many anchors.
+    pub fn load_index(&self) {
+        let load = || self.project.store().ok()??.state_file(state_files::CHANGES).load_cache();
+        self.history.change_index.get_or_init(|| load().unwrap_or_default());
+    }
+
+    /// All that differs, whoever changed it.
     pub fn changes(&self, comparison: Comparison, filter: &PathFilter) -> Result<Vec<Change>> {
         let Self { project, history } = *self;
         let planned = |id| preview(project, history, &Goal::Travel(id)).map(|plan| plan.changes);
@@ -32,11 +42,103 @@ impl Differ<'_> {
         Ok(changes)
     }
 
-    /// Reads no file's contents, except to pair deleted files with added ones.
+    /// What `anchor`, which is at `index`, changed.
+    pub fn turn_changes(
+        &self,
+        index: usize,
+        anchor: &Anchor,
+        filter: &PathFilter,
+    ) -> Result<TurnChanges> {
+        let mut parts = self.turn_parts(index, anchor, filter)?;
+        parts.is_mixed |=
+            !parts.own.is_empty() && GitMoves::are_unknown(anchor, || self.parent(index));
+        Ok(parts)
+    }
+
+    /// The same for a list, which does not show `is_mixed` and so need not read each parent.
+    pub fn turn_parts(
+        &self,
+        index: usize,
+        anchor: &Anchor,
+        filter: &PathFilter,
+    ) -> Result<TurnChanges> {
+        let moves = GitMoves::new_in(anchor, || self.parent(index));
+        let changes = |filter: &PathFilter| self.history.changes_at(index, filter);
+        self.separated(Comparison::Turn(anchor.id), anchor, &moves, &changes, filter)
+    }
+
+    pub fn pending_changes(&self, pending: &Pending) -> Result<TurnChanges> {
+        let (anchor, parent) = (&pending.anchor, || self.history.anchor(pending.base).ok());
+        let changes = |filter: &PathFilter| self.changes(pending.changes, filter);
+        let moves = GitMoves::new_in(anchor, parent);
+        let parts =
+            self.separated(pending.changes, anchor, &moves, &changes, &PathFilter::default())?;
+        Ok(TurnChanges {
+            is_mixed: parts.is_mixed || GitMoves::are_unknown(anchor, parent),
+            ..parts
+        })
+    }
+
+    fn parent(&self, index: usize) -> Option<Anchor> {
+        self.history.records[index].parent().map(|parent| self.history.anchor_at(parent))
+    }
+
+    fn separated(
+        &self,
+        comparison: Comparison,
+        anchor: &Anchor,
+        moves: &[GitMove],
+        changes: &dyn Fn(&PathFilter) -> Result<Vec<Change>>,
+        filter: &PathFilter,
+    ) -> Result<TurnChanges> {
+        let own = changes(filter)?;
+        let is_mixed = !moves.is_empty() && !own.is_empty();
+        // A person who pulls or switches branches means to change the files.
+        if is_mixed && anchor.label.speedster != HUMAN {
+            let load = |path: &str, node, is_after| self.side(comparison, path, node, is_after);
+            let all = changes(&PathFilter::default())?;
+            if let Ok(mut parts) = separate(self.project, self.history, &all, moves, &load) {
+                for part in [&mut parts.own, &mut parts.brought] {
+                    part.retain(|change| filter.matches(&change.path));
+                }
+                return Ok(parts);
+            }
+        }
+        Ok(TurnChanges { brought: Vec::new(), own, is_mixed })
+    }
+
+    /// Reads no file's contents, except to pair deleted files with added ones and to keep apart
+    /// what git brought.
     pub fn diff(&self, comparison: Comparison, filter: &PathFilter) -> Result<Diff> {
-        let filter =
-            resolve::names_in(self.history, comparison.sides(self.history)?, filter.clone());
-        let mut changes = self.changes(comparison, &filter)?;
+        let history = self.history;
+        let filter = resolve::names_in(history, comparison.sides(history)?, filter.clone());
+        let Comparison::Turn(id) = comparison else {
+            return Ok(self.diff_of(comparison, self.changes(comparison, &filter)?));
+        };
+        let TurnChanges { brought, own, is_mixed } =
+            self.turn_changes(history.index_of(id)?, &history.anchor(id)?, &filter)?;
+        let mixed = Vec::from_iter(is_mixed.then_some(id));
+        Ok(Diff { brought, mixed, ..self.diff_of(comparison, own) })
+    }
+
+    /// The net work of `turns`, oldest first, without what anyone else did between them.
+    pub fn net_diff(&self, turns: &[Anchor], filter: &PathFilter) -> Result<Option<Diff>> {
+        let (history, Some(last)) = (self.history, turns.last()) else { return Ok(None) };
+        let filter = resolve::names_in(history, turns.iter().map(|it| it.id), filter.clone());
+        let of_turn = |turn: &Anchor| self.turn_changes(history.index_of(turn.id)?, turn, &filter);
+        let parts = turns.par_iter().map(of_turn).collect::<Result<Vec<_>>>()?;
+        let own = net::of_changes(history, parts.iter().flat_map(|it| &it.own))?;
+        let brought = net::of_changes(history, parts.iter().flat_map(|it| &it.brought))?;
+        let mixed = turns.iter().zip(&parts).filter(|(_, it)| it.is_mixed).map(|(turn, _)| turn.id);
+        Ok(Some(Diff {
+            brought,
+            mixed: mixed.collect(),
+            ..self.diff_of(Comparison::Turn(last.id), own)
+        }))
+    }
+
+    /// Some of the changes of `comparison`, with renames joined.
+    pub fn diff_of(&self, comparison: Comparison, mut changes: Vec<Change>) -> Diff {
         let files = renames::detect(&changes, &|path, node, is_after| {
             self.side(comparison, path, node, is_after)
         });
@@ -45,7 +147,7 @@ impl Differ<'_> {
                 && change.of_files().is_none()
                 && change.is_worth_listing()
         });
-        Ok(Diff { comparison, files, folders: changes })
+        Diff { comparison, files, folders: changes, brought: Vec::new(), mixed: Vec::new() }
     }
 
     /// The bytes of a file of `comparison`, before and after; a missing side is empty.

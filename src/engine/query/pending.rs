@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::diff::Differ;
+use super::git_moves::SinceLastSeal;
 use crate::base::environment::now_ms;
 use crate::model::anchors::{Anchor, AnchorId, Label, Pending};
 use crate::model::diff::Comparison;
@@ -41,14 +42,17 @@ fn pending(
     if differ.changes(changes, &PathFilter::default())?.is_empty() {
         return Ok(None);
     }
-    let mut anchor = Anchor {
-        id: AnchorId::WORKING_COPY,
-        label,
-        ..differ.history.anchor(step.unwrap_or(base))?
+    let Differ { project, history } = differ;
+    let mut anchor = match step {
+        Some(step) => history.anchor(step)?.as_turn(label),
+        None => {
+            let base = history.anchor(base)?;
+            let mut anchor = Anchor { label, git: project.git_head(), unix_ms: now_ms(), ..base };
+            SinceLastSeal::of(project).record_in(&mut anchor, project, &base);
+            anchor
+        }
     };
-    if step.is_none() {
-        (anchor.git, anchor.unix_ms) = (differ.project.git_head(), now_ms());
-    }
+    anchor.id = AnchorId::WORKING_COPY;
     anchor.tidy();
     Ok(Some(Pending { anchor, base, step, changes }))
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::diff::Differ;
-use super::revert::wanted_by_revert;
+use super::replay::wanted_by_replay;
 use crate::base::problem::problem;
 use crate::engine::project::Project;
 use crate::engine::worktree::{Dirty, Scanner};
@@ -29,7 +29,7 @@ pub fn plan_restore(
     let wanted = |scan: &Scan| match goal {
         Goal::Travel(id) => Wanted::as_in(history.snapshot(*id)?, &PathFilter::default(), scan),
         Goal::Paths(id, filter) => wanted_paths(project, history, *id, filter, scan),
-        Goal::Revert(revert) => wanted_by_revert(Differ { project, history }, revert, scan),
+        Goal::Replay(replay) => wanted_by_replay(Differ { project, history }, replay, scan),
     };
     let inputs = PlanInputs { history, disk: scanner, rules: &scanner.rules, goal, bisect };
     let first = wanted(&scan)?;

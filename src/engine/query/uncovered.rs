@@ -20,3 +20,9 @@ pub fn hint_to_cover(project: &Project, path: &str) -> Result<Option<String>> {
 pub fn why_uncovered(project: &Project, path: &str) -> Result<Option<String>> {
     Ok(hint_to_cover(project, path)?.map(|how| format!("fp does not cover {}. {how}", inert(path))))
 }
+
+/// Whether there is a file at `path` that today's rules cover.
+pub fn is_covered_file(project: &Project, path: &str) -> Result<bool> {
+    let is_file = disk::kind_at(&project.root().join(path)) == Some(Kind::File);
+    Ok(is_file && Scanner::new(project)?.checker().exclusion(path, false)?.is_none())
+}

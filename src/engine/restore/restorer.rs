@@ -27,7 +27,7 @@ pub struct Outcome {
     pub safety: Option<Anchor>,
     /// Travelling here takes the restore back.
     pub origin: Option<AnchorId>,
-    /// The anchor that a revert sealed.
+    /// The anchor that a revert or an apply sealed.
     pub sealed: Option<Anchor>,
     /// Whether it was part of a `fp recover`.
     pub is_recovery: bool,
@@ -50,7 +50,7 @@ impl<'a> Restorer<'a> {
     ) -> Result<Outcome> {
         let title = match goal {
             Goal::Travel(id) | Goal::Paths(id, _) => format!("Before timetravel to {id}"),
-            Goal::Revert(revert) => format!("Before revert of {}", revert.subject),
+            Goal::Replay(it) => format!("Before {} of {}", it.direction.verb(), it.subject),
         };
         let (scanner, planned) = self.plan(goal, None)?;
         accept(&planned.plan)?;
@@ -80,7 +80,7 @@ impl<'a> Restorer<'a> {
     ) -> Result<Outcome> {
         let stops_here = match goal {
             Goal::Travel(_) => false,
-            Goal::Revert(revert) if !revert.markers && !planned.plan.conflicts.is_empty() => true,
+            Goal::Replay(replay) if !replay.markers && !planned.plan.conflicts.is_empty() => true,
             _ => planned.plan.changes.is_empty(),
         };
         if stops_here {
@@ -96,7 +96,7 @@ impl<'a> Restorer<'a> {
         let origin = self.history.current();
         fail_point::pass("saved");
 
-        let Planned { plan, exceptions, merged, loan_changes, .. } = planned;
+        let Planned { plan, exceptions, loan_changes, .. } = planned;
         let (mut arrive_at, mut seal_as) = (None, None);
         match goal {
             Goal::Travel(id) => {
@@ -107,11 +107,12 @@ impl<'a> Restorer<'a> {
                 arrive_at = Some(*id);
             }
             Goal::Paths(..) => {}
-            Goal::Revert(revert) => seal_as = Some(revert.label.clone()),
+            Goal::Replay(replay) => seal_as = Some(replay.result_label()),
         }
 
-        for bytes in merged.values() {
-            self.store.objects.put_blob(bytes)?;
+        let written = plan.changes.iter().filter_map(|change| leaf(change.after));
+        for bytes in written.filter_map(|node| self.history.derived_bytes(node.hash)) {
+            self.store.objects.put_blob(&bytes)?;
         }
         let staging = self.staging(None);
         staging.clear()?;
@@ -144,6 +145,7 @@ impl<'a> Restorer<'a> {
         };
         let mut outcome = self.commit_to(intent, left_alone)?;
         (outcome.plan.conflicts, outcome.plan.outdated) = (plan.conflicts, plan.outdated);
+        (outcome.plan.brought, outcome.plan.mixed) = (plan.brought, plan.mixed);
         Ok(Outcome { safety, origin, ..outcome })
     }
 

@@ -18,8 +18,9 @@ mod state_io;
 mod upkeep_counters;
 
 pub use self::dir::StoreDir;
-pub use self::jj::{Backend, OpLog, Operation, merge_text};
+pub use self::jj::{Backend, OpLog, Operation, merge_keeping_ours, merge_text};
 pub use self::lock::LockedStore;
+pub use self::new_pack::write_public_pack;
 pub use self::object_stamps::ObjectStamps;
 pub use self::objects::{Objects, stamp_of};
 pub use self::overrides::{edit_overrides, load_overrides, save_overrides};

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::io::{BufWriter, Seek as _, Write as _};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::{fs, io};
 
 use anyhow::Result;
@@ -13,11 +14,12 @@ use gix::objs::Kind;
 use gix_pack::data::entry::Header;
 use gix_pack::data::input::Entry;
 use gix_pack::data::{Version, header};
+use rayon::prelude::*;
 use sha1::{Digest as _, Sha1};
 use tempfile::NamedTempFile;
 
 use crate::base::fail_point;
-use crate::engine::fs::sync;
+use crate::engine::fs::{sync, write};
 use crate::model::files::Hash;
 
 const INDEX_HEADER: &[u8] = b"\xfftOc\0\0\0\x02";
@@ -110,6 +112,21 @@ impl NewPack {
         sync::one(&self.folder)?;
         Ok(Some(stem))
     }
+}
+
+/// A pack for the user's own repository, which anyone who can enter that may read, as with git's.
+pub fn write_public_pack(folder: &Path, objects: Vec<(Hash, Kind, &[u8])>) -> Result<()> {
+    let pack = Mutex::new(NewPack::begin(folder)?);
+    objects.into_par_iter().try_for_each(|(hash, kind, bytes)| {
+        let object = Encoded::new(kind, bytes)?;
+        pack.lock().unwrap().add(hash, &object)
+    })?;
+    let stem = pack.into_inner().unwrap().finish()?;
+    for file in stem.iter().flat_map(|stem| ["pack", "idx"].map(|it| stem.with_extension(it))) {
+        // Some file systems have no modes.
+        write::set_mode(&file, 0o444).ok();
+    }
+    Ok(())
 }
 
 /// Version 2 of git's pack index, as `gitformat-pack` describes it.

@@ -80,6 +80,12 @@ state_files! {
     SCAN_CACHE: "survey", Cache,
         "The stamps and hashes of the project's files.",
         "Every file is read again.";
+    CHANGES: "changes", Cache,
+        "Whose each anchor is and the paths that it changed, for searches.",
+        "The anchors themselves are compared, until upkeep has run.";
+    GIT_MARK: "git-mark", Cache,
+        "How far git's log of HEAD had got when the files were last sealed.",
+        "What git brings into the next anchor is not kept apart, and a revert warns of that.";
     OBJECT_STAMPS: "inventory", Cache,
         "The stamps of the store's packs and loose objects.",
         "The store's copy of every file is read back.";

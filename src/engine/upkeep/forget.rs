@@ -9,6 +9,7 @@ use crate::engine::project::Project;
 use crate::engine::query::preview_forget;
 use crate::engine::restore::add_to_safe_list;
 use crate::engine::store::{edit_overrides, state_files};
+use crate::model::anchors::trailers::TOOL;
 use crate::model::anchors::{Anchor, Forget, Forgotten, readable_files, removals};
 use crate::model::files::PathFilter;
 
@@ -24,6 +25,7 @@ pub fn forget_history(
     accept(&forgotten)?;
     // On a full disk, this makes the little room that rewriting the history needs.
     store.dir.state_file(state_files::SCAN_CACHE).remove()?;
+    store.dir.state_file(state_files::CHANGES).remove()?;
     let ids: HashSet<_> = forgotten.anchors.iter().chain(&forgotten.steps).copied().collect();
     let chosen: BTreeSet<_> = (0..editor.history.records.len())
         .filter(|&index| ids.contains(&editor.history.id_at(index)))
@@ -62,7 +64,12 @@ fn take_paths_out(
             true => objects.write_snapshot(&files, &removals, files.meta.gaps.clone())?,
             false => objects.batch(0, |put| files.write_files_only(&removals, put))?,
         };
-        replaced.insert(index, Anchor { tree, ..history.read_anchor(index)? });
+        let mut anchor = Anchor { tree, ..history.read_anchor(index)? };
+        // The command that wrote the file may spell out what is in it.
+        if anchor.is_step() && !history.changes_at(index, filter).is_ok_and(|it| it.is_empty()) {
+            anchor.label.extra.retain(|(key, _)| key != TOOL);
+        }
+        replaced.insert(index, anchor);
     }
     editor.rewrite(&BTreeSet::new(), replaced)?;
     editor.publish()

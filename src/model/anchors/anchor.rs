@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::git_moves::GitMoves;
 use crate::base::text::{local_time, one_line};
 use crate::model::files::Hash;
 
@@ -128,6 +129,12 @@ impl Anchor {
     /// Whether it only stands in for one whose commit cannot be read.
     pub fn is_unreadable(&self) -> bool {
         self.tree == Hash::empty_tree()
+    }
+
+    /// This step as the anchor of its turn, which has `label`.
+    pub fn as_turn(&self, mut label: Label) -> Self {
+        GitMoves::recorded_in(&self.label).iter().for_each(|moves| moves.record_in(&mut label));
+        Self { label, ..self.clone() }
     }
 
     /// Puts the title and the name on one line each, as they will be read back.

@@ -42,11 +42,21 @@ pub struct GitMoves {
 }
 
 impl GitMoves {
-    /// `None` if git is on another commit than at `parent`, and nothing says how it got there.
-    pub fn of(anchor: &Anchor, parent: &Anchor) -> Option<Self> {
-        let unmoved = || Self { began: anchor.git.commit.clone(), moves: Vec::new() };
-        Self::recorded_in(&anchor.label)
-            .or_else(|| (anchor.git.commit == parent.git.commit).then(unmoved))
+    /// Whether git is on another commit than at its parent, and nothing says how it got there.
+    pub fn are_unknown(anchor: &Anchor, parent: impl FnOnce() -> Option<Anchor>) -> bool {
+        anchor.git.commit.is_some()
+            && Self::recorded_in(&anchor.label).is_none()
+            && parent().is_some_and(|parent| parent.git.commit != anchor.git.commit)
+    }
+
+    /// Those since its parent. Each step records all that git has done in its turn so far.
+    pub fn new_in(anchor: &Anchor, parent: impl FnOnce() -> Option<Anchor>) -> Vec<GitMove> {
+        let mut moves = Self::recorded_in(&anchor.label).unwrap_or_default().moves;
+        let step = (!moves.is_empty()).then(parent).flatten().filter(Anchor::is_step);
+        if let Some(earlier) = step.and_then(|step| Self::recorded_in(&step.label)) {
+            moves.retain(|it| !earlier.moves.contains(it));
+        }
+        moves
     }
 
     pub fn recorded_in(label: &Label) -> Option<Self> {

@@ -1,11 +1,13 @@
 //! The anchors and steps of a project. An index is a place in their order of birth.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Result;
 use rayon::prelude::*;
 
 use super::anchor::{Anchor, AnchorId, Label, Phase};
+use super::change_index::ChangeIndex;
 use super::record::{Linkage, Record};
 use super::timeline::{Link, Timelines};
 use crate::base::problem::problem;
@@ -22,6 +24,10 @@ pub struct History {
     /// The newest anchor of the timeline that is being followed.
     pub heading: Option<usize>,
     pub objects: Arc<dyn ObjectSource>,
+    /// Set by a command that looks at many anchors.
+    pub change_index: OnceLock<ChangeIndex>,
+    /// Files that were worked out, as by a merge, and that the store need not have.
+    pub derived: Mutex<HashMap<Hash, Vec<u8>>>,
 }
 
 pub fn unknown_anchor(text: &str) -> anyhow::Error {
@@ -40,6 +46,8 @@ impl History {
             current: None,
             heading: None,
             objects,
+            change_index: OnceLock::new(),
+            derived: Mutex::default(),
         }
     }
 
@@ -158,6 +166,9 @@ impl History {
 
     /// What the anchor or step at `index` changed.
     pub fn changes_at(&self, index: usize, filter: &PathFilter) -> Result<Vec<Change>> {
+        if let Some(changes) = ChangeIndex::entry(self, index).and_then(|it| it.changes.as_ref()) {
+            return Ok(changes.iter().filter(|it| filter.matches(&it.path)).cloned().collect());
+        }
         self.snapshot_at(self.records[index].parent())?
             .changes_to(&self.snapshot_at(Some(index))?, filter)
     }
@@ -200,8 +211,19 @@ impl History {
         turn.and_then(|turn| self.last_step_index(turn)).or(self.current)
     }
 
-    /// The bytes of a file or link in an anchor.
+    /// The bytes of a file or link in an anchor, or of one that was derived.
     pub fn bytes(&self, hash: Hash) -> Result<Vec<u8>> {
-        self.objects.read_blob(hash)
+        self.derived_bytes(hash).map_or_else(|| self.objects.read_blob(hash), Ok)
+    }
+
+    pub fn derived_bytes(&self, hash: Hash) -> Option<Vec<u8>> {
+        self.derived.lock().unwrap().get(&hash).cloned()
+    }
+
+    /// Has [`Self::bytes`] give these from now on, for the hash that it returns.
+    pub fn derive(&self, bytes: Vec<u8>) -> Hash {
+        let hash = Hash::of_blob(&bytes);
+        self.derived.lock().unwrap().insert(hash, bytes);
+        hash
     }
 }

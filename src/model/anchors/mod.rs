@@ -2,6 +2,7 @@
 
 mod anchor;
 mod bisect;
+mod change_index;
 pub mod forget;
 mod git_moves;
 mod history;
@@ -10,11 +11,13 @@ mod record;
 pub mod resolve;
 mod sessions;
 mod timeline;
+mod tool_use;
 pub mod trailers;
 mod whereabouts;
 
 pub use self::anchor::{Anchor, AnchorId, GitHead, HUMAN, Label, Phase};
 pub use self::bisect::{Search, TestResult};
+pub use self::change_index::ChangeIndex;
 pub use self::forget::{Forget, Forgotten, readable_files, removals};
 pub use self::git_moves::{GitMove, GitMoves};
 pub use self::history::History;
@@ -22,5 +25,6 @@ pub use self::pending::{AnchorRef, Pending};
 pub use self::record::{Linkage, Record};
 pub use self::sessions::{LAST, Session, SessionFilter};
 pub use self::timeline::{Branch, GraphRow, Timelines, gather, groups};
+pub use self::tool_use::ToolUse;
 pub use self::trailers::{AGENT_TURN, KEEP, TASK, TRANSCRIPT};
 pub use self::whereabouts::Moves;

@@ -1,6 +1,7 @@
 //! From what a person types to an anchor, or to the paths in one.
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::anchor::{Anchor, AnchorId};
 use super::history::{History, unknown_anchor};
@@ -11,7 +12,7 @@ use super::whereabouts::{Moves, anchor_at_time};
 use crate::base::moment::Moment;
 use crate::base::problem::problem;
 use crate::base::text::{inert, one_line};
-use crate::model::files::PathFilter;
+use crate::model::files::{PathFilter, has_wildcard, path};
 
 const MOST_CANDIDATES_SHOWN: usize = 8;
 
@@ -160,7 +161,17 @@ pub fn names_in(
 
 /// As [`names_in`], for a command that is about every anchor and step.
 pub fn names_in_history(history: &History, filter: PathFilter) -> PathFilter {
-    names_at(history, 0..history.records.len(), filter)
+    if !filter.has_patterns() {
+        return filter;
+    }
+    // Whichever holds such a name first has changed it.
+    let wild = filter.paths().iter().filter_map(|typed| {
+        path::ancestors(typed).chain([typed.as_str()]).find(|start| has_wildcard(start))
+    });
+    let wild = PathFilter::new(wild.map(str::to_owned));
+    let may_add = |&index: &usize| !history.changes_at(index, &wild).is_ok_and(|it| it.is_empty());
+    let indices: Vec<_> = (0..history.records.len()).into_par_iter().filter(may_add).collect();
+    names_at(history, indices.into_iter(), filter)
 }
 
 fn names_at(

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::anchor::{Anchor, HUMAN, Label};
+use super::anchor::{Anchor, Label};
+use super::change_index::{ChangeIndex, Owner};
 use super::history::History;
 use super::pending::Pending;
 use crate::base::problem::problem;
@@ -35,9 +36,10 @@ impl SessionFilter {
     pub fn typed(history: &History, typed: Option<&str>) -> Result<Self> {
         let Some(typed) = typed else { return Ok(Self::Any) };
         if typed == LAST {
-            let anchors = Anchors::of(history);
-            if !anchors.all().any(|anchor| anchor.label.session.starts_with(LAST)) {
-                return Ok(Self::Only(anchors.choose(typed)?));
+            let owners = Owners::of(history);
+            let all = owners.among(owners.path_first());
+            if !all.iter().any(|owner| owner.session.starts_with(LAST)) {
+                return choose(all, typed, "").map(Self::Only);
             }
         }
         Ok(Self::StartingWith(typed.to_owned()))
@@ -55,74 +57,92 @@ impl SessionFilter {
 impl Session {
     /// With its turns on the current path or, if it has none there, on the way to its newest.
     pub fn typed(history: &History, typed: &str) -> Result<Self> {
-        let anchors = Anchors::of(history);
-        let id = anchors.choose(typed)?;
-        let newest = anchors.all().find(|anchor| anchor.label.session == id);
-        let end = newest.and_then(|newest| history.position(newest.id));
-        anchors.session(id, end)
+        let owners = Owners::of(history);
+        owners.session_up_to_first(typed, owners.path_first().collect())
+    }
+
+    /// With its turns on the way to its newest, wherever the files are.
+    pub fn up_to_newest(history: &History, typed: &str) -> Result<Self> {
+        Owners::of(history).session_up_to_first(typed, history.timelines().all().collect())
     }
 
     /// With its turns on the current path only, which `pending` are about to lengthen.
     pub fn on_current_path(history: &History, pending: &[Pending], typed: &str) -> Result<Self> {
-        let anchors = Anchors::of(history);
-        let on_path = pending.iter().map(|it| &it.anchor).chain(anchors.path(history.current));
-        let id = choose(on_path.collect(), typed, " on the current path")?;
-        anchors.session(id, history.current)
+        let owners = Owners::of(history);
+        let pending: Vec<_> = pending.iter().map(|it| Owner::of(&it.anchor.label)).collect();
+        let on_path = [pending.iter().collect(), owners.among(owners.path(history.current))];
+        owners.session(choose(on_path.concat(), typed, " on the current path")?, history.current)
     }
 }
 
-/// Every anchor, by its index; no step.
-struct Anchors<'a> {
+struct Owners<'a> {
     history: &'a History,
-    read: Vec<Option<Anchor>>,
+    /// By index; `None` for a step, and for an anchor that cannot be read.
+    known: Vec<Option<Owner>>,
 }
 
-impl<'a> Anchors<'a> {
+impl<'a> Owners<'a> {
     fn of(history: &'a History) -> Self {
-        let read =
-            |index: usize| (!history.records[index].is_step).then(|| history.anchor_at(index));
-        Self { history, read: (0..history.records.len()).into_par_iter().map(read).collect() }
+        let owner = |index: usize| match ChangeIndex::entry(history, index) {
+            Some(entry) => Some(entry.owner.clone()),
+            None if history.records[index].is_step => None,
+            None => history.read_anchor(index).ok().map(|anchor| Owner::of(&anchor.label)),
+        };
+        Self { history, known: (0..history.records.len()).into_par_iter().map(owner).collect() }
     }
 
     /// Newest first.
-    fn path(&self, end: Option<usize>) -> impl Iterator<Item = &Anchor> {
+    fn path(&self, end: Option<usize>) -> impl Iterator<Item = usize> {
         std::iter::successors(end, |&index| self.history.records[index].parent())
-            .filter_map(|index| self.read[index].as_ref())
     }
 
-    /// The current path, and then all anchors; newest first.
-    fn all(&self) -> impl Iterator<Item = &Anchor> {
-        self.path(self.history.current).chain(self.read.iter().rev().flatten())
+    /// The current path, and then everything; newest first.
+    fn path_first(&self) -> impl Iterator<Item = usize> {
+        self.path(self.history.current).chain((0..self.known.len()).rev())
     }
 
-    fn choose(&self, typed: &str) -> Result<String> {
-        choose(self.all().collect(), typed, "")
+    fn among(&self, indices: impl Iterator<Item = usize>) -> Vec<&Owner> {
+        indices.filter_map(|index| self.known[index].as_ref()).collect()
+    }
+
+    fn is_of(&self, index: usize, session: &str) -> bool {
+        self.known[index].as_ref().is_some_and(|owner| owner.session == session)
+    }
+
+    fn session_up_to_first(&self, typed: &str, indices: Vec<usize>) -> Result<Session> {
+        let id = choose(self.among(indices.iter().copied()), typed, "")?;
+        let end = indices.into_iter().find(|&index| self.is_of(index, &id));
+        self.session(id, end)
     }
 
     fn session(&self, id: String, end: Option<usize>) -> Result<Session> {
-        let is_own = |anchor: &&Anchor| anchor.label.session == id;
-        let path: Vec<_> = self.path(end).collect();
+        let (path, is_own): (Vec<_>, _) =
+            (self.path(end).collect(), |index: &usize| self.is_of(*index, &id));
         // One that cannot be read may be a turn of the session, unless it is from well before it.
         let since = path.iter().rposition(is_own).map_or(0, |oldest| oldest + 2);
-        if let Some(anchor) = path.iter().take(since).find(|anchor| anchor.is_unreadable()) {
+        if let Some(&index) = path.iter().take(since).find(|&&index| self.known[index].is_none()) {
             return Err(problem(
-                format!("{} cannot be read, and may be a turn of that session.", anchor.id),
+                format!(
+                    "{} cannot be read, and may be a turn of that session.",
+                    self.history.id_at(index)
+                ),
                 "Run `fp check --verify`, or take the turns one by one.",
             ));
         }
-        let turns: Vec<_> = path.into_iter().rev().filter(is_own).cloned().collect();
-        let elsewhere = self.read.iter().flatten().filter(is_own).count() - turns.len();
+        let own = path.into_par_iter().rev().filter(is_own);
+        let turns = own.map(|index| self.history.read_anchor(index)).collect::<Result<Vec<_>>>()?;
+        let elsewhere = (0..self.known.len()).filter(is_own).count() - turns.len();
         Ok(Session { id, turns, elsewhere })
     }
 }
 
-/// The session among `anchors` that has this id, or is the only one to start with it, or is the last.
-fn choose(anchors: Vec<&Anchor>, typed: &str, place: &str) -> Result<String> {
-    let sessions = anchors.iter().map(|anchor| anchor.label.session.as_str());
+/// The session among `owners` that has this id, or is the only one to start with it, or is the last.
+fn choose(owners: Vec<&Owner>, typed: &str, place: &str) -> Result<String> {
+    let sessions = owners.iter().map(|owner| owner.session.as_str());
     let fitting: BTreeSet<_> =
         sessions.filter(|session| !typed.is_empty() && session.starts_with(typed)).collect();
-    let is_turn = |anchor: &&&Anchor| anchor.label.speedster != HUMAN && !anchor.is_unreadable();
-    let last = || anchors.iter().find(is_turn).map(|anchor| anchor.label.session.as_str());
+    let last =
+        || owners.iter().find(|owner| owner.is_speedster).map(|owner| owner.session.as_str());
     let found = match fitting.len() {
         0 if typed == LAST => last(),
         1 => fitting.first().copied(),

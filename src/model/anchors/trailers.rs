@@ -14,6 +14,8 @@ pub const AGENT_TURN: &str = "Agent-Turn";
 /// Exempts a step from being dropped by upkeep.
 pub const KEEP: &str = "Keep";
 pub const TASK: &str = "Task";
+/// One of the tools that made a step.
+pub const TOOL: &str = "Tool";
 /// The commit that git was on when a turn began, where that may not be its anchor's or its parent's.
 pub const BEGAN: &str = "Began";
 /// A change that git made to the files during a turn.

@@ -9,7 +9,7 @@ use crate::model::files::{Change, Node};
 pub enum Comparison {
     /// From the current anchor to the workspace.
     Unsealed,
-    /// What one anchor or step changed.
+    /// What one anchor or step changed, less what git brought into it.
     Turn(AnchorId),
     Between(AnchorId, AnchorId),
     /// What a timetravel would do: from the workspace to the anchor.
@@ -45,6 +45,14 @@ impl FileChange {
         self.renamed_from.as_ref().map_or(&self.path, |(path, _)| path)
     }
 
+    pub fn reversed(self) -> Self {
+        let (path, renamed_from) = match self.renamed_from {
+            Some((from, similarity)) => (from, Some((self.path, similarity))),
+            None => (self.path, None),
+        };
+        Self { path, renamed_from, before: self.after, after: self.before }
+    }
+
     /// `A`, `M`, `D` or `R`.
     pub fn status(&self) -> char {
         match (self.before, self.after) {
@@ -62,4 +70,17 @@ pub struct Diff {
     pub files: Vec<FileChange>,
     /// Empty folders that come or go, and folders whose mode changes.
     pub folders: Vec<Change>,
+    /// What git brought, which the rest leaves out.
+    pub brought: Vec<Change>,
+    /// The turns in which git moved in a way that cannot be kept apart.
+    pub mixed: Vec<AnchorId>,
+}
+
+/// What a turn changed: first git's part, and then its own.
+#[derive(Default)]
+pub struct TurnChanges {
+    pub brought: Vec<Change>,
+    pub own: Vec<Change>,
+    /// Whether `own` may have things that git brought.
+    pub is_mixed: bool,
 }

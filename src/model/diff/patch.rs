@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 use std::fmt::Write as _;
 use std::io;
+use std::ops::Range;
 
 use gix::diff::blob::sources::byte_lines;
 use gix::diff::blob::unified_diff::{ConsumeHunk, ContextSize, DiffLineKind, HunkHeader};
@@ -27,6 +28,25 @@ pub fn lines(bytes: &[u8]) -> Vec<&[u8]> {
 fn compare<'a>(old: &'a [u8], new: &'a [u8]) -> (blob::Diff, InternedInput<&'a [u8]>) {
     let input = InternedInput::new(byte_lines(old), byte_lines(new));
     (blob::diff_with_slider_heuristics(Algorithm::Myers, &input), input)
+}
+
+/// Lines as one text. One that was the last, and has no ending, gets one if more follow.
+pub fn joined<'a>(lines: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
+    let (mut text, mut ending) = (Vec::new(), &b"\n"[..]);
+    for line in lines {
+        ending = if line.ends_with(b"\r\n") { b"\r\n" } else { ending };
+        if text.last().is_some_and(|last| *last != b'\n') {
+            text.extend(ending);
+        }
+        text.extend(line);
+    }
+    text
+}
+
+/// Each run of lines in `old` that gave way to one in `new`. Either can be empty.
+pub fn runs(old: &[u8], new: &[u8]) -> Vec<(Range<usize>, Range<usize>)> {
+    let range = |lines: Range<u32>| lines.start as usize..lines.end as usize;
+    compare(old, new).0.hunks().map(|run| (range(run.before), range(run.after))).collect()
 }
 
 /// For each line of `new`, its index in `old` if it is there too.
@@ -71,6 +91,11 @@ impl PatchLine {
             Role::Added => "+",
         }
     }
+}
+
+pub fn as_bytes(lines: &[PatchLine]) -> Vec<u8> {
+    let parts = lines.iter().flat_map(|line| [line.sign().as_bytes(), &line.text, b"\n"]);
+    parts.collect::<Vec<_>>().concat()
 }
 
 /// The lines added and removed; `None` for a binary file.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::goal::Goal;
+use crate::model::anchors::AnchorId;
 use crate::model::coverage::Exceptions;
 use crate::model::files::{Change, PathFilter, Seen, Uncovered, path};
 use crate::model::scan::Scan;
@@ -34,10 +35,14 @@ pub struct Plan {
     /// From the files as they are to how they will be; a folder comes before what it holds.
     pub changes: Vec<Change>,
     pub left_alone: Vec<LeftAlone>,
-    /// The paths where a revert clashes with later work.
+    /// The paths where a revert or an apply clashes with other work.
     pub conflicts: Vec<String>,
     /// The paths that get an earlier version than the anchor's, which could not be held.
     pub outdated: Vec<String>,
+    /// What git brought into the turns of a revert or an apply, and is no part of it.
+    pub brought: Vec<Change>,
+    /// Those of the turns in which that cannot be told.
+    pub mixed: Vec<AnchorId>,
     /// Whether there are unsealed changes, which go into a safety anchor first.
     pub has_unsealed: bool,
 }
@@ -48,7 +53,7 @@ pub fn name_what_stays(plan: &mut Plan, goal: &Goal, scan: &Scan, exceptions: &E
     let (filter, looks_everywhere) = match goal {
         Goal::Travel(_) => (&PathFilter::default(), true),
         Goal::Paths(_, filter) => (filter, true),
-        Goal::Revert(revert) => (&revert.paths, false),
+        Goal::Replay(replay) => (&replay.paths, false),
     };
     let notable = scan.uncovered.iter().filter(|uncovered| {
         (looks_everywhere || uncovered.why == Uncovered::Excess)

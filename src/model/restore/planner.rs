@@ -3,7 +3,7 @@
 //! A scan does not read what is ignored. Where the goal reaches such paths, the planner asks for a
 //! second one.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 
@@ -36,7 +36,6 @@ pub struct Planned {
     pub forced: BTreeSet<String>,
     pub loan_changes: LoanChanges,
     pub exceptions: Exceptions,
-    pub merged: HashMap<Hash, Vec<u8>>,
 }
 
 pub struct Planner<'a> {
@@ -102,7 +101,12 @@ impl<'a> Planner<'a> {
             foreign: foreign_mounts(goal, &wanted, mounts),
             removed: HashSet::new(),
             kept: Vec::new(),
-            plan: Plan { conflicts: wanted.conflicts.clone(), ..Plan::default() },
+            plan: Plan {
+                conflicts: wanted.conflicts.clone(),
+                brought: wanted.brought.clone(),
+                mixed: wanted.mixed.clone(),
+                ..Plan::default()
+            },
         };
         // Children come first, so that it is known whether a folder ends up empty.
         wanted.differences.iter().rev().try_for_each(|difference| builder.decide(difference))?;
@@ -133,7 +137,7 @@ impl<'a> Planner<'a> {
         exceptions.covered.retain(|path| !borrowing.is_pinned(path));
         name_what_stays(&mut plan, goal, &scan, &exceptions);
         plan.left_alone = outermost(plan.left_alone);
-        Ok(Planned { plan, scan, forced, loan_changes, exceptions, merged: wanted.merged })
+        Ok(Planned { plan, scan, forced, loan_changes, exceptions })
     }
 }
 

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 
 use super::loans::Nodes;
-use crate::model::anchors::History;
+use crate::model::anchors::{AnchorId, History};
 use crate::model::files::{
-    Difference, Hash, Kind, Node, PathFilter, Seen, Snapshot, TreeMeta, differences, folder, path,
+    Change, Difference, Hash, Kind, Node, PathFilter, Seen, Snapshot, TreeMeta, differences,
+    folder, path,
 };
 use crate::model::scan::Scan;
 
@@ -19,9 +20,10 @@ pub struct Wanted {
     pub meta: TreeMeta,
     /// That state's `.gitignore` files, by folder, where they are not as on disk.
     pub gitignores: Vec<(String, Option<Node>)>,
-    /// Bytes that a merge made, which are not in the store yet.
-    pub merged: HashMap<Hash, Vec<u8>>,
     pub conflicts: Vec<String>,
+    /// As in the plan.
+    pub brought: Vec<Change>,
+    pub mixed: Vec<AnchorId>,
 }
 
 impl Wanted {
@@ -83,9 +85,7 @@ impl Wanted {
         gitignores: &[(String, Option<Node>)],
         history: &History,
     ) -> HashMap<String, Vec<u8>> {
-        let text = |node: Node| {
-            self.merged.get(&node.hash).cloned().or_else(|| history.bytes(node.hash).ok())
-        };
+        let text = |node: Node| history.bytes(node.hash).ok();
         let read = |(folder, node): &(String, Option<Node>)| {
             // A damaged one will not be restored, so the file on disk stays in force.
             Some((

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::tools::ReportedTools;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum EventKind {
     /// A prompt was sent.
@@ -29,6 +31,7 @@ pub struct Event {
     /// The agent's own name for the turn.
     pub turn_id: Option<String>,
     pub prompt: Option<String>,
+    pub tools: ReportedTools,
     pub transcript: Option<PathBuf>,
     /// A process that lives as long as the session.
     pub pid: Option<u32>,
@@ -49,6 +52,7 @@ impl Event {
             session: session.filter(|id| !id.is_empty()).unwrap_or_else(|| speedster.to_owned()),
             turn_id: None,
             prompt: None,
+            tools: ReportedTools::default(),
             transcript: None,
             pid: None,
             from_subagent: false,

@@ -6,7 +6,9 @@ pub mod prompt;
 mod state;
 #[cfg(test)]
 mod tests;
+mod tools;
 
 pub use self::event::{Event, EventKind};
 pub use self::machine::{Facts, TurnEffect, Turns};
 pub use self::state::{Turn, moment_of};
+pub use self::tools::ReportedTools;

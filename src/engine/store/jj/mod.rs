@@ -5,5 +5,5 @@ mod merge;
 mod operations;
 
 pub use self::commits::{Backend, create_repo, decode_commit};
-pub use self::merge::merge_text;
+pub use self::merge::{merge_keeping_ours, merge_text};
 pub use self::operations::{OpLog, Operation};

@@ -1,44 +1,60 @@
 //! Taking turns back while keeping what came after: a three-way merge for each file, with the
 //! turn as the base, its parent as one side and the workspace as the other.
+//!
+//! To apply a turn is to take back its reverse.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 
 use super::diff::Differ;
+use super::replayed_turns::{ReplayedTurn, keep_picked, replayed_turns};
 use super::uncovered::hint_to_cover;
 use crate::base::problem::problem;
 use crate::base::text::inert;
 use crate::engine::store::merge_text;
 use crate::engine::worktree::bytes_on_disk;
 use crate::model::anchors::AnchorId;
-use crate::model::diff::{Comparison, FileChange, renames};
+use crate::model::diff::{FileChange, renames};
 use crate::model::files::{
     Change, Comparable as _, Difference, Hash, Kind, Node, PathFilter, Seen, Snapshot, differences,
     folder, leaf, path, same,
 };
-use crate::model::restore::{Revert, Wanted, gitignores};
+use crate::model::restore::{Direction, Replay, Wanted, gitignores};
 use crate::model::scan::Scan;
 
-pub fn wanted_by_revert(differ: Differ<'_>, revert: &Revert, scan: &Scan) -> Result<Wanted> {
+pub fn wanted_by_replay(differ: Differ<'_>, replay: &Replay, scan: &Scan) -> Result<Wanted> {
+    let mut turns = replayed_turns(differ, replay)?;
+    if let Some(picks) = &replay.picks {
+        keep_picked(differ, replay, picks, &mut turns)?;
+    }
     let mut merger = Merger {
         differ,
         scan,
+        direction: replay.direction,
         earlier: differ.history.snapshot_at(None)?,
-        markers: revert.markers,
+        markers: replay.markers,
         nodes: BTreeMap::new(),
         is_back: BTreeSet::new(),
         selected: Vec::new(),
         wanted: Wanted::default(),
     };
-    // Going from the newest turn to the oldest leaves each path's earliest version.
-    let (mut originals, mut renames) = (HashMap::new(), Vec::new());
-    for changes in revert.changes() {
-        for file in differ.diff(changes, &PathFilter::default())?.files {
-            originals
-                .extend([(file.path.clone(), None), (file.old_path().to_owned(), file.before)]);
-            renames.extend(file.renamed_from.map(|(from, _)| [from, file.path]));
+    for ReplayedTurn { diff, all_folders } in &mut turns {
+        merger
+            .wanted
+            .brought
+            .extend(diff.brought.drain(..).filter(|it| replay.paths.matches(&it.path)));
+        merger.wanted.mixed.append(&mut diff.mixed);
+        if replay.direction == Direction::Apply {
+            diff.files = diff.files.drain(..).map(FileChange::reversed).collect();
+            *all_folders = all_folders.drain(..).map(Change::reversed).collect();
         }
+    }
+    // Going through all the turns leaves the version that each path is to get.
+    let (mut originals, mut renames) = (HashMap::new(), Vec::new());
+    for file in turns.iter().flat_map(|turn| turn.diff.files.clone()) {
+        originals.extend([(file.path.clone(), None), (file.old_path().to_owned(), file.before)]);
+        renames.extend(file.renamed_from.map(|(from, _)| [from, file.path]));
     }
     merger.is_back = originals
         .into_iter()
@@ -55,16 +71,18 @@ pub fn wanted_by_revert(differ: Differ<'_>, revert: &Revert, scan: &Scan) -> Res
     {
         names.iter().for_each(|name| _ = merger.is_back.remove(name));
     }
-    for changes in revert.changes() {
-        merger.take_back(changes, &revert.paths)?;
+    for turn in turns {
+        merger.take_back(turn, &replay.paths)?;
     }
-    if let Some(path) = revert.paths.unmatched_by(&merger.selected) {
+    merger.selected.extend(merger.wanted.brought.iter().map(|change| change.path.clone()));
+    let unmatched = replay.paths.unmatched_by(&merger.selected);
+    if let Some(path) = unmatched.filter(|_| replay.picks.is_none()) {
         let message = format!(
             "{} did not change {} in any way that fp covers.",
-            inert(&revert.subject),
+            inert(&replay.subject),
             inert(path)
         );
-        let turn = revert.turns.first().map(|turn| format!(" {turn}")).unwrap_or_default();
+        let turn = replay.turns.first().map(|turn| format!(" {turn}")).unwrap_or_default();
         let look = format!("Run `fp diff{turn} --stat` to see what it changed.");
         let hint = hint_to_cover(differ.project, path)?.unwrap_or(look);
         return Err(problem(message, hint));
@@ -75,6 +93,7 @@ pub fn wanted_by_revert(differ: Differ<'_>, revert: &Revert, scan: &Scan) -> Res
 struct Merger<'a> {
     differ: Differ<'a>,
     scan: &'a Scan,
+    direction: Direction,
     /// The files before the turn that was taken back last.
     earlier: Snapshot<'a>,
     markers: bool,
@@ -94,29 +113,29 @@ impl Merger<'_> {
     }
 
     fn bytes(&self, path: &str, node: Node) -> Result<Vec<u8>> {
-        match self.wanted.merged.get(&node.hash) {
-            Some(bytes) => Ok(bytes.clone()),
-            None if self.scan.seen(path).node().is_some_and(|seen| seen.hash == node.hash) => self
-                .differ
-                .history
-                .bytes(node.hash)
-                .or_else(|_| bytes_on_disk(self.differ.project, path, node)),
-            None => self.differ.history.bytes(node.hash),
+        let is_on_disk = self.scan.seen(path).node().is_some_and(|seen| seen.hash == node.hash);
+        match self.differ.history.bytes(node.hash) {
+            Err(_) if is_on_disk => bytes_on_disk(self.differ.project, path, node),
+            stored => stored,
         }
     }
 
-    fn take_back(&mut self, changes: Comparison, filter: &PathFilter) -> Result<()> {
+    fn take_back(&mut self, turn: ReplayedTurn, filter: &PathFilter) -> Result<()> {
+        let (mut files, folders) = (turn.diff.files, turn.all_folders);
         // A turn that is only on disk has one side in the store, and needs no merge.
-        let sides = changes.sides(self.differ.history)?;
-        let turn = sides[sides.len() - 1];
-        self.earlier = self.differ.history.snapshot(sides[0])?;
+        let sides = turn.diff.comparison.sides(self.differ.history)?;
+        let (parent, turn) = (sides[0], sides[sides.len() - 1]);
+        let (base, earlier) = match self.direction {
+            Direction::Revert => (turn, parent),
+            Direction::Apply => (parent, turn),
+        };
+        self.earlier = self.differ.history.snapshot(earlier)?;
         self.wanted.meta.gaps.uncovered.extend(self.earlier.meta.gaps.uncovered.clone());
         self.wanted.meta.gaps.mounts = self.earlier.meta.gaps.mounts.clone();
-        let mut files = self.differ.diff(changes, &PathFilter::default())?.files;
         let is_missing =
             |file: &FileChange| file.after.is_some() && self.present(&file.path, None).is_none();
         let moved =
-            if files.iter().any(is_missing) { self.renamed_since(turn)? } else { HashMap::new() };
+            if files.iter().any(is_missing) { self.renamed_since(base)? } else { HashMap::new() };
         let place_now = |file: &FileChange| {
             moved.get(&file.path).filter(|_| is_missing(file)).unwrap_or(&file.path).clone()
         };
@@ -135,7 +154,9 @@ impl Merger<'_> {
                 self.take_back_file(turn, file, here)?;
             }
         }
-        for Change { path, before, after } in self.differ.changes(changes, filter)? {
+        for Change { path, before, after } in
+            folders.into_iter().filter(|it| filter.matches(&it.path))
+        {
             let (before, after, present) =
                 (folder(before), folder(after), self.present(&path, after));
             self.selected.push(path.clone());
@@ -211,14 +232,15 @@ impl Merger<'_> {
         } else {
             present.mode
         };
-        let base =
-            left_by_turn.map_or(Ok(Vec::new()), |node| self.differ.history.bytes(node.hash))?;
-        let sides = [self.bytes(path, present)?, base, self.differ.history.bytes(earlier.hash)?];
-        let labels = ["now".to_owned(), format!("after {turn}"), format!("before {turn}")];
+        let base = left_by_turn.map_or(Ok(Vec::new()), |node| self.bytes(path, node))?;
+        let sides = [self.bytes(path, present)?, base, self.bytes(path, earlier)?];
+        let mut labels = ["now".to_owned(), format!("after {turn}"), format!("before {turn}")];
+        if self.direction == Direction::Apply {
+            labels.swap(1, 2);
+        }
         let merged = merge_text(sides, labels)?.filter(|(_, is_clean)| *is_clean || self.markers);
         let Some((bytes, is_clean)) = merged else { return Ok((Some(present), false)) };
-        let hash = Hash::of_blob(&bytes);
-        self.wanted.merged.insert(hash, bytes);
+        let hash = self.differ.history.derive(bytes);
         Ok((Some(Node { kind: Kind::File, hash, mode }), is_clean))
     }
 

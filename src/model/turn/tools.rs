@@ -1,0 +1,51 @@
+//! The tools that an agent reports with a step, and what is kept of them.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::prompt;
+use crate::base::mask::{masked_start, without_written_text};
+use crate::model::anchors::ToolUse;
+
+const MOST_TOOLS: usize = 20;
+const MOST_PATHS: usize = 20;
+const MOST_NAME_CHARS: usize = 100;
+const MOST_PATH_CHARS: usize = 500;
+
+/// They are read only when asked for, since most steps change nothing.
+#[derive(Clone, Default)]
+pub struct ReportedTools(Option<Arc<dyn Fn() -> Vec<ToolUse> + Send + Sync>>);
+
+impl ReportedTools {
+    pub fn new(read: impl Fn() -> Vec<ToolUse> + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(read)))
+    }
+
+    /// As they may be stored. `from_root` gives the name of a path that is in the project.
+    pub fn keep(
+        &self,
+        from_root: impl Fn(&str) -> Option<String>,
+        is_covered: impl Fn(&str) -> bool,
+    ) -> Vec<ToolUse> {
+        let is_stored = |typed: &str| from_root(typed).is_some_and(|path| is_covered(&path));
+        let keep_path = |path: &String| {
+            const LONGEST_REAL_PATH: usize = 4096;
+            let inside = (path.len() <= LONGEST_REAL_PATH).then(|| from_root(path)).flatten();
+            masked_start(inside.as_ref().unwrap_or(path), MOST_PATH_CHARS)
+        };
+        let keep = |used: ToolUse| ToolUse {
+            tool: masked_start(&used.tool, MOST_NAME_CHARS),
+            command: used
+                .command
+                .map(|command| prompt::keep(&without_written_text(&command, is_stored))),
+            paths: used.paths.iter().take(MOST_PATHS).map(keep_path).collect(),
+        };
+        self.0.iter().flat_map(|read| read()).take(MOST_TOOLS).map(keep).collect()
+    }
+}
+
+impl fmt::Debug for ReportedTools {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("ReportedTools")
+    }
+}
