@@ -8,7 +8,7 @@ use super::anchors::ChangeReport;
 use super::wording;
 use crate::base::problem::problem;
 use crate::engine::Reader;
-use crate::engine::query::Differ;
+use crate::engine::query::{Differ, SessionWork};
 use crate::model::anchors::Session;
 use crate::model::diff::{Comparison, Diff, FileChange, patch};
 use crate::model::files::PathFilter;
@@ -123,12 +123,14 @@ impl DiffRequest {
         let is_first_anchor = history.parent(first)?.is_none();
         let cause =
             || format!("{first} is the first anchor, so what its turn changed is not known.");
-        let diff = differ.net_diff(&session.turns[usize::from(is_first_anchor)..], &self.paths)?;
+        let work =
+            SessionWork::of(differ, &session.turns[usize::from(is_first_anchor)..], &self.paths)?;
+        let diff = work.net(differ)?;
         let diff = diff
             .ok_or_else(|| problem(cause(), format!("`fp diff {first}` shows all its files.")))?;
         let mut remarks = remarks_on(&diff);
         remarks.extend(
-            is_first_anchor.then(cause).into_iter().chain(wording::turns_elsewhere(&session)),
+            is_first_anchor.then(cause).into_iter().chain(wording::left_out_of(&session, &work)),
         );
         Ok((diff, remarks))
     }

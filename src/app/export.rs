@@ -9,7 +9,9 @@ use crate::base::mask::masked;
 use crate::base::problem::problem;
 use crate::engine::Reader;
 use crate::engine::export::{ExportedSession, export_anchor, export_session};
+use crate::engine::query::SessionWork;
 use crate::model::anchors::{Anchor, Session};
+use crate::model::files::PathFilter;
 
 pub struct ExportRequest {
     pub turns: TypedTurns,
@@ -53,28 +55,26 @@ impl ExportRequest {
             ));
         }
         let message = |turns: &[&Anchor]| self.message.clone().unwrap_or_else(|| titles(turns));
-        let (session, exported, mut warnings) = match &self.turns {
+        let (session, exported, warnings) = match &self.turns {
             TypedTurns::Anchor(typed) => {
                 let anchor = history.read_anchor(history.index_of(reader.resolve(typed)?)?)?;
                 let commit =
                     export_anchor(project, history, &anchor, &self.branch, &message(&[&anchor]))?;
                 let (base, commits) = (anchor.git.commit, vec![(commit, anchor.id)]);
-                (None, ExportedSession { base, commits, empty: vec![], mixed: vec![] }, vec![])
+                (None, ExportedSession { base, commits, empty: vec![] }, vec![])
             }
             TypedTurns::Session(typed) => {
-                reader.differ().load_index();
-                let (session, differ) = (Session::typed(history, typed)?, reader.differ());
-                let squash = self.squash || self.message.is_some();
+                let (differ, squash) = (reader.differ(), self.squash || self.message.is_some());
+                differ.load_index();
+                let session = Session::typed(history, typed)?;
+                let work = SessionWork::of(differ, &session.turns, &PathFilter::default())?;
                 let exported =
-                    export_session(differ, &session.turns, &self.branch, squash, message)?;
-                (
-                    Some(session.id.clone()),
-                    exported,
-                    Vec::from_iter(wording::turns_elsewhere(&session)),
-                )
+                    export_session(differ, &session.turns, &work, &self.branch, squash, message)?;
+                let mut warnings = wording::left_out_of(&session, &work);
+                warnings.extend(work.mixed().into_iter().map(wording::mixed_turn));
+                (Some(session.id), exported, warnings)
             }
         };
-        warnings.extend(exported.mixed.iter().copied().map(wording::mixed_turn));
         let commits = exported.commits.into_iter();
         let commits: Vec<_> =
             commits.map(|(commit, id)| CommitReport { commit, anchor: id.to_string() }).collect();

@@ -7,6 +7,7 @@ use super::chat::ChatReport;
 use super::restore::RestoreReport;
 use crate::base::environment::now_ms;
 use crate::base::text::{age, count, inert, one_line, short_sha};
+use crate::engine::query::SessionWork;
 use crate::model::anchors::{AnchorId, Session, ToolUse};
 use crate::model::files::Kind;
 use crate::model::restore::{Direction, Goal, LeftAlone};
@@ -175,11 +176,16 @@ pub fn brought(changes: &[ChangeReport]) -> String {
     format!("What git brought to {} is left out.", total(changes))
 }
 
-/// For a view of a session that leaves some of its turns out.
-pub fn turns_elsewhere(session: &Session) -> Option<String> {
+/// What a view of a session's work is without.
+pub fn left_out_of(session: &Session, work: &SessionWork) -> Vec<String> {
     let turns = count(session.elsewhere, "turn");
-    (session.elsewhere > 0)
-        .then(|| format!("This is without {turns} of the session that a timetravel left behind."))
+    let elsewhere =
+        format!("This is without {turns} of the session that a timetravel left behind.");
+    let found = work.found.first().map(|first| {
+        let (files, first) = (count(work.found.len(), "file"), inert(first));
+        format!("This is without {files} that the session found there and only stopped ignoring, such as {first}")
+    });
+    (session.elsewhere > 0).then_some(elsewhere).into_iter().chain(found).collect()
 }
 
 pub fn mixed_turn(turn: AnchorId) -> String {

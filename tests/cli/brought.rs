@@ -52,6 +52,9 @@ fn however_git_brings_it_only_the_turns_own_line_is_the_turns() {
         ("", format!("{own}; git stash -q; git merge -q origin/shared; git stash pop -q")),
         ("", format!("git checkout -q shared; {own}; git commit -qam own")),
         ("", format!("git reset -q --hard origin/shared; {own}")),
+        ("", format!("git checkout -qB main origin/shared; {own}")),
+        ("", format!("git pull -q origin shared; {own}; git commit -qa --amend")),
+        (&local, format!("git pull -q origin shared; {own}")),
         (
             "",
             format!(
@@ -141,6 +144,59 @@ fn what_the_turn_did_to_a_teammates_lines_is_its_own() {
     assert_eq!(changed_lines(&s, &["@"]), ["-theirs", "+fixed", "-theirs", "+mine"]);
     s.fp(&["revert", "@", "--yes"]).ok();
     assert_eq!(s.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn what_the_turn_did_to_a_file_that_git_had_just_brought_is_its_own() {
+    for (script, own) in
+        [("rm lib/mate", "D\tlib/mate\n"), ("mv lib/mate lib/new", "R100\tlib/mate\tlib/new\n")]
+    {
+        let s = with_a_teammate();
+        claude(&s).runs("Work", &format!("git pull -q origin shared; {script}"));
+        assert_eq!(s.fp(&["diff", "@", "--name-status"]).ok(), own);
+        assert!(
+            !s.exists("lib/new") || authors(&s, "lib/new") == [("theirs".into(), "git".into())]
+        );
+        s.fp(&["revert", "@", "--yes"]).ok();
+        assert_eq!(s.git(&["status", "--porcelain"]), "");
+    }
+}
+
+#[test]
+fn a_path_that_git_never_wrote_was_not_deleted_by_the_turn() {
+    for before in ["git sparse-checkout set other", "mkdir .fp; echo lib >.fp/safe"] {
+        let s = with_a_teammate();
+        s.sh(before);
+        claude(&s).runs("Work", "git pull -q origin shared; echo own >own");
+        assert_eq!(s.fp(&["diff", "@", "--name-status"]).ok(), "A\town\n", "{before}");
+    }
+}
+
+#[test]
+fn the_persons_edit_follows_a_file_that_a_teammate_renamed() {
+    for (commit, pull) in [("", "--rebase --autostash"), ("git commit -qam mine", "--no-edit")] {
+        let s = with_a_teammate();
+        s.sh(&format!(
+            "(cd ../mate; git mv f g; git commit -qm moved); {}\n{commit}",
+            set("20", "mine")
+        ));
+        claude(&s).runs("Work", &format!("git pull -q {pull} origin shared; echo own >own"));
+        assert_eq!(s.fp(&["diff", "@", "--name-status"]).ok(), "A\town\n", "{pull}");
+        assert_eq!(authors(&s, "g"), [("theirs".into(), "git".into())], "{pull}");
+    }
+}
+
+#[test]
+fn a_rebase_that_spans_two_turns_leaves_the_persons_commits_theirs() {
+    let s = with_a_teammate();
+    s.sh(&format!(
+        "{}; git commit -qam one; echo mine >mine; git add -A; git commit -qm two",
+        set("5", "mine")
+    ));
+    claude(&s).runs("Rebase", "git rebase -q origin/shared >/dev/null 2>&1 || true");
+    assert!(!s.fp(&["diff", "@", "--name-status"]).ok().contains("mate"));
+    claude(&s).runs("Resolve", "git checkout -q --theirs f; git add f; git rebase --continue 2>&1");
+    assert_eq!(s.fp(&["diff", "@", "--name-status"]).ok(), "M\tf\n");
 }
 
 #[test]

@@ -227,3 +227,58 @@ fn a_large_export_is_one_pack_that_git_reads() {
     );
     s.git(&["fsck", "--strict"]);
 }
+
+/// The files that an export of the session changes, from the commit that it builds on.
+fn exported(s: &Sandbox) -> String {
+    let report = s.fp(&["export", "--session", "c1", "--branch", "out", "--json"]).json();
+    s.git(&["diff", "--name-status", report["base"].as_str().unwrap(), "out"])
+}
+
+#[test]
+fn what_it_threw_away_is_not_its_work_and_what_it_merged_is() {
+    let on_a_branch = "git checkout -qb side; echo one >one; git add -A; git commit -qm one";
+    for (scripts, net) in [
+        (&[on_a_branch, "git reset -q --hard HEAD~; echo two >two"][..], "A\ttwo"),
+        (&[on_a_branch, "git checkout -q main", "git merge -q side"], "A\tone"),
+        (
+            &[on_a_branch, "git pull -q --rebase origin shared; echo two >>lib/mate"],
+            "M\tlib/mate\nA\tone",
+        ),
+    ] {
+        let s = with_a_teammate();
+        scripts.iter().for_each(|script| _ = claude(&s).runs(script, script));
+        assert_eq!(s.fp(&["diff", "--session", "c1", "--name-status"]).ok().trim_end(), net);
+        assert_eq!(exported(&s), net);
+    }
+}
+
+#[test]
+fn a_file_that_it_only_stopped_ignoring_is_not_its_work() {
+    let s = with_a_teammate();
+    s.sh("echo notes >.gitignore; git add -A; git commit -qm ignore; echo private >notes");
+    claude(&s).runs("One", "echo dist >.gitignore");
+    let diff = s.fp(&["diff", "--session", "c1", "--name-status"]);
+    assert!(diff.stdout == "M\t.gitignore\n" && diff.stderr.contains("such as notes"), "{diff}");
+    assert_eq!(exported(&s), "M\t.gitignore");
+}
+
+#[test]
+fn the_persons_edits_do_not_reach_git_by_way_of_a_stash() {
+    for edit in ["echo private >>f", "echo private >notes"] {
+        let s = with_a_teammate();
+        s.sh(edit);
+        claude(&s).runs("Stash", "git stash -qu; git pull -q origin shared");
+        claude(&s).runs("Pop", "git stash pop -q; echo own >own");
+        let run = s.fp(&["export", "--session", "c1", "--branch", "out"]);
+        assert!(run.stderr.contains("\"Pop\" cannot be separated"), "{run}");
+    }
+}
+
+#[test]
+fn it_can_build_on_what_the_person_committed_meanwhile() {
+    let s = with_a_teammate();
+    claude(&s).runs("One", "echo one >one");
+    s.sh("echo mine >mine; git add mine; git commit -qm mine");
+    claude(&s).runs("Two", "echo two >>mine");
+    assert_eq!(exported(&s), "M\tmine\nA\tone");
+}

@@ -50,7 +50,10 @@ impl NewBranch {
             SETTINGS.iter().filter_map(|key| Some(format!("{key}={}", config.string(*key)?)));
         let on_disk = git.open_with(settings.chain(["core.logAllRefUpdates=false".to_owned()]))?;
         let reference = free_branch(&on_disk, name)?;
-        Ok(Self { repo: on_disk.clone().with_object_memory(), on_disk, reference, config })
+        let mut repo = on_disk.clone().with_object_memory();
+        // It would list the packs again for each object that is new.
+        repo.objects.refresh_never();
+        Ok(Self { repo, on_disk, reference, config })
     }
 
     /// The tree of the commit to build on.

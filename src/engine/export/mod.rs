@@ -4,6 +4,7 @@
 mod anchor;
 mod branch;
 mod git_form;
+mod picker;
 mod session;
 
 pub use self::anchor::export_anchor;

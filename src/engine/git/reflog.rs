@@ -36,11 +36,18 @@ pub(super) enum Action {
     Switched(String, String),
     /// The same, but the files may have stayed.
     Reset,
+    BeganRebase,
+    EndedRebase,
     Committed,
+    Amended,
+    /// Git made a merge commit by itself.
+    Merged,
     /// A rebase copied a commit as it was.
     Picked,
-    /// Made a commit out of another.
+    /// A rebase made a commit out of another and the turn's work.
     Rewrote,
+    /// Another program's doing.
+    Unknown,
 }
 
 pub(super) struct Entry {
@@ -50,7 +57,7 @@ pub(super) struct Entry {
     pub action: Action,
 }
 
-/// Git never translates these. What is not known counts as the turn's own commit, which hides nothing.
+/// Git never translates these.
 fn action_of(message: &str) -> Action {
     let (command, detail) = message.split_once(": ").unwrap_or((message, ""));
     let name = command.split(' ').next().unwrap_or_default();
@@ -58,19 +65,21 @@ fn action_of(message: &str) -> Action {
     let switch = detail.strip_prefix("moving from ").and_then(|rest| rest.split_once(" to "));
     match (name, stage, switch) {
         ("checkout", _, Some((from, to))) => Action::Switched(from.into(), to.into()),
-        ("reset", ..) => Action::Reset,
-        ("clone" | "initial", ..) => Action::Arrived,
-        (_, Some("start" | "finish" | "abort" | "reset"), _) => Action::Arrived,
+        ("reset" | "branch", ..) => Action::Reset,
+        ("clone" | "initial", ..) | (_, Some("reset"), _) => Action::Arrived,
+        (_, Some("start"), _) => Action::BeganRebase,
+        (_, Some("finish" | "abort"), _) => Action::EndedRebase,
         (_, Some("pick"), _) => Action::Picked,
-        (_, Some("amend" | "continue" | "edit" | "reword" | "fixup" | "squash"), _) => {
-            Action::Rewrote
-        }
+        (_, Some("amend"), _) => Action::Amended,
+        (_, Some("continue" | "edit" | "reword" | "fixup" | "squash"), _) => Action::Rewrote,
         ("pull" | "merge" | "rebase", None, _)
             if detail.to_ascii_lowercase().starts_with("fast-forward") =>
         {
             Action::Arrived
         }
-        _ => Action::Committed,
+        ("pull" | "merge", None, _) => Action::Merged,
+        ("commit" | "cherry-pick" | "revert" | "am" | "rebase", ..) => Action::Committed,
+        _ => Action::Unknown,
     }
 }
 
@@ -113,7 +122,10 @@ impl GitRepo {
         let new = std::iter::from_fn(|| lines.next_if(is_new));
         let mut entries = new.map(entry).collect::<Result<Vec<_>>>()?;
         entries.reverse();
-        entries.retain(|entry| entry.from != Some(entry.to));
+        entries.retain(|entry| {
+            entry.from != Some(entry.to)
+                || matches!(entry.action, Action::BeganRebase | Action::EndedRebase)
+        });
         let is_whole = lines.next().is_some() == mark.last_line.is_some();
         Ok((is_whole && last.map(|last| last.to) == head).then_some(entries))
     }
@@ -132,8 +144,8 @@ mod tests {
             ("commit (merge): Merge branch 'a'", Action::Committed),
             ("pull https://example.org/a a:b: Fast-forward", Action::Arrived),
             ("pull --rebase (pick): Fast-forward the clock", Action::Picked),
-            ("merge a: Merge made by the 'ort' strategy.", Action::Committed),
-            ("", Action::Committed),
+            ("merge a: Merge made by the 'ort' strategy.", Action::Merged),
+            ("", Action::Unknown),
         ] {
             assert_eq!(action_of(message), action, "{message}");
         }

@@ -46,11 +46,13 @@ pub fn blame(differ: Differ<'_>, path: &str) -> Result<Vec<BlamedLine>> {
     let current = history.read_anchor(history.current.context("There is no anchor")?)?;
     let sealed = Snapshot::without_meta(&*history.objects, current.tree).get(path)?;
     trace.pass(Edit::new(history, Author::Unsealed, sealed, text)?)?;
-    let (mut rest, mut passed) = (&anchors[..], None);
+    let (mut rest, mut passed) = (&anchors[..], None::<(Reverse<usize>, bool)>);
     'batches: while !rest.is_empty() {
         let batch = &rest[..rest.len().min(BATCH)];
-        let found: Vec<_> =
-            batch.par_iter().map(|&index| edits(differ, index, &trace.path)).collect();
+        let is_renamed_at = |index| passed.is_some_and(|(Reverse(at), _)| at == index);
+        let found =
+            batch.par_iter().map(|&index| edits(differ, index, &trace.path, is_renamed_at(index)));
+        let found: Vec<_> = found.collect();
         for edits in found {
             if trace.sought.is_empty() {
                 break 'batches;
@@ -86,10 +88,11 @@ impl Edit {
     }
 }
 
-/// What the anchor at `index` did to `path`: its turn's edit, and before that git's.
-fn edits(differ: Differ<'_>, index: usize, path: &str) -> Result<Vec<Edit>> {
+/// What the anchor at `index` did to `path`: its turn's edit, and before that git's. If the turn
+/// renamed what git had brought, neither anchor has that path.
+fn edits(differ: Differ<'_>, index: usize, path: &str, is_renamed_here: bool) -> Result<Vec<Edit>> {
     let (history, filter) = (differ.history, PathFilter::new([path.to_owned()]));
-    if history.changes_at(index, &filter)?.is_empty() {
+    if !is_renamed_here && history.changes_at(index, &filter)?.is_empty() {
         return Ok(Vec::new());
     }
     let anchor = history.read_anchor(index)?;

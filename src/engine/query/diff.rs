@@ -1,16 +1,15 @@
 //! The files that differ between two states, and their contents.
 
 use anyhow::Result;
-use rayon::prelude::*;
 
-use super::brought::separate;
+use super::brought::{MixedTurn, separate};
 use super::preview::preview;
 use super::workspace::Workspace;
 use crate::engine::project::Project;
 use crate::engine::store::state_files;
 use crate::engine::worktree::bytes_on_disk;
 use crate::model::anchors::{Anchor, GitMove, GitMoves, HUMAN, History, Pending, resolve};
-use crate::model::diff::{Comparison, Diff, FileChange, TurnChanges, net, renames};
+use crate::model::diff::{Comparison, Diff, FileChange, TurnChanges, renames};
 use crate::model::files::{Change, Node, PathFilter, folder};
 use crate::model::restore::Goal;
 
@@ -91,20 +90,18 @@ impl Differ<'_> {
         changes: &dyn Fn(&PathFilter) -> Result<Vec<Change>>,
         filter: &PathFilter,
     ) -> Result<TurnChanges> {
-        let own = changes(filter)?;
-        let is_mixed = !moves.is_empty() && !own.is_empty();
         // A person who pulls or switches branches means to change the files.
-        if is_mixed && anchor.label.speedster != HUMAN {
-            let load = |path: &str, node, is_after| self.side(comparison, path, node, is_after);
-            let all = changes(&PathFilter::default())?;
-            if let Ok(mut parts) = separate(self.project, self.history, &all, moves, &load) {
-                for part in [&mut parts.own, &mut parts.brought] {
-                    part.retain(|change| filter.matches(&change.path));
-                }
+        if !moves.is_empty() && anchor.label.speedster != HUMAN {
+            let load = &|path: &str, node, is_after| self.side(comparison, path, node, is_after);
+            let (changes, sides) =
+                (&changes(&PathFilter::default())?, comparison.sides(self.history)?);
+            let files = &self.history.snapshot(sides[sides.len() - 1])?;
+            if let Ok(parts) = separate(*self, MixedTurn { changes, moves, files, load }, filter) {
                 return Ok(parts);
             }
         }
-        Ok(TurnChanges { brought: Vec::new(), own, is_mixed })
+        let own = changes(filter)?;
+        Ok(TurnChanges { brought: Vec::new(), is_mixed: !moves.is_empty() && !own.is_empty(), own })
     }
 
     /// Reads no file's contents, except to pair deleted files with added ones and to keep apart
@@ -119,22 +116,6 @@ impl Differ<'_> {
             self.turn_changes(history.index_of(id)?, &history.anchor(id)?, &filter)?;
         let mixed = Vec::from_iter(is_mixed.then_some(id));
         Ok(Diff { brought, mixed, ..self.diff_of(comparison, own) })
-    }
-
-    /// The net work of `turns`, oldest first, without what anyone else did between them.
-    pub fn net_diff(&self, turns: &[Anchor], filter: &PathFilter) -> Result<Option<Diff>> {
-        let (history, Some(last)) = (self.history, turns.last()) else { return Ok(None) };
-        let filter = resolve::names_in(history, turns.iter().map(|it| it.id), filter.clone());
-        let of_turn = |turn: &Anchor| self.turn_changes(history.index_of(turn.id)?, turn, &filter);
-        let parts = turns.par_iter().map(of_turn).collect::<Result<Vec<_>>>()?;
-        let own = net::of_changes(history, parts.iter().flat_map(|it| &it.own))?;
-        let brought = net::of_changes(history, parts.iter().flat_map(|it| &it.brought))?;
-        let mixed = turns.iter().zip(&parts).filter(|(_, it)| it.is_mixed).map(|(turn, _)| turn.id);
-        Ok(Some(Diff {
-            brought,
-            mixed: mixed.collect(),
-            ..self.diff_of(Comparison::Turn(last.id), own)
-        }))
     }
 
     /// Some of the changes of `comparison`, with renames joined.

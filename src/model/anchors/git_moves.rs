@@ -3,13 +3,13 @@
 use std::fmt;
 
 use super::anchor::{Anchor, Label};
-use super::trailers::{BEGAN, BROUGHT};
+use super::trailers::{BEGAN, BROUGHT, UPSTREAM};
 
 /// Stands for the state before a repository's first commit.
 const NO_COMMIT: &str = "none";
 const UNSURE: &str = "unsure";
 
-/// The difference between two commits, neither of which the turn made, that git put into the files.
+/// The difference between two commits, which git put into the files and is not the turn's work.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GitMove {
     pub from: Option<String>,
@@ -37,6 +37,8 @@ fn commit(word: &str) -> Option<String> {
 pub struct GitMoves {
     /// The commit that git was on when the turn began.
     pub began: Option<String>,
+    /// The last commit that it merged, or rebased onto.
+    pub upstream: Option<String>,
     /// In the order in which they apply.
     pub moves: Vec<GitMove>,
 }
@@ -66,11 +68,13 @@ impl GitMoves {
             Some(GitMove { from, to, is_sure: words.next() != Some(UNSURE) })
         };
         let began = commit(label.extras(BEGAN).next()?);
-        Some(Self { began, moves: label.extras(BROUGHT).filter_map(parse).collect() })
+        let upstream = label.extras(UPSTREAM).next().map(str::to_owned);
+        Some(Self { began, upstream, moves: label.extras(BROUGHT).filter_map(parse).collect() })
     }
 
     pub fn record_in(&self, label: &mut Label) {
         label.extra.push((BEGAN.to_owned(), word(&self.began).to_owned()));
+        label.extra.extend(self.upstream.clone().map(|commit| (UPSTREAM.to_owned(), commit)));
         label.extra.extend(self.moves.iter().map(|it| (BROUGHT.to_owned(), it.to_string())));
     }
 }

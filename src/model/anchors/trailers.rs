@@ -18,6 +18,8 @@ pub const TASK: &str = "Task";
 pub const TOOL: &str = "Tool";
 /// The commit that git was on when a turn began, where that may not be its anchor's or its parent's.
 pub const BEGAN: &str = "Began";
+/// The last commit that a turn merged, or rebased onto.
+pub const UPSTREAM: &str = "Upstream";
 /// A change that git made to the files during a turn.
 pub const BROUGHT: &str = "Brought";
 

@@ -29,6 +29,20 @@ pub fn of_changes<'a>(
     by_path.into_par_iter().map(net).filter_map(Result::transpose).collect()
 }
 
+/// `changes`, with those of one file made one. Each must begin where the one before it ends.
+pub fn in_one(mut changes: Vec<Change>) -> Vec<Change> {
+    changes.sort_by(|a, b| a.path.cmp(&b.path));
+    changes.dedup_by(|later, earlier| {
+        let follows = later.path == earlier.path && later.before == earlier.after;
+        if follows {
+            earlier.after = later.after;
+        }
+        follows
+    });
+    changes.retain(|change| !same(change.before, change.after));
+    changes
+}
+
 fn of_path(history: &History, series: &[[Option<Node>; 2]]) -> Result<[Option<Node>; 2]> {
     let content =
         |node: Option<Node>| node.map(|it| (it.kind, (!it.is_folder()).then_some(it.hash)));
