@@ -13,7 +13,7 @@ use super::turns::{QuietTurn, quiet};
 use super::{notes, steps};
 use crate::base::moment::{self, Moment};
 use crate::base::problem::problem;
-use crate::base::text::inert;
+use crate::base::text::{inert, local_time};
 use crate::engine::query::{Differ, TextQuery, TextSearch};
 use crate::engine::{Project, Reader};
 use crate::model::anchors::{Anchor, Label, SessionFilter, Timelines, resolve};
@@ -120,6 +120,13 @@ impl LogRequest {
             since.as_ref().map_or(i64::MIN, |it| it.start_ms),
             until.as_ref().map_or(i64::MAX, |it| it.end_ms),
         ];
+        if start > end {
+            let [start, end] = [start, end].map(local_time);
+            return Err(problem(
+                format!("The span from {start} to {end} ends before it begins."),
+                "A time that is still to come today means yesterday's. Leave `--until` out, or add the day.",
+            ));
+        }
         if !paths.is_everything() || self.text.is_some() || limit.is_none_or(|limit| limit > FEW) {
             reader.differ().load_index();
         }

@@ -16,7 +16,7 @@ use crate::terminal::{self, picker};
 
 #[derive(clap::Args)]
 pub struct Part {
-    /// Pick files, hunks and lines on the screen
+    /// Pick files, hunks and lines on the screen: `f` unfolds, Space ticks, `c` goes on, `q` quits
     #[arg(long, short, conflicts_with = "hunks")]
     interactive: bool,
     /// Only this hunk, by its id from `--dry-run --json`; can be repeated

@@ -10,7 +10,8 @@ use anyhow::Result;
 use bytesize::ByteSize;
 use scm_record::helpers::CrosstermInput;
 use scm_record::{
-    ChangeType, File, FileMode, RecordError, RecordState, Recorder, Section, SectionChangedLine,
+    ChangeType, Event, File, FileMode, RecordError, RecordInput, RecordState, Recorder, Section,
+    SectionChangedLine, TerminalKind,
 };
 
 use crate::app::restore::TurnHunks;
@@ -37,7 +38,7 @@ pub fn pick(hunks: &TurnHunks, direction: Direction) -> Result<Picks> {
     let files = hunks.files.iter().map(|file| view.file(file));
     let files = files.chain(hunks.folders.iter().map(|folder| view.folder(folder))).collect();
     let state = RecordState { is_read_only: false, commits: Vec::new(), files };
-    let files = match Recorder::new(state, &mut CrosstermInput).run() {
+    let files = match Recorder::new(state, &mut Keys).run() {
         Err(RecordError::Cancelled) => Vec::new(),
         state => state?.files,
     };
@@ -48,6 +49,32 @@ pub fn pick(hunks: &TurnHunks, direction: Direction) -> Result<Picks> {
         .zip(sections)
         .filter_map(|(id, section)| Some((id, Some(view.picked(section)?))))
         .collect())
+}
+
+/// The keyboard, less the keys that open a dialog too large for the screen, on which the crate panics.
+struct Keys;
+
+impl RecordInput for Keys {
+    fn terminal_kind(&self) -> TerminalKind {
+        TerminalKind::Crossterm
+    }
+
+    fn next_events(&mut self) -> Result<Vec<Event>, RecordError> {
+        let mut events = CrosstermInput.next_events()?;
+        let (rows, columns) = console::Term::stdout().size();
+        if columns < 84 || rows < 24 {
+            events.retain(|event| *event != Event::Help);
+        }
+        let quits = |event: &Event| matches!(event, Event::QuitCancel | Event::QuitInterrupt);
+        if (columns < 64 || rows < 8) && events.iter().any(quits) {
+            return Err(RecordError::Cancelled);
+        }
+        Ok(events)
+    }
+
+    fn edit_commit_message(&mut self, message: &str) -> Result<String, RecordError> {
+        CrosstermInput.edit_commit_message(message)
+    }
 }
 
 #[derive(Clone, Copy)]

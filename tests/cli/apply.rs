@@ -103,6 +103,32 @@ fn a_conflict_stops_it_unless_markers_or_other_hunks_are_asked_for() {
     ");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_file_is_never_deleted_on_a_guess_or_on_its_way_to_a_name_that_it_cannot_have() {
+    for (turn, here) in [
+        ("rm f", "mv f h"),
+        ("mv f g", "mv f h"),
+        ("mv f g", "mkdir .fp; echo g >.fp/safe; echo secret >g"),
+        ("mv f g", "mkdir .fp; echo g >.fp/safe"),
+        ("mv f g", "mkdir g; echo secret >g/.env"),
+        ("mv f g", "mkdir g; echo covered >g/inner"),
+    ] {
+        let s = Sandbox::new();
+        s.turn("start", "f", &text(&[]));
+        s.sh(turn);
+        s.anchor("turn");
+        s.travel("start");
+        s.sh(here);
+        let before = s.picture();
+        for more in [&[][..], &["--markers"]] {
+            let run = s.fp(&[&["apply", "turn", "--yes"], more].concat());
+            assert!(run.code == 1 && run.stdout.contains("conflict"), "{turn}, {here}: {run}");
+            assert_eq!(s.picture(), before, "{turn}, {here}");
+        }
+    }
+}
+
 #[test]
 fn a_session_is_applied_from_its_first_turn_to_its_last() {
     let s = Sandbox::new();
@@ -134,6 +160,7 @@ fn hunks_keep_their_ids_through_later_work_and_bind_the_digest() {
     assert_eq!((s.read("a"), s.exists("new/b")), (format!("top\n{}", text(&[(3, "three")])), true));
     s.fp(&["revert", "two", "--hunk", id(&listed[2]), "--yes"]).ok();
     assert!(!s.exists("new"));
+    assert_eq!(s.fp(&["revert", "two", "--hunk", id(&listed[0]), "--yes", "--", "new"]).code, 1);
     assert_snapshot!(s.fp(&["revert", "two", "--hunk", "0123", "--yes"]), @"
     --- stderr
     Error: muwwoskn has no hunk `0123`.
@@ -196,7 +223,7 @@ fn files_hunks_and_lines_are_picked_on_the_screen() {
     let screen =
         Screen::open(&s, "$0 revert two -i; read line; $0 revert two -i; $0 apply two -i --yes");
     screen.press(&[], "new/b");
-    screen.press(&["q"], "Nothing was picked");
+    screen.press(&["?", "q"], "Nothing was picked");
     // In `a`, the first hunk; in `new/b`, the second line.
     screen.press(&["Enter"], "[File]");
     screen.press(&["F"], "twenty");

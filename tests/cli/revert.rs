@@ -266,3 +266,18 @@ fn a_session_that_nothing_follows_is_taken_back_exactly() {
     });
     result.unwrap_or_else(|failure| panic!("{failure}"));
 }
+
+#[test]
+fn a_file_that_a_session_moved_and_moved_back_is_no_conflict() {
+    let s = Sandbox::new();
+    s.write("a", text(&[]));
+    s.anchor("start");
+    s.rename("a", "b");
+    s.turn("away", "c", "1");
+    s.write("b", text(&[(3, "mine")]));
+    s.anchor("mine");
+    s.rename("b", "a");
+    s.turn("back", "c", "2");
+    s.fp(&["revert", "--session", "s1", "--yes"]).ok();
+    assert_eq!((s.read("a"), s.exists("c")), (text(&[(3, "mine")]), false));
+}

@@ -112,6 +112,7 @@ fn rows_have_their_time_under_their_day_and_can_be_limited_by_it() {
     ] {
         assert_eq!(titles(&s, args), found, "{args:?}");
     }
+    assert!(s.fp(&["log", "--since", "09:00", "--until", "23:00"]).stderr.contains("ends before"));
     assert_snapshot!(s.fp(&["log", "--since", "teatime"]), @r#"
     --- stderr
     Error: `teatime` is not a time.
@@ -156,6 +157,7 @@ fn a_patch_or_a_summary_shows_only_the_files_that_fit() {
     ");
     let anchors = s.fp(&["log", "-n1", "-p", "--json"]).json()["anchors"].clone();
     assert_eq!(anchors[0]["files"][0]["patch"], s.fp(&["diff", "@"]).ok());
+    assert_eq!(titles(&s, &["-G", r"\Anone\z"]), "Afternoon");
     assert!(s.fp(&["log", "-G", "("]).stderr.contains("no regular expression"));
     assert_eq!(s.fp(&["log", "-S", ""]).code, 1);
 }

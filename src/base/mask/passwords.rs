@@ -97,11 +97,24 @@ pub fn after_name(before: &str, text: &str) -> Option<Range<usize>> {
         "-u" | "--user" | "--proxy-user" if follows(before, "curl") || !follows(before, "git") => {
             login(rest.strip_prefix('=').or_else(|| after_blanks(rest))?)
         }
+        // `curl -su`
+        _ if name.starts_with('-')
+            && !name.starts_with("--")
+            && name.ends_with('u')
+            && follows(before, "curl")
+            && rest.starts_with(BLANKS) =>
+        {
+            login(after_blanks(rest)?)
+        }
         _ if name.starts_with("-u") && follows(before, "curl") => login(&text[2..]),
         _ if name.starts_with("-p") && (follows(before, "mysql") || follows(before, "mariadb")) => {
             Some(argument(&text[2..]))
         }
         _ if is_password_flag(before, name) => Some(argument(after_blanks(rest)?)),
+        // `aws configure set`, `npm config set`
+        _ if rest.starts_with(BLANKS) && kind_of(before, name).is_some() && is_setting(before) => {
+            Some(argument(after_blanks(rest)?))
+        }
         _ if is_among(name, "cookie set-cookie") && rest.starts_with(": ") => {
             let cookies = until(&rest[2..], |c| c == '\n' || QUOTES.contains(&c));
             Some(cookies).filter(|cookies| until(cookies, char::is_whitespace).contains('='))
@@ -127,6 +140,11 @@ fn follows(before: &str, program: &str) -> bool {
         .any(|word| word.starts_with(program) || word.rsplit('/').next() == Some(program))
 }
 
+fn is_setting(before: &str) -> bool {
+    let words: Vec<_> = before.rsplit(' ').take(3).collect();
+    matches!(words[..], [_, "set", "config" | "configure"])
+}
+
 /// Flags that take a password only in some programs.
 fn is_password_flag(before: &str, flag: &str) -> bool {
     match flag {
@@ -147,8 +165,10 @@ fn argument(text: &str) -> &str {
     quoted(text).unwrap_or_else(|| word(text))
 }
 
+/// A command may go on in the next line.
 fn after_blanks(text: &str) -> Option<&str> {
-    text.starts_with(BLANKS).then(|| text.trim_start_matches(BLANKS))
+    let rest = text.strip_prefix(BLANKS)?.trim_start_matches(BLANKS);
+    Some(rest.strip_prefix("\\\n").map_or(rest, |rest| rest.trim_start_matches(BLANKS)))
 }
 
 /// As curl takes it. Docker's `-u 1000:1000` and `-u root:root` hold no password.
@@ -417,6 +437,18 @@ mod tests {
             "max_tokens=100 PWD=/home/me bypass=1 docker run -u 1000:1000 password=\"\" key=value",
         ] {
             assert_eq!(masked(text), text);
+        }
+    }
+
+    #[test]
+    fn a_commands_password_is_found_among_other_flags_and_settings() {
+        for command in [
+            "curl -su bob:hunter2 host",
+            "deploy --password \\\n  hunter2",
+            "aws configure set aws_secret_access_key hunter2",
+            "npm config set //host/:_authToken hunter2",
+        ] {
+            assert_eq!(crate::base::mask::masked(command), command.replace("hunter2", "[masked]"));
         }
     }
 }

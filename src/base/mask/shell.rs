@@ -20,7 +20,8 @@ pub fn without_written_text(command: &str, is_stored: impl Fn(&str) -> bool) -> 
 /// Whether each masked text goes straight into such a file.
 fn writes_only_to(masked: &str, is_stored: impl Fn(&str) -> bool) -> bool {
     let is_plain = |c: char| !"|$`(){}<\"'\\".contains(c);
-    let moves = |word: &str| ["cd", "pushd", "popd"].contains(&word);
+    let moves =
+        |word: &str| ["cd", "pushd", "popd", "exec", "mv", "cp", "cat", "install"].contains(&word);
     let is_harmless = |command: &str| {
         let mut words = command.split([' ', '\t', '>']).filter(|word| !word.is_empty());
         let is_writer =
@@ -97,7 +98,9 @@ impl Program {
         match word.rsplit('/').next().unwrap_or(word).to_ascii_lowercase().as_str() {
             "echo" | "printf" | "write-output" if is_redirected => Self::Printer,
             "set-content" | "add-content" => Self::ContentSetter { has_path: false },
-            "sed" | "perl" if is_redirected || rest.split_whitespace().any(is_in_place) => {
+            "sed" | "gsed" | "perl"
+                if is_redirected || rest.split_whitespace().any(is_in_place) =>
+            {
                 Self::Editor { has_script: false }
             }
             _ => Self::Other,
@@ -137,7 +140,11 @@ impl Program {
 }
 
 fn without_arguments(command: &str, is_all_redirected: bool, nesting: usize) -> String {
-    // A redirection can apply to a whole group or loop, so any later one counts.
+    // A redirection can apply to a whole group or loop, so any later one counts. One that leads a
+    // command, or that `exec` makes, applies to what follows.
+    let leads =
+        |part: &str| part.trim_start().starts_with('>') || part.trim_start().starts_with("exec ");
+    let is_all_redirected = is_all_redirected || command.split([';', '\n', '&', '(']).any(leads);
     let after_last_redirection = command.rfind(['>', '|']).map(|at| command.len() - at);
     let (mut kept, mut rest) = (String::new(), command);
     let (mut program, mut previous) = (Program::Other, "");
@@ -238,6 +245,8 @@ mod tests {
             "printf «'%s\\n' \"a;b\" $(cat 'x)') c» >>.env 2>&1",
             "{ echo «a»; /bin/echo «`b c`»; } > .env",
             ">&2 echo «a» | sudo tee .env; echo > .env «b»; echo «c» &>f",
+            ">.env echo «a»",
+            "exec >.env; echo «a»; gsed -i «s/a/b/» .env",
             "# don't\necho «'a\nb'» > .env",
             "sh -c 'cd a && echo «x y» > .env'; bash -c \"echo «\\\"a;b\\\"» > .env\"",
             "x=$(echo «a» | base64); sh -c 'echo «b»' > .env",
@@ -270,6 +279,7 @@ mod tests {
             "sed -i s/a/b/ f .env",
             "cd d;echo a >f",
             "ls;cd d;echo a >f",
+            "echo a >f && mv f .env",
             "echo a | tee .env >f",
             "while true; do ls; echo a; done >.env",
         ] {

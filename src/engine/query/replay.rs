@@ -76,9 +76,10 @@ pub fn wanted_by_replay(differ: Differ<'_>, replay: &Replay, scan: &Scan) -> Res
     }
     merger.selected.extend(merger.wanted.brought.iter().map(|change| change.path.clone()));
     let unmatched = replay.paths.unmatched_by(&merger.selected);
-    if let Some(path) = unmatched.filter(|_| replay.picks.is_none()) {
+    if let Some(path) = unmatched.filter(|_| replay.picks.is_none() || merger.selected.is_empty()) {
         let message = format!(
-            "{} did not change {} in any way that fp covers.",
+            "{}{} did not change {} in any way that fp covers.",
+            if replay.picks.is_some() { "That part of " } else { "" },
             inert(&replay.subject),
             inert(path)
         );
@@ -185,6 +186,13 @@ impl Merger<'_> {
             self.nodes.insert(here, file.before);
             return Ok(());
         }
+        // The turn deleted or renamed a file that has another name here: which was meant is a guess.
+        let has_two_fates =
+            here != file.path && (file.before.is_none() || file.renamed_from.is_some());
+        if self.direction == Direction::Apply && has_two_fates && here != file.old_path() {
+            self.wanted.conflicts.push(here);
+            return Ok(());
+        }
         let present = leaf(self.present(&here, file.after));
         let (result, is_clean) = self.merge(turn, &here, file, present)?;
         let destination = if here == file.path { file.old_path() } else { &here };
@@ -198,6 +206,9 @@ impl Merger<'_> {
             });
         }
         if !is_blocked && (result, destination) != (present, &here) {
+            if destination != here && leaf(self.present(destination, result)).is_none() {
+                self.wanted.renames.push([here.clone(), destination.to_owned()]);
+            }
             self.nodes.extend(present.map(|_| (here.clone(), None)));
             self.nodes.extend(result.map(|_| (destination.to_owned(), result)));
         }
@@ -278,7 +289,13 @@ impl Merger<'_> {
                 self.nodes.insert(above.to_owned(), Some(node));
             }
         }
+        // Another turn may have moved it on, or back to where it is.
+        let is_settled = |to: &String| {
+            let on_disk = |node| self.scan.seen(to).node().map(|it| self.scan.reconcile(it, node));
+            self.nodes.get(to).is_some_and(|&node| node.is_none() || node == on_disk(node))
+        };
         let mut wanted = self.wanted;
+        wanted.renames.retain(|[_, to]| !is_settled(to));
         wanted.conflicts.sort();
         wanted.conflicts.dedup();
         wanted.gitignores = gitignores(self.nodes.iter().map(|(path, node)| (path, *node)));

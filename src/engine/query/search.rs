@@ -102,6 +102,8 @@ impl TextSearch {
         }
         let bytes = differ.history.bytes(hash)?;
         let count = match self.is_by_line {
+            // These two mean the ends of a line here, and not of the file.
+            true if [r"\A", r"\z"].iter().any(|end| self.pattern.as_str().contains(end)) => 1,
             true => self.pattern.is_match(&bytes).into(),
             false => self.pattern.find_iter(&bytes).count(),
         };

@@ -98,13 +98,25 @@ impl FileHunks {
         for hunk in &self.hunks {
             let Part::Lines(removed, added) = &hunk.part else { continue };
             text.extend(&old[next..removed.start]);
-            let changed = old[removed.clone()].iter().chain(&new[added.clone()]).enumerate();
-            let stays = |place: usize| is_in(hunk, place) == (place >= removed.len());
-            text.extend(changed.filter(|(place, _)| stays(*place)).map(|(_, line)| *line));
+            let kept =
+                removed.clone().map(|at| (!is_in(hunk, at - removed.start)).then_some(old[at]));
+            let taken = (added.clone().zip(removed.len()..))
+                .map(|(at, place)| is_in(hunk, place).then_some(new[at]));
+            text.extend(in_order(kept.collect(), taken.collect()));
             next = removed.end;
         }
         joined(text.into_iter().chain(old[next..].iter().copied()))
     }
+}
+
+/// The lines that stay of a hunk's two sides. If no place has both, each new line stands in the
+/// place of an old one; otherwise the old ones come first.
+fn in_order<'a>(old: Vec<Option<&'a [u8]>>, new: Vec<Option<&'a [u8]>>) -> Vec<&'a [u8]> {
+    if old.iter().zip(&new).any(|(old, new)| old.is_some() && new.is_some()) {
+        return old.into_iter().chain(new).flatten().collect();
+    }
+    let at = |place: usize| *old.get(place).filter(|it| it.is_some()).or(new.get(place))?;
+    (0..old.len().max(new.len())).filter_map(at).collect()
 }
 
 #[cfg(test)]
@@ -131,6 +143,13 @@ mod tests {
             assert_eq!(hunks.with_only(&history, |_, _| false).1, hunks.file.before);
             assert_eq!(hunks.with_only(&history, |_, _| true).1, hunks.file.after);
         });
+    }
+
+    #[test]
+    fn a_line_that_replaces_another_takes_its_place() {
+        let hunks = hunks_of("a\nb\nc\nd\n", "a\nB\nC\nd\n");
+        assert_eq!(hunks.text_with(&|_, line| line % 2 == 0), b"a\nB\nc\nd\n");
+        assert_eq!(hunks.text_with(&|_, line| line >= 2), b"a\nb\nc\nB\nC\nd\n");
     }
 
     #[test]

@@ -1,11 +1,11 @@
 //! What a restore changes, and what it leaves alone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::goal::Goal;
 use crate::model::anchors::AnchorId;
 use crate::model::coverage::Exceptions;
-use crate::model::files::{Change, PathFilter, Seen, Uncovered, path};
+use crate::model::files::{Change, PathFilter, Seen, Uncovered, leaf, path};
 use crate::model::scan::Scan;
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -45,6 +45,21 @@ pub struct Plan {
     pub mixed: Vec<AnchorId>,
     /// Whether there are unsealed changes, which go into a safety anchor first.
     pub has_unsealed: bool,
+}
+
+impl Plan {
+    /// A file whose new name cannot be written stays where it is, and that is a conflict.
+    pub(super) fn keep_what_cannot_move(&mut self, renames: &[[String; 2]]) {
+        let written = self.changes.iter().filter(|it| leaf(it.after).is_some());
+        let written: HashSet<_> = written.map(|it| it.path.as_str()).collect();
+        let stuck: Vec<_> = renames.iter().filter(|[_, to]| !written.contains(&**to)).collect();
+        let stays = stuck.iter().flat_map(|[from, _]| path::ancestors(from).chain([&**from]));
+        let stays: HashSet<_> = stays.collect();
+        self.changes.retain(|change| change.after.is_some() || !stays.contains(&*change.path));
+        self.conflicts.extend(stuck.iter().map(|[_, to]| to.clone()));
+        self.conflicts.sort();
+        self.conflicts.dedup();
+    }
 }
 
 /// Adds the uncovered paths that a person might have expected back. To leave alone one that was

@@ -112,6 +112,7 @@ impl<'a> Planner<'a> {
         wanted.differences.iter().rev().try_for_each(|difference| builder.decide(difference))?;
         let PlanBuilder { mut plan, mut kept, .. } = builder;
         plan.changes.reverse();
+        plan.keep_what_cannot_move(&wanted.renames);
         kept.retain(|_| matches!(goal, Goal::Travel(_)));
         // What is in the way of a file that cannot be given back stays covered.
         let failed: BTreeSet<_> =

@@ -21,6 +21,8 @@ pub struct Wanted {
     /// That state's `.gitignore` files, by folder, where they are not as on disk.
     pub gitignores: Vec<(String, Option<Node>)>,
     pub conflicts: Vec<String>,
+    /// Files that move, from and to. None may leave unless it arrives.
+    pub renames: Vec<[String; 2]>,
     /// As in the plan.
     pub brought: Vec<Change>,
     pub mixed: Vec<AnchorId>,
