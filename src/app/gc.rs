@@ -10,10 +10,10 @@ use crate::base::text::count;
 use crate::engine::spare::{DataFolder, Effort, Spare, expire};
 use crate::engine::store::{PruneMode, StoreDir, UpkeepCounters};
 use crate::engine::upkeep::{
-    Compaction, Upkeep, UpkeepLock, drop_old_steps, index_changes, mend_objects, size_is_news,
-    size_notice, tell_size,
+    Compaction, Upkeep, UpkeepLock, drop_old_steps, mend_objects, size_is_news, size_notice,
+    tell_size,
 };
-use crate::engine::{Project, Reader, Writer};
+use crate::engine::{Project, Reader, Writer, renew_change_index};
 use crate::model::files::Hash;
 
 /// Compacts the store now, after any upkeep that is under way. Also gives the waiting notices.
@@ -97,7 +97,7 @@ pub(super) fn compact(
     DataFolder::of_user().and_then(|data| expire(&data)).ok();
 
     let history = Reader::open(project)?.history;
-    index_changes(dir, &history);
+    renew_change_index(dir, &history);
     report.bytes_after = dir.size();
     if size_is_news(dir, report.bytes_after) {
         let notice = size_notice(dir, &history, report.bytes_after);

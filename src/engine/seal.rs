@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::fs::disk;
 use super::git::GitMark;
-use super::history::HistoryEditor;
+use super::history::{HistoryEditor, add_to_change_index};
 use super::project::Project;
 use super::query::SinceLastSeal;
 use super::store::{LockedStore, ObjectStamps, state_files};
@@ -115,7 +115,12 @@ fn add(
     if !anchor.is_step() {
         editor.history.current = Some(index);
     }
+    // So many changes would not be kept in the index.
+    let is_large = editor.store.objects.has_written_a_pack();
     editor.publish()?;
+    if !is_large {
+        add_to_change_index(&editor.store.dir, editor.history, index);
+    }
     Ok(anchor)
 }
 

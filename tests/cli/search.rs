@@ -45,14 +45,19 @@ fn finds_what_git_finds_with_the_index_and_without() {
         &["--", "b.c", "d/e"],
         &["--", "*.c"],
     ];
-    for is_indexed in [false, true] {
-        assert_eq!(s.exists(".jj/repo/store/.git/fp/changes"), is_indexed);
+    let index = ".jj/repo/store/.git/fp/changes";
+    for state in ["as sealed", "gone", "after upkeep"] {
+        match state {
+            "gone" => s.remove(index),
+            "after upkeep" => _ = s.fp_with_git(&["gc"]).ok(),
+            _ => {}
+        }
+        assert_eq!(s.exists(index), state != "gone");
         for args in searches {
             let found = s.git(&[&["log", "--format=%s"], args].concat());
             assert_ne!(found, "", "{args:?}");
             assert_eq!(titles(&s, args), found, "{args:?}");
         }
-        s.fp_with_git(&["gc"]).ok();
     }
 }
 

@@ -54,7 +54,6 @@ fn provoke(s: &Sandbox, file: &FileSpec) {
         "safe" => s.write(".fp/safe", "private\n"),
         // Only an unusual file system or home folder gets one.
         "abilities" | "spare-trouble" => s.write(place_of(s, file.name), "stale"),
-        "changes" => _ = s.fp_with_git(&["gc"]).ok(),
         "notices" => {
             s.empty_out(".jj/repo/fp/birth");
             claude(s).hook_with("step", serde_json::json!({}), &[]);

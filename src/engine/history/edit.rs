@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use super::change_index::add_to_change_index;
 use super::load::{self, Origin};
 use super::moves::edit_moves;
 use super::tombstones::Tombstones;
@@ -91,6 +92,7 @@ impl<'a> HistoryEditor<'a> {
         if anchor.label != before {
             self.rewrite(&BTreeSet::new(), BTreeMap::from([(index, anchor.clone())]))?;
             self.publish()?;
+            add_to_change_index(&self.store.dir, self.history, index);
         }
         Ok(anchor)
     }

@@ -1,5 +1,6 @@
 //! The list of anchors as it is stored: loading, rebuilding, rewriting and publishing it.
 
+mod change_index;
 mod edit;
 mod load;
 mod moves;
@@ -7,6 +8,7 @@ mod reachable;
 mod rebuild;
 mod tombstones;
 
+pub use self::change_index::{add_to_change_index, load_change_index, renew_change_index};
 pub use self::edit::{HistoryEditor, LateTrailers};
 pub use self::load::{Origin, load_history};
 pub use self::moves::load_moves;

@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::brought::{MixedTurn, separate};
 use super::preview::preview;
 use super::workspace::Workspace;
+use crate::engine::history::load_change_index;
 use crate::engine::project::Project;
-use crate::engine::store::state_files;
 use crate::engine::worktree::bytes_on_disk;
 use crate::model::anchors::{Anchor, GitMove, GitMoves, HUMAN, History, Pending, resolve};
 use crate::model::diff::{Comparison, Diff, FileChange, TurnChanges, renames};
@@ -22,8 +22,9 @@ pub struct Differ<'a> {
 impl Differ<'_> {
     /// Worth its while before looking at many anchors.
     pub fn load_index(&self) {
-        let load = || self.project.store().ok()??.state_file(state_files::CHANGES).load_cache();
-        self.history.change_index.get_or_init(|| load().unwrap_or_default());
+        if let Ok(Some(dir)) = self.project.store() {
+            load_change_index(&dir, self.history);
+        }
     }
 
     /// All that differs, whoever changed it.

@@ -270,6 +270,11 @@ impl Objects {
         self.synced.lock().unwrap().union(&self.unsynced.lock().unwrap()).copied().collect()
     }
 
+    /// Since the last [`Self::take_written`].
+    pub fn has_written_a_pack(&self) -> bool {
+        self.packs_written.load(Ordering::Relaxed) > 0
+    }
+
     /// The bytes, before compression, and the packs that have been stored since the last call.
     pub fn take_written(&self) -> (u64, u32) {
         let order = Ordering::Relaxed;

@@ -1,5 +1,6 @@
 //! Reading and writing the files of [`super::state_files`]. "Could not read" is never "is not there".
 
+use std::io::Write as _;
 use std::path::PathBuf;
 use std::{fmt, fs};
 
@@ -14,6 +15,18 @@ use crate::engine::fs::{checksummed, disk, sync, write};
 
 /// Caches are written in this program's own layout, so each version keeps its own.
 const CACHE_TAG: &str = concat!("fp ", env!("CARGO_PKG_VERSION"), " cache 2\n");
+
+fn encode_cache(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut bytes = postcard::to_extend(value, CACHE_TAG.as_bytes().to_vec())?;
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    Ok(bytes)
+}
+
+fn decode_cache<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    let (body, checksum) = bytes.split_last_chunk()?;
+    let value = body.strip_prefix(CACHE_TAG.as_bytes())?;
+    (crc32fast::hash(body).to_le_bytes() == *checksum).then(|| postcard::from_bytes(value).ok())?
+}
 
 /// The error for a state file that was read, and is not what fp wrote.
 #[derive(Debug)]
@@ -88,18 +101,34 @@ impl StateFile {
     }
 
     pub fn load_cache<T: DeserializeOwned>(&self) -> Option<T> {
-        let bytes = self.bytes().ok()??;
-        let (body, checksum) = bytes.split_last_chunk()?;
-        let value = body.strip_prefix(CACHE_TAG.as_bytes())?;
-        (crc32fast::hash(body).to_le_bytes() == *checksum)
-            .then(|| postcard::from_bytes(value).ok())?
+        decode_cache(&self.bytes().ok()??)
     }
 
     pub fn save_cache(&self, value: &impl Serialize) -> Result<()> {
         debug_assert_eq!(self.file.kind, FileKind::Cache);
-        let mut bytes = postcard::to_extend(value, CACHE_TAG.as_bytes().to_vec())?;
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        self.write(&bytes)
+        self.write(&encode_cache(value)?)
+    }
+
+    /// For a cache that grows in parts, so that adding to it costs no more than the part.
+    pub fn append_part(&self, value: &impl Serialize) -> Result<()> {
+        debug_assert_eq!(self.file.kind, FileKind::Cache);
+        let part = encode_cache(value)?;
+        let length = u32::try_from(part.len())?.to_le_bytes();
+        let mut file = fs::File::options().append(true).create(true).open(self.path())?;
+        Ok(file.write_all(&[&length[..], &part].concat())?)
+    }
+
+    /// The parts up to the first that is damaged.
+    pub fn load_parts<T: DeserializeOwned>(&self) -> Vec<T> {
+        let bytes = self.bytes().ok().flatten().unwrap_or_default();
+        let mut rest = &bytes[..];
+        let next = || {
+            let (length, after) = rest.split_first_chunk()?;
+            let part;
+            (part, rest) = after.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+            decode_cache(part)
+        };
+        std::iter::from_fn(next).collect()
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result<()> {

@@ -14,11 +14,11 @@ use crate::engine::history::{HistoryEditor, Reachable, Unlisted, load_history, u
 use crate::engine::project::Project;
 use crate::engine::seal::ScanWriter;
 use crate::engine::store::{
-    Backend, LockedStore, Objects, PruneMode, Repacker, StoreDir, UpkeepCounters, state_files,
+    Backend, LockedStore, Objects, PruneMode, Repacker, StoreDir, UpkeepCounters,
 };
 use crate::engine::worktree::{Dirty, Scanner};
 use crate::model::Unreadable;
-use crate::model::anchors::{ChangeIndex, History, KEEP};
+use crate::model::anchors::{History, KEEP};
 use crate::model::files::Hash;
 
 const STEP_LIFETIME_MS: i64 = 7 * DAY_MS;
@@ -56,16 +56,6 @@ pub fn drop_old_steps(editor: &mut HistoryEditor<'_>) -> Result<usize> {
         editor.publish()?;
     }
     Ok(dropped.len())
-}
-
-/// Needs no lock but upkeep's. Without the index, searches are only slower.
-pub fn index_changes(dir: &StoreDir, history: &History) {
-    let file = dir.state_file(state_files::CHANGES);
-    let known: ChangeIndex = file.load_cache().unwrap_or_default();
-    let index = known.brought_up_to(history);
-    if index != known {
-        file.save_cache(&index).ok();
-    }
 }
 
 /// Takes `strays` back into the history, and stores again each object that cannot be read and that

@@ -1,6 +1,7 @@
 //! Whose each anchor is and what it changed, kept so that a search opens no commits and no trees.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use compact_str::CompactString;
 use rayon::prelude::*;
@@ -14,17 +15,17 @@ use crate::model::files::{Change, Hash, PathFilter};
 const MOST_CHANGES: usize = 200;
 
 /// By the commits of an anchor and of its parent, so that no entry can be out of date.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct ChangeIndex(HashMap<[Hash; 2], Entry>);
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Entry {
     pub owner: Owner,
     /// `None` if they are too many.
     pub changes: Option<Vec<Change>>,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Owner {
     pub session: CompactString,
     pub is_speedster: bool,
@@ -47,17 +48,24 @@ impl ChangeIndex {
         history.change_index.get()?.0.get(&key(history, index)?)
     }
 
-    /// For the anchors of `history` that can be read, and no others.
-    pub fn brought_up_to(&self, history: &History) -> Self {
+    pub fn joined(parts: Vec<Self>) -> Self {
+        let join = |mut all: Self, part: Self| {
+            all.0.extend(part.0);
+            all
+        };
+        parts.into_iter().reduce(join).unwrap_or_default()
+    }
+
+    /// For those of `anchors` that can be read.
+    pub fn of(history: &History, anchors: Range<usize>) -> Self {
         let entry = |index: usize| {
-            let key = key(history, index)?;
             let read = || {
                 let owner = Owner::of(&history.read_anchor(index).ok()?.label);
                 let changes = history.changes_at(index, &PathFilter::default()).ok()?;
                 Some(Entry { owner, changes: (changes.len() <= MOST_CHANGES).then_some(changes) })
             };
-            Some((key, self.0.get(&key).cloned().or_else(read)?))
+            Some((key(history, index)?, Self::entry(history, index).cloned().or_else(read)?))
         };
-        Self((0..history.records.len()).into_par_iter().filter_map(entry).collect())
+        Self(anchors.into_par_iter().filter_map(entry).collect())
     }
 }
