@@ -4,11 +4,12 @@ use insta::assert_snapshot;
 use serde_json::Value;
 
 use crate::harness::Sandbox;
-use crate::revert::{both, text};
+use crate::revert::text;
 
 #[cfg(unix)]
 #[test]
 fn gives_what_git_cherry_pick_gives() {
+    use crate::revert::both;
     let s = Sandbox::with_git();
     for name in ["edited", "renamed-by-turn", "renamed-here", "gone/deleted", "mode", "to-folder"] {
         s.write(name, text(&[]).replace("line", name));

@@ -66,6 +66,7 @@ impl Session<'_> {
     }
 
     /// A turn with one step, in which a shell runs `script`. Gives the anchor that the files are on.
+    #[cfg(unix)]
     pub fn runs(&self, prompt: &str, script: &str) -> String {
         self.pre(prompt);
         self.sandbox.sh(script);

@@ -1,6 +1,7 @@
 //! Anchors, the history that they form, and what can be told from it alone.
 
 mod anchor;
+mod at_time;
 mod bisect;
 mod change_index;
 pub mod forget;
@@ -13,9 +14,9 @@ mod sessions;
 mod timeline;
 mod tool_use;
 pub mod trailers;
-mod whereabouts;
 
 pub use self::anchor::{Anchor, AnchorId, GitHead, HUMAN, Label, Phase};
+pub use self::at_time::Moves;
 pub use self::bisect::{Search, TestResult};
 pub use self::change_index::ChangeIndex;
 pub use self::forget::{Forget, Forgotten, readable_files, removals};
@@ -27,4 +28,3 @@ pub use self::sessions::{LAST, Session, SessionFilter};
 pub use self::timeline::{Branch, GraphRow, Timelines, gather, groups};
 pub use self::tool_use::ToolUse;
 pub use self::trailers::{AGENT_TURN, KEEP, TASK, TRANSCRIPT};
-pub use self::whereabouts::Moves;

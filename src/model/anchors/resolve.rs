@@ -4,11 +4,11 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::anchor::{Anchor, AnchorId};
+use super::at_time::{Moves, anchor_at_time};
 use super::history::{History, unknown_anchor};
 use super::pending::{AnchorRef, Pending};
 use super::record::Record;
 use super::timeline::{Link, Timelines};
-use super::whereabouts::{Moves, anchor_at_time};
 use crate::base::moment::Moment;
 use crate::base::problem::problem;
 use crate::base::text::{inert, one_line};
