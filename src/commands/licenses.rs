@@ -5,7 +5,7 @@ use anyhow::Result;
 
 use super::Globals;
 
-const ONIGURUMA: &str = include_str!("../../licenses/oniguruma.txt");
+const ONIGURUMA: &str = include_str!("oniguruma-license.txt");
 
 /// Print the licences of the syntax definitions that colour diffs, and of their matcher
 #[derive(clap::Args)]
