@@ -67,7 +67,8 @@ pub fn seal_tree(
     label: Label,
 ) -> Result<Option<Anchor>> {
     let base = editor.history.base_for(&label);
-    let is_new = |tree: &Hash| base.is_none_or(|base| editor.history.anchor_at(base).tree != *tree);
+    let parent = tree.and(base).map(|base| editor.history.anchor_at(base));
+    let is_new = |tree: &Hash| parent.as_ref().is_none_or(|parent| parent.tree != *tree);
     let (tree, is_step) = (tree.filter(is_new), label.phase == Phase::Step);
     if is_step && tree.is_none() {
         return Ok(None);
@@ -76,8 +77,8 @@ pub fn seal_tree(
     if let Some(tree) = tree {
         let (id, git, unix_ms) = (editor.new_id()?, project.git_head(), now_ms());
         let mut anchor = Anchor { id, label, git, unix_ms, order: 0, revision: 0, tree };
-        if let Some(base) = base {
-            since.record_in(&mut anchor, project, &editor.history.anchor_at(base));
+        if let Some(parent) = &parent {
+            since.record_in(&mut anchor, project, parent);
         }
         sealed = Some(add(editor, anchor, base)?);
     }

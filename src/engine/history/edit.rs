@@ -12,8 +12,7 @@ use crate::base::progress::Progress;
 use crate::base::{environment, fail_point};
 use crate::engine::project::Project;
 use crate::engine::store::{LockedStore, UpkeepCounters, state_files};
-use crate::model::anchors::trailers::TOOL;
-use crate::model::anchors::{Anchor, AnchorId, History, Label, Linkage, Phase, Record};
+use crate::model::anchors::{Anchor, AnchorId, History, Label, Linkage, Phase, Record, ToolUse};
 use crate::model::files::Hash;
 
 /// Makes trailers that cost too much to make before it is known that there is something to seal.
@@ -104,7 +103,7 @@ impl<'a> HistoryEditor<'a> {
         self.rewrite(&BTreeSet::from([step]), BTreeMap::new())?;
         anchor.revision += 1;
         // Commands are kept only for as long as steps are.
-        anchor.label.extra.retain(|(key, _)| key != TOOL);
+        ToolUse::remove_from(&mut anchor.label);
         let title = format!("{} (step)", anchor.label.title);
         anchor.label = Label { title, phase: Phase::Post, turn: None, ..anchor.label };
         let index = self.append(&mut anchor, base.and_then(|base| self.history.position(base)))?;

@@ -15,7 +15,7 @@ use crate::engine::store::merge_keeping_ours;
 use crate::model::anchors::{GitMove, History};
 use crate::model::diff::renames::{self, Load};
 use crate::model::diff::{TurnChanges, is_binary, patch};
-use crate::model::files::{Change, Kind, Node, PathFilter, Snapshot, leaf, path};
+use crate::model::files::{Change, Kind, Node, PathFilter, Snapshot, folder, leaf, path};
 
 /// A turn in which git moved.
 pub(super) struct MixedTurn<'a> {
@@ -222,8 +222,7 @@ fn split(changes: &[&Change], files: impl Iterator<Item = File>) -> TurnChanges 
     let places = parts.brought.iter().flat_map(|it| path::ancestors(&it.path).chain([&*it.path]));
     let places: HashSet<_> = places.map(str::to_owned).collect();
     for change in changes {
-        let [before, after] =
-            [change.before, change.after].map(|it| it.filter(|_| leaf(it).is_none()));
+        let (before, after) = (folder(change.before), folder(change.after));
         let is_gits = before.is_some() != after.is_some() && places.contains(&change.path);
         let part = if is_gits { &mut parts.brought } else { &mut parts.own };
         part.extend(before.or(after).map(|_| Change { path: change.path.clone(), before, after }));

@@ -8,7 +8,9 @@ use super::workspace::Workspace;
 use crate::engine::history::load_change_index;
 use crate::engine::project::Project;
 use crate::engine::worktree::bytes_on_disk;
-use crate::model::anchors::{Anchor, GitMove, GitMoves, HUMAN, History, Pending, resolve};
+use crate::model::anchors::{
+    Anchor, AnchorId, GitMove, GitMoves, HUMAN, History, Pending, resolve,
+};
 use crate::model::diff::{Comparison, Diff, FileChange, TurnChanges, renames};
 use crate::model::files::{Change, Node, PathFilter, folder};
 use crate::model::restore::Goal;
@@ -113,10 +115,14 @@ impl Differ<'_> {
         let Comparison::Turn(id) = comparison else {
             return Ok(self.diff_of(comparison, self.changes(comparison, &filter)?));
         };
-        let TurnChanges { brought, own, is_mixed } =
-            self.turn_changes(history.index_of(id)?, &history.anchor(id)?, &filter)?;
-        let mixed = Vec::from_iter(is_mixed.then_some(id));
-        Ok(Diff { brought, mixed, ..self.diff_of(comparison, own) })
+        let index = history.index_of(id)?;
+        let parts = self.turn_changes(index, &history.anchor_at(index), &filter)?;
+        Ok(self.diff_of_turn(comparison, id, parts))
+    }
+
+    pub fn diff_of_turn(&self, comparison: Comparison, id: AnchorId, parts: TurnChanges) -> Diff {
+        let mixed = Vec::from_iter(parts.is_mixed.then_some(id));
+        Diff { brought: parts.brought, mixed, ..self.diff_of(comparison, parts.own) }
     }
 
     /// Some of the changes of `comparison`, with renames joined.

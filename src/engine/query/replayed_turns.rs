@@ -21,14 +21,10 @@ pub struct ReplayedTurn {
 /// In the order in which they are replayed, whole and each as it happened.
 pub fn replayed_turns(differ: Differ<'_>, replay: &Replay) -> Result<Vec<ReplayedTurn>> {
     let history = differ.history;
-    let turn = |comparison, id, TurnChanges { brought, own, is_mixed }| {
+    let turn = |comparison, id, parts: TurnChanges| {
         let is_of_folder = |it: &&Change| folder(it.before).or(folder(it.after)).is_some();
-        let all_folders = own.iter().filter(is_of_folder).cloned().collect();
-        let mixed = Vec::from_iter(is_mixed.then_some(id));
-        ReplayedTurn {
-            diff: Diff { brought, mixed, ..differ.diff_of(comparison, own) },
-            all_folders,
-        }
+        let all_folders = parts.own.iter().filter(is_of_folder).cloned().collect();
+        ReplayedTurn { diff: differ.diff_of_turn(comparison, id, parts), all_folders }
     };
     let mut turns = Vec::new();
     for pending in &replay.pending {

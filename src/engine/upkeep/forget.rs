@@ -9,8 +9,7 @@ use crate::engine::project::Project;
 use crate::engine::query::preview_forget;
 use crate::engine::restore::add_to_safe_list;
 use crate::engine::store::{edit_overrides, state_files};
-use crate::model::anchors::trailers::TOOL;
-use crate::model::anchors::{Anchor, Forget, Forgotten, readable_files, removals};
+use crate::model::anchors::{Anchor, Forget, Forgotten, ToolUse, readable_files, removals};
 use crate::model::files::PathFilter;
 
 /// Takes it out of the history; its bytes stay until they are pruned. `accept` sees what is about to
@@ -67,7 +66,7 @@ fn take_paths_out(
         let mut anchor = Anchor { tree, ..history.read_anchor(index)? };
         // The command that wrote the file may spell out what is in it.
         if anchor.is_step() && !history.changes_at(index, filter).is_ok_and(|it| it.is_empty()) {
-            anchor.label.extra.retain(|(key, _)| key != TOOL);
+            ToolUse::remove_from(&mut anchor.label);
         }
         replaced.insert(index, anchor);
     }

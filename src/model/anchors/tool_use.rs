@@ -20,6 +20,10 @@ impl ToolUse {
         label.extras(TOOL).filter_map(|json| serde_json::from_str(json).ok()).collect()
     }
 
+    pub fn remove_from(label: &mut Label) {
+        label.extra.retain(|(key, _)| key != TOOL);
+    }
+
     pub fn trailer(&self) -> (String, String) {
         (TOOL.to_owned(), serde_json::json!(self).to_string())
     }
