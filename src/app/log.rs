@@ -242,7 +242,8 @@ impl Search<'_> {
             return None;
         }
         let anchor = history.anchor_at(index);
-        if !(wanted_anyway || query.accepts(&anchor.label) && query.accepts_time(anchor.unix_ms)) {
+        let fits_time = anchor.is_unreadable() || query.accepts_time(anchor.unix_ms);
+        if !(wanted_anyway || query.accepts(&anchor.label) && fits_time) {
             return None;
         }
         let changes = self.changes(index, &anchor).ok();

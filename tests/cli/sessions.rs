@@ -282,3 +282,22 @@ fn it_can_build_on_what_the_person_committed_meanwhile() {
     claude(&s).runs("Two", "echo two >>mine");
     assert_eq!(exported(&s), "M\tmine\nA\tone");
 }
+
+#[test]
+fn a_newest_turn_that_cannot_be_read_is_not_passed_over() {
+    let s = Sandbox::new().without_spare();
+    s.turn("start", "f", "1");
+    claude(&s).turn("One", "one");
+    s.write("two", "2");
+    s.anchor_with(&["-m", "Lost", "--speedster", "codex"]);
+    let objects = s.store_git(&["cat-file", "--batch-all-objects", "--batch-check"]);
+    let commits = objects.lines().filter(|line| line.contains(" commit ")).map(|line| &line[..40]);
+    let mut lost = commits.filter(|id| s.store_git(&["cat-file", "-p", id]).contains("Lost"));
+    s.remove(s.loose_object(lost.next().unwrap()));
+    s.remove(".jj/repo/store/.git/fp/changes");
+    for (command, session) in [("diff", "last"), ("diff", "c1"), ("log", "last"), ("apply", "c1")] {
+        let run = s.fp(&[command, "--session", session]);
+        assert!(run.code == 1 && run.stderr.contains("cannot be read"), "{command}: {run}");
+    }
+    assert!(s.fp(&["log", "--since", "1h"]).ok().contains("(unreadable)"));
+}

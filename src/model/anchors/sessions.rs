@@ -39,7 +39,8 @@ impl SessionFilter {
             let owners = Owners::of(history);
             let all = owners.among(owners.path_first());
             if !all.iter().any(|owner| owner.session.starts_with(LAST)) {
-                return choose(all, typed, "").map(Self::Only);
+                let session = owners.session_up_to_first(typed, owners.path_first().collect())?;
+                return Ok(Self::Only(session.id));
             }
         }
         Ok(Self::StartingWith(typed.to_owned()))
@@ -111,8 +112,25 @@ impl<'a> Owners<'a> {
 
     fn session_up_to_first(&self, typed: &str, indices: Vec<usize>) -> Result<Session> {
         let id = choose(self.among(indices.iter().copied()), typed, "")?;
-        let end = indices.into_iter().find(|&index| self.is_of(index, &id));
-        self.session(id, end)
+        let end = indices.iter().copied().find(|&index| self.is_of(index, &id));
+        // A later one that cannot be read may be its newest turn, or the one that `last` means.
+        let mut passed = indices.into_iter().take_while(|&index| Some(index) != end);
+        match passed.find(|&index| Some(index) > end && self.is_unreadable(index)) {
+            Some(index) => Err(self.in_doubt(index)),
+            None => self.session(id, end),
+        }
+    }
+
+    fn is_unreadable(&self, index: usize) -> bool {
+        self.known[index].is_none() && !self.history.records[index].is_step
+    }
+
+    fn in_doubt(&self, index: usize) -> anyhow::Error {
+        let id = self.history.id_at(index);
+        problem(
+            format!("{id} cannot be read, and may be a turn of that session."),
+            "Run `fp check --verify`, or take the turns one by one.",
+        )
     }
 
     fn session(&self, id: String, end: Option<usize>) -> Result<Session> {
@@ -120,14 +138,8 @@ impl<'a> Owners<'a> {
             (self.path(end).collect(), |index: &usize| self.is_of(*index, &id));
         // One that cannot be read may be a turn of the session, unless it is from well before it.
         let since = path.iter().rposition(is_own).map_or(0, |oldest| oldest + 2);
-        if let Some(&index) = path.iter().take(since).find(|&&index| self.known[index].is_none()) {
-            return Err(problem(
-                format!(
-                    "{} cannot be read, and may be a turn of that session.",
-                    self.history.id_at(index)
-                ),
-                "Run `fp check --verify`, or take the turns one by one.",
-            ));
+        if let Some(&index) = path.iter().take(since).find(|&&index| self.is_unreadable(index)) {
+            return Err(self.in_doubt(index));
         }
         let own = path.into_par_iter().rev().filter(is_own);
         let turns = own.map(|index| self.history.read_anchor(index)).collect::<Result<Vec<_>>>()?;
