@@ -8,9 +8,9 @@ use serde::Serialize;
 
 use super::anchors::{AnchorReport, ChangeReport, Counts};
 use super::diff::{DiffReport, FileReport};
-use super::steps::OwnedStep;
+use super::notes;
+use super::steps::{OwnedStep, Steps};
 use super::turns::{QuietTurn, quiet};
-use super::{notes, steps};
 use crate::base::moment::{self, Moment};
 use crate::base::problem::problem;
 use crate::base::text::{inert, local_time};
@@ -145,22 +145,22 @@ impl LogRequest {
     }
 }
 
+/// Whether the title, the name, the prompt, a note or a task `fits`.
+pub(super) fn mentions(label: &Label, fits: impl Fn(&str) -> bool) -> bool {
+    let (notes, tasks) = (notes::of(label), notes::tasks(label));
+    let own = [&label.title].into_iter().chain(&label.name).chain(&label.prompt);
+    own.chain(notes.iter().map(|note| &note.text)).chain(&tasks).any(|text| fits(text))
+}
+
 impl LogQuery {
     pub(super) fn accepts(&self, label: &Label) -> bool {
-        let mentions = |wanted: &String| {
-            let (notes, tasks) = (notes::of(label), notes::tasks(label));
-            let texts = [&label.title]
-                .into_iter()
-                .chain(&label.name)
-                .chain(&label.prompt)
-                .chain(notes.iter().map(|note| &note.text))
-                .chain(&tasks);
-            texts.into_iter().any(|text| text.to_lowercase().contains(&wanted.to_lowercase()))
+        let has = |wanted: &String| {
+            mentions(label, |text| text.to_lowercase().contains(&wanted.to_lowercase()))
         };
         self.session.accepts(label)
             && self.speedster.as_ref().is_none_or(|speedster| label.speedster == *speedster)
             && self.task.as_ref().is_none_or(|task| notes::is_under(label, task))
-            && self.grep.as_ref().is_none_or(mentions)
+            && self.grep.as_ref().is_none_or(has)
     }
 
     fn accepts_time(&self, unix_ms: i64) -> bool {
@@ -175,14 +175,14 @@ impl LogQuery {
     /// The anchors that fit, newest first. Reads little more of the history than the limit needs.
     pub fn run(&self, reader: &Reader, timelines: &Timelines) -> Vec<LogEntry> {
         let search = Search { query: self, differ: reader.differ(), timelines };
-        let steps = if self.steps { steps::by_owner(&reader.history) } else { Default::default() };
+        let steps = self.steps.then(|| Steps::of(&reader.history));
         let quiet = self.quiet_turns(&reader.project);
         let entry = |&index: &usize| {
             let id = || reader.history.id_at(index).to_string();
             let quiet_turns: Vec<_> =
                 quiet.iter().filter(|it| it.anchor == id()).cloned().collect();
-            let owned = steps.get(&index).map_or(&[][..], Vec::as_slice);
-            let [steps, loose_steps] = [false, true].map(|is_loose| search.steps(owned, is_loose));
+            let owned = steps.as_ref().map_or(Vec::new(), |it| it.under(&reader.history, index));
+            let [steps, loose_steps] = [false, true].map(|is_loose| search.steps(&owned, is_loose));
             let holds_others =
                 !(steps.is_empty() && loose_steps.is_empty() && quiet_turns.is_empty());
             Some(LogEntry { steps, loose_steps, quiet_turns, ..search.entry(index, holds_others)? })
@@ -225,13 +225,10 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn steps(&self, owned: &[OwnedStep], is_loose: bool) -> Vec<LogEntry> {
-        let steps: Vec<_> = owned.iter().filter(|step| step.is_loose == is_loose).collect();
-        let numbered = steps.iter().zip((1..=steps.len()).rev());
-        numbered
-            .filter_map(|(step, number)| {
-                Some(LogEntry { number, ..self.entry(step.index, false)? })
-            })
-            .collect()
+        let entry = |step: &OwnedStep| {
+            Some(LogEntry { number: step.number, ..self.entry(step.index, false)? })
+        };
+        owned.iter().filter(|step| step.is_loose == is_loose).filter_map(entry).collect()
     }
 
     /// If it fits or is `wanted_anyway`. One whose changes cannot be read may fit, so it is listed.

@@ -7,7 +7,7 @@ pub mod diff;
 mod disk;
 pub mod files;
 #[cfg(test)]
-mod fixture;
+pub(crate) mod fixture;
 mod objects;
 pub mod rescue;
 pub mod restore;

@@ -3,7 +3,7 @@
 pub mod interrupt;
 pub mod log_page;
 mod pager;
-mod paint;
+pub mod paint;
 pub mod patch;
 pub mod picker;
 mod progress;

@@ -5,7 +5,7 @@ use std::env;
 use std::io::{self, Write};
 use std::sync::LazyLock;
 
-use console::Style;
+use console::{Attribute, Color, Style, StyledObject};
 
 use crate::app::readable::{Class, ReadablePatch, Span, SyntaxBudget};
 use crate::model::diff::Role;
@@ -22,59 +22,95 @@ pub fn write_painted(
     budget: &mut SyntaxBudget,
 ) -> io::Result<()> {
     for line in &patch.header {
-        writeln!(out, "{}", role_style(Role::Header).apply_to(line))?;
+        writeln!(out, "{}", Look::of_role(Role::Header).on(line))?;
     }
     for remark in &patch.remarks {
-        writeln!(out, "{}", Style::new().magenta().bold().apply_to(format_args!("\\ {remark}")))?;
+        writeln!(out, "{}", Look::of_remark().on(format_args!("\\ {remark}")))?;
     }
     for line in patch.lines(budget) {
         match line.role {
-            // A solid bar, which shows an added line even where syntax takes all of its green.
             Role::Removed | Role::Added => {
-                write!(out, "{}", role_style(line.role).reverse().apply_to(line.sign))?
+                write!(out, "{}", Look::of_sign(line.role).on(line.sign))?
             }
             _ => write!(out, "{}", line.sign)?,
         }
         for span in &line.spans {
-            write!(out, "{}", span_style(line.role, span).apply_to(&span.text))?;
+            write!(out, "{}", Look::of_span(line.role, span).on(&span.text))?;
         }
         writeln!(out)?;
     }
     Ok(())
 }
 
-fn role_style(role: Role) -> Style {
-    match role {
-        Role::Header => Style::new().bold(),
-        Role::Hunk => Style::new().cyan(),
-        Role::Context => Style::new(),
-        Role::Removed => Style::new().red(),
-        Role::Added => Style::new().green(),
-    }
+/// How a piece of a patch looks, for this module and for the terminal browser.
+#[derive(Clone, Copy, Default)]
+pub struct Look {
+    pub color: Option<Color>,
+    pub is_bold: bool,
+    pub is_dim: bool,
+    pub is_reversed: bool,
+    pub is_underlined: bool,
 }
 
-fn span_style(role: Role, span: &Span) -> Style {
-    let style = role_style(role);
-    match span.class {
-        _ if span.is_changed => style.reverse(),
-        _ if span.is_stand_in => style.underlined(),
-        // Grey would make it look unchanged.
-        Some(Class::Comment) if role == Role::Added => style,
-        Some(class) => with_syntax(style, class),
-        None => style,
+impl Look {
+    pub fn of_role(role: Role) -> Self {
+        let color = match role {
+            Role::Header | Role::Context => None,
+            Role::Hunk => Some(Color::Cyan),
+            Role::Removed => Some(Color::Red),
+            Role::Added => Some(Color::Green),
+        };
+        Self { color, is_bold: role == Role::Header, ..Self::default() }
     }
-}
 
-/// Red and green are taken. Of the other basic colours, yellow is lost on white and blue on black.
-fn with_syntax(style: Style, class: Class) -> Style {
-    match (class, *HAS_256_COLORS) {
-        (Class::Comment, true) => style.color256(244),
-        (Class::String, true) => style.color256(136),
-        (Class::Keyword, true) => style.color256(134),
-        (Class::Constant | Class::Name, true) => style.color256(32),
-        (Class::Comment, false) => style.dim(),
-        (Class::String | Class::Constant, false) => style.cyan(),
-        (Class::Keyword, false) => style.magenta(),
-        (Class::Name, false) => style,
+    /// A solid bar, which shows an added line even where syntax takes all of its green.
+    pub fn of_sign(role: Role) -> Self {
+        Self { is_reversed: matches!(role, Role::Removed | Role::Added), ..Self::of_role(role) }
+    }
+
+    pub fn of_remark() -> Self {
+        Self { color: Some(Color::Magenta), is_bold: true, ..Self::default() }
+    }
+
+    pub fn of_span(role: Role, span: &Span) -> Self {
+        let look = Self::of_role(role);
+        match span.class {
+            _ if span.is_changed => Self { is_reversed: true, ..look },
+            _ if span.is_stand_in => Self { is_underlined: true, ..look },
+            // Grey would make it look unchanged.
+            Some(Class::Comment) if role == Role::Added => look,
+            Some(class) => look.with_syntax(class),
+            None => look,
+        }
+    }
+
+    /// Red and green are taken. Of the other basic colours, yellow is lost on white and blue on black.
+    fn with_syntax(self, class: Class) -> Self {
+        let color = match (class, *HAS_256_COLORS) {
+            (Class::Comment, true) => Color::Color256(244),
+            (Class::String, true) => Color::Color256(136),
+            (Class::Keyword, true) => Color::Color256(134),
+            (Class::Constant | Class::Name, true) => Color::Color256(32),
+            (Class::Comment, false) => return Self { is_dim: true, ..self },
+            (Class::String | Class::Constant, false) => Color::Cyan,
+            (Class::Keyword, false) => Color::Magenta,
+            (Class::Name, false) => return self,
+        };
+        Self { color: Some(color), ..self }
+    }
+
+    fn on<T>(self, text: T) -> StyledObject<T> {
+        let flags = [
+            (self.is_bold, Attribute::Bold),
+            (self.is_dim, Attribute::Dim),
+            (self.is_reversed, Attribute::Reverse),
+            (self.is_underlined, Attribute::Underlined),
+        ];
+        let style = self.color.map_or(Style::new(), |color| Style::new().fg(color));
+        flags
+            .into_iter()
+            .filter(|flag| flag.0)
+            .fold(style, |it, flag| it.attr(flag.1))
+            .apply_to(text)
     }
 }

@@ -4,25 +4,29 @@ use std::mem;
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::state::{Browser, ListCursor, Overlay, Pane};
-use crate::app::browse::dialog::{self, BrowserAction, Dialog};
+use super::state::{Aspect, Browser, ListCursor, Overlay, Pane};
+use crate::app::browse::dialog::{self, BrowserAction, Dialog, Offer, Work};
+use crate::app::browse::files::Subject;
 
-pub const HELP: [(&str, &str); 17] = [
+pub const HELP: [(&str, &str); 20] = [
     ("↑ ↓  j k", "move; also PgUp PgDn, and Home End or g G"),
     ("Tab Enter", "go on to the files, then the diff; Esc goes back"),
     ("← →  h l", "change pane, or scroll a wide diff"),
     ("[ ]", "previous or next file"),
+    ("n N", "choose the next or previous hunk, for r and A"),
     ("z", "give the diff the whole screen"),
     ("d", "what this turn changed, or what a timetravel would do"),
+    ("S", "the net work of this turn's session"),
     ("m", "mark this row, then move to another to compare"),
     ("s", "open or close this turn's steps"),
     ("v", "every timeline, or only the current one"),
-    ("/", "search titles, prompts, notes and ids"),
+    ("/", "search titles, prompts, ids, paths and changed lines"),
     ("@", "go to the anchor that the files are on"),
     ("a", "anchor: seal the files now"),
     ("t", "timetravel to this anchor"),
     ("f", "restore this file as it is in this anchor"),
-    ("r", "revert this turn, and keep everything since"),
+    ("r", "revert this turn, session or hunk; keep everything since"),
+    ("A", "apply this turn, session or hunk to the files"),
     ("X", "forget this anchor for good"),
     ("q", "quit"),
 ];
@@ -56,6 +60,12 @@ pub fn press(browser: &mut Browser, key: KeyEvent) {
             chosen.overlay = Overlay::Title(title);
         }
         (Overlay::Dialog(dialog), KeyCode::Char('y' | 'Y')) => agree(browser, dialog),
+        (Overlay::Dialog(mut dialog), KeyCode::Char(key))
+            if dialog.offers.first().is_some_and(|offer| key_of(offer) == key) =>
+        {
+            let action = dialog.offers.swap_remove(0).action;
+            browser.start(|project| action.propose(project));
+        }
         (overlay, _) => {
             let cursor = ListCursor { at: chosen.overlay_scroll.into(), top: 0, height: 10 };
             if let Some(at) = moved(cursor, u16::MAX.into(), code) {
@@ -63,6 +73,10 @@ pub fn press(browser: &mut Browser, key: KeyEvent) {
             }
         }
     }
+}
+
+pub fn key_of(offer: &Offer) -> char {
+    offer.label.chars().next().unwrap_or_default().to_ascii_lowercase()
 }
 
 fn edit(text: &mut String, code: KeyCode) {
@@ -98,15 +112,14 @@ fn moved(ListCursor { at, height, .. }: ListCursor, length: usize, code: KeyCode
 
 fn move_in(browser: &mut Browser, pane: Pane, code: KeyCode) {
     let files = browser.files().map_or(0, |files| files.entries.len());
+    let lines = browser.patch().map_or(0, |patch| patch.lines.len());
     let chosen = &mut browser.chosen;
     match pane {
         Pane::Anchors => {
             chosen.row.at =
                 moved(chosen.row, browser.listing.total(), code).unwrap_or(chosen.row.at)
         }
-        Pane::Patch => {
-            chosen.line.at = moved(chosen.line, browser.patch.len(), code).unwrap_or(chosen.line.at)
-        }
+        Pane::Patch => chosen.line.at = moved(chosen.line, lines, code).unwrap_or(chosen.line.at),
         Pane::ChangedFiles => {
             if let Some(place) = moved(chosen.file, files, code).filter(|&to| to != chosen.file.at)
             {
@@ -117,18 +130,54 @@ fn move_in(browser: &mut Browser, pane: Pane, code: KeyCode) {
     }
 }
 
+/// Chooses the hunk after or before the chosen one or, with none, the first from the top line on.
+fn choose_hunk(browser: &mut Browser, is_forward: bool) {
+    const LINES_ABOVE: usize = 3;
+    let Some(patch) = browser.patch() else { return };
+    let ids =
+        patch.lines.iter().enumerate().filter_map(|(at, line)| Some((at, line.hunk.as_ref()?)));
+    let mut starts: Vec<_> = ids.collect();
+    starts.dedup_by_key(|(_, id)| *id);
+    let place = match starts.iter().position(|(_, id)| Some(*id) == browser.hunk()) {
+        Some(place) if is_forward => place + 1,
+        Some(place) => place.saturating_sub(1),
+        None => starts.partition_point(|(at, _)| *at < browser.chosen.line.at),
+    };
+    if let Some((at, id)) = starts.get(place).or(starts.last()).map(|(at, id)| (*at, (*id).clone()))
+    {
+        let chosen = &mut browser.chosen;
+        (chosen.hunk, chosen.line.at) = (Some(id), at.saturating_sub(LINES_ABOVE));
+        chosen.pane = Pane::Patch;
+    }
+}
+
+fn action(browser: &Browser, code: KeyCode) -> Option<BrowserAction> {
+    let id = browser.selected()?.to_string();
+    let work = match browser.subject()? {
+        Subject::Session(session) => Work { session: Some(session), ..Work::default() },
+        Subject::Compared(_) => Work {
+            id: Some(id.clone()),
+            hunks: browser.hunk().into_iter().cloned().collect(),
+            ..Work::default()
+        },
+    };
+    Some(match code {
+        KeyCode::Char('t') => BrowserAction::Timetravel { id, paths: Vec::new() },
+        KeyCode::Char('f') => {
+            BrowserAction::Timetravel { id, paths: vec![browser.entry()?.path.clone()] }
+        }
+        KeyCode::Char('r') => BrowserAction::Revert(work),
+        KeyCode::Char('A') => BrowserAction::Apply(work),
+        KeyCode::Char('X') => BrowserAction::Forget { id },
+        _ => return None,
+    })
+}
+
 fn browse(browser: &mut Browser, code: KeyCode) {
-    let (selected, path) = (browser.selected(), browser.entry().map(|entry| entry.path.clone()));
-    let action = selected.and_then(|id| match code {
-        KeyCode::Char('t') => Some(BrowserAction::Timetravel(id)),
-        KeyCode::Char('f') => Some(BrowserAction::RestoreFile(id, path?)),
-        KeyCode::Char('r') => Some(BrowserAction::Revert(id)),
-        KeyCode::Char('X') => Some(BrowserAction::Forget(id)),
-        _ => None,
-    });
-    if let Some(action) = action {
+    if let Some(action) = action(browser, code) {
         return browser.start(|project| action.propose(project));
     }
+    let (selected, has_hunk) = (browser.selected(), browser.hunk().is_some());
     let chosen = &mut browser.chosen;
     match (code, chosen.pane) {
         (KeyCode::Char('q'), _) => chosen.is_leaving = true,
@@ -139,9 +188,13 @@ fn browse(browser: &mut Browser, code: KeyCode) {
         (KeyCode::Char('z'), _) => {
             (chosen.is_zoomed, chosen.pane) = (!chosen.is_zoomed, Pane::Patch)
         }
-        (KeyCode::Char('d'), _) => {
-            (chosen.as_timetravel, chosen.mark) = (!chosen.as_timetravel, None)
+        (KeyCode::Char(key @ ('d' | 'S')), _) => {
+            let aspect = if key == 'd' { Aspect::Timetravel } else { Aspect::Session };
+            chosen.aspect = if chosen.aspect == aspect { Aspect::Turn } else { aspect };
+            chosen.mark = None;
         }
+        (KeyCode::Char(key @ ('n' | 'N')), _) => choose_hunk(browser, key == 'n'),
+        (KeyCode::Esc, _) if has_hunk => chosen.hunk = None,
         (KeyCode::Char('m'), _) => {
             chosen.mark = Some(selected).filter(|_| chosen.mark != Some(selected))
         }

@@ -1,5 +1,6 @@
 //! `fp ui`: the terminal browser. `state` is what it knows, `keys` changes that, the rest draws it.
 
+mod changes;
 mod keys;
 mod loader;
 mod overlay;

@@ -6,7 +6,7 @@ use ratatui::style::Stylize as _;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Padding, Paragraph};
 
-use super::keys::HELP;
+use super::keys::{HELP, key_of};
 use super::panes::paint;
 use super::state::{Browser, Overlay};
 
@@ -14,7 +14,6 @@ const WIDTH: u16 = 80;
 const LEGEND: &str = "@ you are here   ○ off current path   ↯ flashpoint   ▸ has steps";
 
 pub fn draw(frame: &mut Frame, browser: &mut Browser) {
-    let close = || Line::from("Any key closes this.").dim();
     let (body, prompt): (Vec<_>, _) = match &browser.chosen.overlay {
         Overlay::Help => {
             let line = |(keys, what): (&str, &'static str)| {
@@ -24,6 +23,13 @@ pub fn draw(frame: &mut Frame, browser: &mut Browser) {
         }
         Overlay::Dialog(dialog) => {
             let ask = |question| paint(question).bold() + " [y/N]".cyan();
+            let close = || match dialog.offers.first() {
+                Some(offer) => {
+                    let key = format!("{} ", key_of(offer)).cyan().bold();
+                    key + offer.label.into() + ". Any other key closes this.".dim()
+                }
+                None => Line::from("Any key closes this.").dim(),
+            };
             (
                 dialog.lines.iter().map(paint).collect(),
                 dialog.questions.first().map_or_else(close, ask),
@@ -63,7 +69,7 @@ pub fn draw(frame: &mut Frame, browser: &mut Browser) {
 }
 
 /// Breaks at spaces where it can. A dialog's height must be known before it is drawn.
-fn wrap(line: &Line<'_>, width: usize) -> Vec<Line<'static>> {
+pub fn wrap(line: &Line<'_>, width: usize) -> Vec<Line<'static>> {
     let (mut lines, mut last) = (Vec::new(), Line::default());
     for span in &line.spans {
         let style = line.style.patch(span.style);

@@ -5,16 +5,16 @@ use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Style, Stylize as _};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, BorderType, Paragraph, Wrap};
+use ratatui::widgets::{Block, BorderType, Paragraph};
 
+use super::changes::{draw_files, draw_patch};
+use super::overlay::wrap;
 use super::state::{Browser, Overlay, Pane};
 use crate::app::anchors::Counts;
-use crate::app::browse::dialog::Dialog;
-use crate::app::browse::files::ShownLine;
+use crate::app::browse::files::Subject;
 use crate::app::browse::listing::{Row, RowKind};
 use crate::app::wording::{self, Tone};
 use crate::base::text::{count, inert, one_line};
-use crate::model::diff::{Comparison, Role};
 use crate::terminal::show;
 
 const MOST_LANES: usize = 6;
@@ -30,8 +30,17 @@ const HINTS: [(&str, &str); 8] = [
     ("a", "anchor"),
     ("q", "quit"),
 ];
+const HUNK_HINTS: [(&str, &str); 4] = [
+    ("r", "revert this hunk"),
+    ("A", "apply it"),
+    ("n N", "next, previous"),
+    ("Esc", "whole turn"),
+];
+const SESSION_HINTS: [(&str, &str); 4] =
+    [("?", "help"), ("r", "revert this session"), ("A", "apply it"), ("S", "one turn")];
+const MOST_DETAILS: usize = 3;
 
-fn style(tone: Tone) -> Style {
+pub fn style(tone: Tone) -> Style {
     show::style_of!(tone, Style::new())
 }
 
@@ -49,7 +58,7 @@ pub fn draw(frame: &mut Frame, browser: &mut Browser) {
         let width = (body.width / 20 * 9).min(70);
         let [left, right] =
             Layout::horizontal([Constraint::Length(width), Constraint::Fill(1)]).areas(body);
-        let details = details(browser);
+        let details = details(browser, right.width.into());
         let files = browser.files().map_or(1, |files| files.entries.len());
         let files = files.clamp(1, usize::from(body.height / 5).max(1));
         let [top, middle] = [details.len(), files + 2].map(|rows| Constraint::Length(rows as u16));
@@ -79,7 +88,13 @@ fn fit(mut line: Line<'static>, mut room: usize) -> Line<'static> {
 }
 
 /// Draws a pane's frame, and gives the area inside.
-fn frame_pane(frame: &mut Frame, area: Rect, has_focus: bool, title: &str, corner: &str) -> Rect {
+pub fn frame_pane(
+    frame: &mut Frame,
+    area: Rect,
+    has_focus: bool,
+    title: &str,
+    corner: &str,
+) -> Rect {
     let edge = if has_focus { Style::new().cyan() } else { Style::new().dim() };
     let title = Line::from(format!(" {title} ")).bold().not_dim();
     let block = Block::bordered()
@@ -91,7 +106,7 @@ fn frame_pane(frame: &mut Frame, area: Rect, has_focus: bool, title: &str, corne
     block.inner(area)
 }
 
-fn highlight(line: Line<'static>, has_focus: bool, width: u16) -> Line<'static> {
+pub fn highlight(line: Line<'static>, has_focus: bool, width: u16) -> Line<'static> {
     if !has_focus {
         return line.bold().underlined();
     }
@@ -119,8 +134,13 @@ fn draw_footer(frame: &mut Frame, browser: &Browser, area: Rect) {
         Overlay::Search => (" Search: ", &browser.chosen.scope.search),
         Overlay::Title(title) => (" Title (Enter seals, Esc cancels): ", title),
         _ => {
-            let hint = |(key, what)| [format!(" {key} ").cyan().bold(), Span::from(what).dim()];
-            return frame.render_widget(Line::from_iter(HINTS.into_iter().flat_map(hint)), area);
+            let hints = match browser.subject() {
+                Some(Subject::Session(_)) => &SESSION_HINTS[..],
+                _ if browser.hunk().is_some() => &HUNK_HINTS,
+                _ => &HINTS,
+            };
+            let hint = |&(key, what)| [format!(" {key} ").cyan().bold(), Span::from(what).dim()];
+            return frame.render_widget(Line::from_iter(hints.iter().flat_map(hint)), area);
         }
     };
     let line = Line::from(vec![prompt.cyan().bold(), inert(text).into()]);
@@ -137,7 +157,8 @@ fn draw_anchors(frame: &mut Frame, browser: &mut Browser, area: Rect) {
         "" => listing.history.heading(),
         search => format!("Search: {}", inert(search)),
     };
-    let total = format!(" {} ", count(listing.anchors, "anchor"));
+    let so_far = if listing.is_searching { " so far" } else { "" };
+    let total = format!(" {}{so_far} ", count(listing.anchors, "anchor"));
     let area = frame_pane(frame, area, has_focus, &title, &total);
     browser.chosen.row.scroll_into_view(area.height.into());
     let (cursor, mut lines, mut end) = (browser.chosen.row, Vec::new(), 0);
@@ -224,9 +245,11 @@ fn row_line(
     if is_off_path { line.dim() } else { line }
 }
 
-fn details(browser: &Browser) -> Vec<Line<'static>> {
+fn details(browser: &Browser, width: usize) -> Vec<Line<'static>> {
     let Some(row) = browser.listing.rows(browser.chosen.row.at, 1).pop() else {
-        return vec![" No anchor fits.".into(), " Esc ends the search.".dim().into()];
+        let verdict =
+            if browser.listing.is_searching { " Searching…" } else { " No anchor fits." };
+        return vec![verdict.into(), " Esc ends the search.".dim().into()];
     };
     let Some(anchor) = row.anchor else {
         return vec![" The workspace".bold().into(), " Your files as they are now".dim().into()];
@@ -251,82 +274,13 @@ fn details(browser: &Browser) -> Vec<Line<'static>> {
         let kind = format!(" {}: ", note.kind.word()).blue();
         lines.push(Line::from(vec![kind, one_line(&note.text).into()]));
     }
+    let tools = anchor.tools.chunks(1).map(|used| format!(" {}", wording::tools(used)).yellow());
+    lines.extend(tools.take(MOST_DETAILS).map(Line::from));
+    let found = row.found.filter(|found| !found.label.is_empty());
+    lines.extend(found.map(|found| " found: ".blue() + found.label.into()));
+    let remarks = browser.files().into_iter().flat_map(|files| &files.remarks).take(MOST_DETAILS);
+    let remarks =
+        remarks.flat_map(|it| wrap(&it.as_str().yellow().into(), width.saturating_sub(1)));
+    lines.extend(remarks.map(|line| Line::from_iter([" ".into()].into_iter().chain(line))));
     lines
-}
-
-fn draw_files(frame: &mut Frame, browser: &mut Browser, area: Rect) {
-    let title = match browser.comparison() {
-        None => "Files".to_owned(),
-        Some(Comparison::Unsealed) => "Unsealed changes".to_owned(),
-        Some(Comparison::Turn(_)) => "What this turn changed".to_owned(),
-        Some(Comparison::WorkspaceTo(_)) => "What a timetravel would do".to_owned(),
-        Some(Comparison::Since(from)) => format!("From {from} to the workspace"),
-        Some(Comparison::Between(from, to)) => format!("From {from} to {to}"),
-    };
-    let (files, has_focus) = (browser.files().cloned(), browser.chosen.pane == Pane::ChangedFiles);
-    let entries = files.as_ref().map_or(&[][..], |files| &files.entries);
-    let corner = match entries.len() {
-        0 => String::new(),
-        total => format!(" {} of {} ", browser.chosen.file.at + 1, count(total, "file")),
-    };
-    let area = frame_pane(frame, area, has_focus, &title, &corner);
-    browser.chosen.file.scroll_into_view(area.height.into());
-    let cursor = browser.chosen.file;
-    let mut lines = Vec::new();
-    for (place, entry) in entries.iter().enumerate().skip(cursor.top).take(cursor.height) {
-        let status =
-            Span::styled(format!("{} ", entry.status), style(Tone::of_status(entry.status)));
-        let line =
-            Line::from(vec![status, tail(&entry.label, area.width.saturating_sub(2)).into()]);
-        lines.push(if place == cursor.at { highlight(line, has_focus, area.width) } else { line });
-    }
-    if files.is_some() && entries.is_empty() {
-        lines.push("No file differs.".dim().into());
-    }
-    frame.render_widget(Paragraph::new(lines), area);
-}
-
-/// The end of a path that is too long, since that is where its name is.
-fn tail(path: &str, width: u16) -> String {
-    let backward: String = path.chars().rev().collect();
-    truncate_str(&backward, usize::from(width).max(1), "…").chars().rev().collect()
-}
-
-fn draw_patch(frame: &mut Frame, browser: &mut Browser, area: Rect) {
-    let label = browser.entry().map(|entry| tail(&entry.label, area.width.saturating_sub(4)));
-    let patch = if label.is_some() { &browser.patch[..] } else { &[] };
-    let with = |role| patch.iter().filter(|line| line.role == role).count();
-    let corner = match (with(Role::Added), with(Role::Removed)) {
-        (0, 0) => String::new(),
-        (added, removed) => format!(" +{added} -{removed} "),
-    };
-    let has_focus = browser.chosen.pane == Pane::Patch;
-    let area = frame_pane(frame, area, has_focus, label.as_deref().unwrap_or("Diff"), &corner);
-    if let Some(error) = &browser.trouble {
-        let lines: Vec<_> = Dialog::of_error(error).lines.iter().map(paint).collect();
-        return frame.render_widget(Paragraph::new(lines).wrap(Wrap { trim: false }), area);
-    }
-    let cursor = &mut browser.chosen.line;
-    cursor.height = area.height.into();
-    cursor.at = cursor.at.min(patch.len().saturating_sub(cursor.height));
-    let shown = || patch.iter().skip(cursor.at).take(cursor.height);
-    let number = |line: &ShownLine| line.numbers.1.or(line.numbers.0);
-    let digits = shown().filter_map(number).max().unwrap_or(0).to_string().len().max(2);
-    let (mut margin, mut text) = (Vec::new(), Vec::new());
-    for line in shown() {
-        let (sign, look) = match line.role {
-            Role::Added => ('+', style(Tone::Added)),
-            Role::Removed => ('-', style(Tone::Deleted)),
-            Role::Context => (' ', Style::new()),
-            Role::Hunk => (' ', Style::new().cyan().dim()),
-            Role::Header => (' ', Style::new().italic()),
-        };
-        let number = number(line).map(|number| number.to_string()).unwrap_or_default();
-        margin.push(format!("{number:>digits$} ").dim() + Span::styled(sign.to_string(), look));
-        text.push(Line::styled(&line.text, look));
-    }
-    let widths = [Constraint::Length(digits as u16 + 2), Constraint::Fill(1)];
-    let [left, right] = Layout::horizontal(widths).areas(area);
-    frame.render_widget(Paragraph::new(margin), left);
-    frame.render_widget(Paragraph::new(text).scroll((0, browser.chosen.column)), right);
 }

@@ -10,12 +10,15 @@ use anyhow::Result;
 use super::loader::{self, Loader};
 use crate::app::anchors::Counts;
 use crate::app::browse::dialog::Dialog;
-use crate::app::browse::files::{ChangedFiles, FileRow, ShownLine};
-use crate::app::browse::listing::{Listing, LoadedHistory, RowFilter};
+use crate::app::browse::files::{ChangedFiles, FileRow, Subject};
+use crate::app::browse::history::LoadedHistory;
+use crate::app::browse::listing::{Listing, RowFilter};
+use crate::app::browse::patch::{Colours, ShownPatch};
 use crate::app::turns::{self, OpenTurn};
 use crate::engine::Project;
 use crate::model::anchors::AnchorId;
 use crate::model::diff::Comparison;
+use crate::model::files::PathFilter;
 
 const STORE_POLL: Duration = Duration::from_millis(300);
 /// Edits do not move the tip, so a comparison with the workspace is made again this often.
@@ -57,6 +60,16 @@ impl ListCursor {
     }
 }
 
+/// What is shown of the selected anchor.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Aspect {
+    #[default]
+    Turn,
+    /// What a timetravel would do.
+    Timetravel,
+    Session,
+}
+
 /// What the person has chosen.
 #[derive(Default)]
 pub struct ViewState {
@@ -64,8 +77,7 @@ pub struct ViewState {
     pub pane: Pane,
     pub overlay: Overlay,
     pub overlay_scroll: u16,
-    /// Show what a timetravel would do, not what the turn changed.
-    pub as_timetravel: bool,
+    pub aspect: Aspect,
     /// The side to compare from; `Some(None)` is the workspace.
     pub mark: Option<Option<AnchorId>>,
     pub row: ListCursor,
@@ -73,6 +85,8 @@ pub struct ViewState {
     /// The file last moved to, which is followed from one anchor to the next.
     pub path: Option<String>,
     pub line: ListCursor,
+    /// The id of the hunk to which a revert or an apply is limited.
+    pub hunk: Option<String>,
     pub column: u16,
     pub is_zoomed: bool,
     pub is_leaving: bool,
@@ -83,13 +97,16 @@ type CountsOf = Vec<(AnchorId, Option<Counts>)>;
 /// The numbers in the keys tell one loading of the history, or of the files, from the next.
 #[derive(Default)]
 struct Loaders {
-    history: Loader<String, Result<LoadedHistory>>,
-    listing: Loader<(u64, RowFilter), Listing>,
+    history: Loader<String, Result<Arc<LoadedHistory>>>,
+    listing: Loader<(u64, u64, RowFilter), Result<Listing>>,
     counts: Loader<(u64, Vec<AnchorId>), CountsOf>,
-    files: Loader<(u64, u64, Comparison), Result<ChangedFiles>>,
-    patch: Loader<(u64, usize), Result<Vec<ShownLine>>>,
+    files: Loader<(u64, u64, Subject), Result<ChangedFiles>>,
+    patch: Loader<(u64, usize), Result<ShownPatch>>,
+    /// Apart from `patch`, so that the next file does not wait for it.
+    colours: Loader<(u64, usize), Result<ShownPatch>>,
     histories: u64,
     listed_history: u64,
+    search_rounds: u64,
     rescans: u64,
     file_lists: u64,
 }
@@ -100,7 +117,7 @@ pub struct Browser {
     pub listing: Listing,
     pub counts: HashMap<AnchorId, Option<Counts>>,
     pub open_turns: Vec<OpenTurn>,
-    pub patch: Vec<ShownLine>,
+    pub patch: Option<ShownPatch>,
     /// Why there are no files or no patch to show.
     pub trouble: Option<anyhow::Error>,
     files: Option<Arc<ChangedFiles>>,
@@ -114,8 +131,8 @@ pub struct Browser {
 
 impl Browser {
     pub fn open(project: Project) -> Result<Self> {
-        let (tip, history) = (project.tip()?, Arc::new(LoadedHistory::load(&project)?));
-        let listing = Listing::new(history.clone(), RowFilter::default());
+        let (tip, history) = (project.tip()?, LoadedHistory::load(&project)?);
+        let listing = Listing::new(history.clone(), RowFilter::default(), None)?;
         let at = history.reader.history.current().and_then(|id| listing.place_of(id)).unwrap_or(0);
         Ok(Self {
             chosen: ViewState {
@@ -126,7 +143,7 @@ impl Browser {
             project,
             listing,
             counts: HashMap::new(),
-            patch: Vec::new(),
+            patch: None,
             trouble: None,
             files: None,
             history,
@@ -144,25 +161,44 @@ impl Browser {
     }
 
     /// `None` where a search found nothing.
-    pub fn comparison(&self) -> Option<Comparison> {
-        let selected = self.selected();
-        (self.listing.total() > 0).then_some(match (self.chosen.mark, selected) {
+    pub fn subject(&self) -> Option<Subject> {
+        let (selected, aspect) = (self.selected(), self.chosen.aspect);
+        if let (None, Some(id), Aspect::Session) = (self.chosen.mark, selected, aspect) {
+            let anchor = self.listing.history.reader.history.anchor(id).ok()?;
+            return Some(Subject::Session(anchor.label.session));
+        }
+        let comparison = match (self.chosen.mark, selected) {
             (Some(Some(from)), Some(to)) if from != to => Comparison::Between(from, to),
             (Some(Some(from)), None) => Comparison::Since(from),
             (_, None) => Comparison::Unsealed,
             (Some(None), Some(to)) => Comparison::WorkspaceTo(to),
-            (_, Some(to)) if self.chosen.as_timetravel => Comparison::WorkspaceTo(to),
+            (_, Some(to)) if aspect == Aspect::Timetravel => Comparison::WorkspaceTo(to),
             (_, Some(id)) => Comparison::Turn(id),
-        })
+        };
+        (self.listing.total() > 0).then_some(Subject::Compared(comparison))
     }
 
     /// `None` while they load.
     pub fn files(&self) -> Option<&Arc<ChangedFiles>> {
-        self.files.as_ref().filter(|files| Some(files.comparison()) == self.comparison())
+        self.files.as_ref().filter(|files| Some(&files.subject) == self.subject().as_ref())
     }
 
     pub fn entry(&self) -> Option<&FileRow> {
         self.files()?.entries.get(self.chosen.file.at)
+    }
+
+    /// `None` while it loads.
+    pub fn patch(&self) -> Option<&ShownPatch> {
+        self.entry().and(self.patch.as_ref())
+    }
+
+    /// The chosen hunk, as long as its patch is the one on screen.
+    pub fn hunk(&self) -> Option<&String> {
+        let is_shown = |id: &&String| {
+            self.patch()
+                .is_some_and(|it| it.lines.iter().any(|line| line.hunk.as_ref() == Some(id)))
+        };
+        self.chosen.hunk.as_ref().filter(is_shown)
     }
 
     /// Runs something that takes the lock, and then shows its dialog.
@@ -181,9 +217,13 @@ impl Browser {
     }
 
     pub fn is_busy(&self) -> bool {
-        let Loaders { history, listing, counts, files, patch, .. } = &self.loaders;
+        let Loaders { history, listing, counts, files, patch, colours, .. } = &self.loaders;
         let loading = [history.is_busy(), listing.is_busy(), files.is_busy(), patch.is_busy()];
-        self.is_writing() || loading.contains(&true) || counts.is_busy()
+        self.is_writing()
+            || self.listing.is_searching
+            || loading.contains(&true)
+            || counts.is_busy()
+            || colours.is_busy()
     }
 
     /// Takes in what has been loaded, and starts on what is missing. Never waits.
@@ -209,17 +249,24 @@ impl Browser {
         let project = self.project.clone();
         match self.loaders.history.poll(self.tip.clone(), move || LoadedHistory::load(&project)) {
             Some(Ok(history)) => {
-                self.history = Arc::new(history);
+                self.history = history;
                 self.loaders.histories += 1;
             }
             Some(Err(error)) => self.chosen.overlay = Overlay::Dialog(Dialog::of_error(&error)),
             None => {}
         }
         let (history, scope) = (self.history.clone(), self.chosen.scope.clone());
-        let key = (self.loaders.histories, scope.clone());
-        let Some(listing) = self.loaders.listing.poll(key, || Listing::new(history, scope)) else {
-            return;
-        };
+        let key = (self.loaders.histories, self.loaders.search_rounds, scope.clone());
+        let earlier = self.listing.search.clone();
+        match self.loaders.listing.poll(key, move || Listing::new(history, scope, earlier.as_ref()))
+        {
+            Some(Ok(listing)) => self.take_listing(listing),
+            Some(Err(error)) => self.chosen.overlay = Overlay::Dialog(Dialog::of_error(&error)),
+            None => {}
+        }
+    }
+
+    fn take_listing(&mut self, listing: Listing) {
         let (before, after) = (&self.listing.history, &listing.history);
         if before.timelines.all().count() > after.timelines.all().count() {
             // The children of a forgotten anchor have a new parent.
@@ -239,7 +286,13 @@ impl Browser {
         self.chosen
             .mark
             .take_if(|mark| mark.is_some_and(|id| after.reader.history.index_of(id).is_err()));
+        self.loaders.search_rounds += u64::from(listing.is_searching);
+        let is_new_search = listing.scope.search != self.listing.scope.search;
         self.listing = listing;
+        let found = self.listing.found_at(self.chosen.row.at).filter(|_| is_new_search);
+        if let Some(place) = found.and_then(|it| self.files()?.place_of(it.path.as_ref()?)) {
+            self.choose_file(place);
+        }
         self.loaders.listed_history = self.loaders.histories;
     }
 
@@ -258,50 +311,63 @@ impl Browser {
     }
 
     fn load_files(&mut self) {
-        let Some(comparison) = self.comparison() else { return self.loaders.files.rest() };
-        let is_live = !matches!(comparison, Comparison::Turn(_) | Comparison::Between(..));
-        if self.loaders.files.is_busy() || self.loaders.patch.is_busy() || !is_live {
+        let Some(subject) = self.subject() else { return self.loaders.files.rest() };
+        if self.loaders.files.is_busy() || self.loaders.patch.is_busy() || !subject.has_workspace()
+        {
             self.workspace_seen = Instant::now();
         } else if self.workspace_seen.elapsed() > WORKSPACE_POLL {
             self.loaders.rescans += 1;
         }
         let history = self.listing.history.clone();
-        let key = (self.loaders.listed_history, self.loaders.rescans, comparison);
-        match self
-            .loaders
-            .files
-            .poll(key, move || ChangedFiles::load(history.reader.differ(), comparison))
-        {
-            Some(Ok(files)) => {
-                let path = self.entry().map(|entry| &entry.path).or(self.chosen.path.as_ref());
-                let place = path.and_then(|path| files.place_of(path));
-                if place.is_none() || self.files().is_none() {
-                    self.choose_file(0);
-                }
-                self.chosen.file.at = place.unwrap_or(0);
-                (self.files, self.trouble) = (Some(Arc::new(files)), None);
-                self.loaders.file_lists += 1;
-            }
+        let key = (self.loaders.listed_history, self.loaders.rescans, subject.clone());
+        let load = move || ChangedFiles::load(history, subject, PathFilter::default());
+        match self.loaders.files.poll(key, load) {
+            Some(Ok(files)) => self.take_files(files),
             Some(Err(error)) => (self.files, self.trouble) = (None, Some(error)),
             None => {}
         }
     }
 
+    fn take_files(&mut self, files: ChangedFiles) {
+        if self.files().is_some_and(|shown| shown.version() == files.version()) {
+            return;
+        }
+        let found = self.listing.found_at(self.chosen.row.at).and_then(|it| it.path.as_ref());
+        let path = self.entry().map(|entry| &entry.path).or(found).or(self.chosen.path.as_ref());
+        let place = path.and_then(|path| files.place_of(path));
+        if place.is_none() || self.files().is_none() {
+            self.choose_file(0);
+        }
+        self.chosen.file.at = place.unwrap_or(0);
+        (self.files, self.trouble) = (Some(Arc::new(files)), None);
+        self.loaders.file_lists += 1;
+    }
+
     pub fn choose_file(&mut self, place: usize) {
         (self.chosen.file.at, self.chosen.line.at, self.chosen.column) = (place, 0, 0);
-        self.patch.clear();
+        (self.patch, self.chosen.hunk) = (None, None);
         self.loaders.patch.rest();
     }
 
     fn load_patch(&mut self) {
         let Some(files) = self.entry().and(self.files()).cloned() else {
+            self.loaders.colours.rest();
             return self.loaders.patch.rest();
         };
-        let (history, place) = (self.listing.history.clone(), self.chosen.file.at);
-        let load = move || files.patch(history.reader.differ(), place);
-        match self.loaders.patch.poll((self.loaders.file_lists, place), load) {
-            Some(Ok(patch)) => (self.patch, self.trouble) = (patch, None),
-            Some(Err(error)) => (self.patch, self.trouble) = (Vec::new(), Some(error)),
+        let key @ (_, place) = (self.loaders.file_lists, self.chosen.file.at);
+        let load = |colours| {
+            let files = files.clone();
+            move || files.patch(place, colours)
+        };
+        let mut loaded = self.loaders.patch.poll(key, load(Colours::AtOnce));
+        if loaded.is_none() && self.patch.as_ref().is_some_and(|patch| !patch.has_all_colours) {
+            loaded = self.loaders.colours.poll(key, load(Colours::All));
+        } else {
+            self.loaders.colours.rest();
+        }
+        match loaded {
+            Some(Ok(patch)) => (self.patch, self.trouble) = (Some(patch), None),
+            Some(Err(error)) => (self.patch, self.trouble) = (None, Some(error)),
             None => {}
         }
     }

@@ -8,21 +8,23 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::app::browse::dialog::{self, BrowserAction, ConfirmedAction, Dialog};
-use crate::app::browse::files::ChangedFiles;
-use crate::app::browse::listing::{Listing, LoadedHistory, RowFilter};
+use crate::app::browse::files::{ChangedFiles, Subject, TypedSubject, WORKSPACE};
+use crate::app::browse::history::LoadedHistory;
+use crate::app::browse::listing::{Listing, Row, RowFilter};
+use crate::app::browse::patch::Colours;
+use crate::app::browse::troubles::troubles;
 use crate::app::turns::OpenTurn;
 use crate::app::{turns, wording};
 use crate::base::problem::problem;
 use crate::base::text::inert;
-use crate::engine::query::Differ;
-use crate::engine::{Project, Reader};
-use crate::model::diff::Comparison;
+use crate::engine::Project;
+use crate::model::anchors::AnchorId;
+use crate::model::files::PathFilter;
 
 const MOST_ROWS: usize = 200;
-const WORKSPACE: &str = "workspace";
 
 #[derive(Deserialize)]
-#[serde(tag = "call", rename_all = "lowercase")]
+#[serde(tag = "call", rename_all = "lowercase", rename_all_fields = "camelCase")]
 pub enum ApiRequest {
     State,
     Rows {
@@ -35,41 +37,28 @@ pub enum ApiRequest {
         scope: RowFilter,
         id: String,
     },
+    /// The row of an anchor, listed or not.
+    Details {
+        id: String,
+    },
     Files {
-        pair: ComparedPair,
+        pair: TypedSubject,
     },
     Patch {
-        pair: ComparedPair,
+        pair: TypedSubject,
         path: String,
+        #[serde(default)]
+        all_colours: bool,
     },
     Anchor {
         title: String,
     },
     Preview {
-        id: String,
+        action: BrowserAction,
     },
     Confirm {
         ticket: u64,
     },
-}
-
-/// Each side is an anchor's id or `workspace`; no `from` means whatever came before `to`.
-#[derive(Deserialize)]
-pub struct ComparedPair {
-    from: Option<String>,
-    to: String,
-}
-
-impl ComparedPair {
-    fn comparison(&self, reader: &Reader) -> Result<Comparison> {
-        Ok(match (self.from.as_deref(), self.to.as_str()) {
-            (None, WORKSPACE) => Comparison::Unsealed,
-            (None, to) => Comparison::Turn(reader.resolve(to)?),
-            (Some(from), WORKSPACE) => Comparison::Since(reader.resolve(from)?),
-            (Some(WORKSPACE), to) => Comparison::WorkspaceTo(reader.resolve(to)?),
-            (Some(from), to) => Comparison::Between(reader.resolve(from)?, reader.resolve(to)?),
-        })
-    }
 }
 
 /// Keeps the last answer of each kind, since the page asks for it piece by piece.
@@ -86,6 +75,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+fn with_counts(history: &LoadedHistory, row: Row, id: Option<AnchorId>) -> Value {
+    let mut row = json!(row);
+    row["counts"] =
+        json!(wording::counts(id.and_then(|id| history.counts(id)).unwrap_or_default()));
+    row
+}
+
 impl Api {
     pub fn new(project: Project) -> Self {
         let (history, listing, files, offer) = Default::default();
@@ -96,75 +92,100 @@ impl Api {
         let (mut kept, tip) = (lock(&self.history), self.project.tip()?);
         match &*kept {
             Some(known) if known.0 == tip => Ok(known.clone()),
-            _ => Ok(kept.insert((tip, Arc::new(LoadedHistory::load(&self.project)?))).clone()),
+            _ => Ok(kept.insert((tip, LoadedHistory::load(&self.project)?)).clone()),
         }
     }
 
-    fn listing(&self, history: Arc<LoadedHistory>, scope: RowFilter) -> Arc<Listing> {
+    fn listing(&self, history: &Arc<LoadedHistory>, scope: RowFilter) -> Result<Arc<Listing>> {
         let mut kept = lock(&self.listing);
-        match &*kept {
-            Some(known) if Arc::ptr_eq(&known.history, &history) && known.scope == scope => {
-                known.clone()
-            }
-            _ => kept.insert(Arc::new(Listing::new(history, scope))).clone(),
+        let is_current = |known: &&Arc<Listing>| {
+            Arc::ptr_eq(&known.history, history) && known.scope == scope && !known.is_searching
+        };
+        if let Some(known) = kept.as_ref().filter(is_current) {
+            return Ok(known.clone());
         }
+        let earlier = kept.as_ref().and_then(|known| known.search.as_ref());
+        let listing = Listing::new(history.clone(), scope, earlier)?;
+        Ok(kept.insert(Arc::new(listing)).clone())
     }
 
-    fn load_files(&self, differ: Differ<'_>, comparison: Comparison) -> Result<Arc<ChangedFiles>> {
-        let files = Arc::new(ChangedFiles::load(differ, comparison)?);
+    fn load_files(
+        &self,
+        history: Arc<LoadedHistory>,
+        subject: Subject,
+    ) -> Result<Arc<ChangedFiles>> {
+        let files = Arc::new(ChangedFiles::load(history, subject, PathFilter::default())?);
         Ok(lock(&self.files).insert(files).clone())
     }
 
-    fn offer(&self, dialog: Dialog) -> Value {
+    fn offer(&self, mut dialog: Dialog) -> Value {
         let mut offer = lock(&self.offer);
-        *offer = (offer.0 + 1, dialog.plan);
-        json!({"lines": dialog.lines, "questions": dialog.questions, "ticket": offer.0})
+        *offer = (offer.0 + 1, dialog.plan.take());
+        let mut answer = json!(dialog);
+        answer["ticket"] = json!(offer.0);
+        answer
+    }
+
+    fn state(&self, tip: &str, history: &LoadedHistory) -> Value {
+        let newest = history.timelines.all().next().map(|index| history.report(index));
+        json!({
+            "tip": tip,
+            "project": inert(&self.project.root().file_name().unwrap_or_default().to_string_lossy()),
+            "heading": history.heading(),
+            "current": history.reader.history.current().map(|id| id.to_string()),
+            "newest": newest.map(|anchor| json!({"id": anchor.id, "title": wording::title(&anchor)})),
+            "midTurn": turns::open_turns(&self.project).iter().map(OpenTurn::describe).collect::<Vec<_>>(),
+            "troubles": troubles(&self.project),
+        })
     }
 
     pub fn answer(&self, call: ApiRequest) -> Result<Value> {
         let (tip, history) = self.history()?;
-        let reader = &history.reader;
+        let id_at = |index| history.reader.history.id_at(index);
         Ok(match call {
-            ApiRequest::State => json!({
-                "tip": tip,
-                "project": inert(&self.project.root().file_name().unwrap_or_default().to_string_lossy()),
-                "heading": history.heading(),
-                "current": reader.history.current().map(|id| id.to_string()),
-                "midTurn": turns::open_turns(&self.project).iter().map(OpenTurn::describe).collect::<Vec<_>>(),
-            }),
+            ApiRequest::State => self.state(&tip, &history),
             ApiRequest::Rows { scope, start, most } => {
-                let listing = self.listing(history.clone(), scope);
-                let rows = listing.rows(start, most.min(MOST_ROWS));
-                let with_counts = |(offset, row)| {
-                    let mut row = json!(row);
-                    let id = listing.id_at(start + offset);
-                    let counts = id.and_then(|id| history.counts(id)).unwrap_or_default();
-                    row["counts"] = json!(wording::counts(counts));
-                    row
-                };
-                let rows: Vec<_> = rows.into_par_iter().enumerate().map(with_counts).collect();
-                json!({"total": listing.total(), "rows": rows})
+                let listing = self.listing(&history, scope)?;
+                let rows = listing.rows(start, most.min(MOST_ROWS)).into_par_iter().enumerate();
+                let rows =
+                    rows.map(|(at, row)| with_counts(&history, row, listing.id_at(start + at)));
+                let rows: Vec<_> = rows.collect();
+                json!({"total": listing.total(), "isSearching": listing.is_searching, "rows": rows})
             }
             ApiRequest::Place { scope, id } => {
-                let id = reader.resolve(&id).ok();
-                let place = id.and_then(|id| self.listing(history.clone(), scope).place_of(id));
-                json!({"exists": id.is_some(), "place": place})
+                let (index, listing) = (history.index_of(&id).ok(), self.listing(&history, scope)?);
+                let place = index.and_then(|index| listing.place_of(id_at(index)));
+                let turn =
+                    index.and_then(|it| history.steps.shown_under(&history.reader.history, it));
+                let turn = turn.map(|index| id_at(index).to_string());
+                json!({"exists": index.is_some(), "place": place, "turn": turn})
             }
+            ApiRequest::Details { id } if id == WORKSPACE => {
+                with_counts(&history, Row::workspace(), None)
+            }
+            ApiRequest::Details { id } => history.index_of(&id).map_or(Value::Null, |index| {
+                with_counts(&history, Row::alone(&history, index), Some(id_at(index)))
+            }),
             ApiRequest::Files { pair } => {
-                json!(self.load_files(reader.differ(), pair.comparison(reader)?)?.entries)
+                let files = self.load_files(history.clone(), pair.resolve(&history.reader)?)?;
+                json!({
+                    "title": files.subject.title(&history.reader),
+                    "sides": files.subject.sides(&history)?,
+                    "files": files.entries,
+                    "remarks": files.remarks,
+                    "version": files.version(),
+                })
             }
-            ApiRequest::Patch { pair, path } => {
-                let comparison = pair.comparison(reader)?;
-                let kept = lock(&self.files).clone().filter(|kept| kept.comparison() == comparison);
-                let files =
-                    kept.map_or_else(|| self.load_files(reader.differ(), comparison), Ok)?;
+            ApiRequest::Patch { pair, path, all_colours } => {
+                let subject = pair.resolve(&history.reader)?;
+                let kept = lock(&self.files).clone().filter(|kept| kept.subject == subject);
+                let files = kept.map_or_else(|| self.load_files(history, subject), Ok)?;
                 let gone = || problem("That file does not differ.", "Choose another.");
-                json!(files.patch(reader.differ(), files.place_of(&path).ok_or_else(gone)?)?)
+                let colours = if all_colours { Colours::All } else { Colours::AtOnce };
+                json!(files.patch(files.place_of(&path).ok_or_else(gone)?, colours)?)
             }
             ApiRequest::Anchor { title } => json!(dialog::seal(&self.project, &title)),
-            ApiRequest::Preview { id } => {
-                self.offer(BrowserAction::Timetravel(reader.resolve(&id)?).propose(&self.project))
-            }
+            ApiRequest::Preview { action } => self.offer(action.propose(&self.project)),
             ApiRequest::Confirm { ticket } => {
                 let plan = match &mut *lock(&self.offer) {
                     (latest, plan) if *latest == ticket => plan.take(),

@@ -198,6 +198,10 @@ fn commands_that_only_read_write_nothing() {
         "timetravel @- --dry-run",
         "revert @ --dry-run",
         "_timeline",
+        "_state",
+        "_anchors --path=f",
+        "_changes --to=workspace --read",
+        "_search f",
         "_show kkkkkkkk f",
     ] {
         s.fp(&line.split(' ').collect::<Vec<_>>()).ok();

@@ -46,6 +46,8 @@ mod ui;
 mod upkeep;
 mod usage;
 mod vanishing;
+#[cfg(unix)]
+mod views;
 mod worst_moment;
 
 #[test]

@@ -150,7 +150,7 @@ fn it_follows_the_hooks_and_guards_a_turn_under_way() {
     let screen = Screen::open(&s, "$0 ui");
     screen.press(&[], "price * quantity");
     turn(&s, "Odd names", &[("a\u{1b}[2Jb", "\u{1b}[31mred\n")]);
-    assert!(screen.press(&[], r"+\u{1b}[31mred").contains(r"A a\u{1b}[2Jb"));
+    assert!(screen.press(&[], "+<U+001B>[31mred").contains(r"A a\u{1b}[2Jb"));
     hook(&s, "pre", "Keep going");
     screen.press(&[], "claude-code is mid-turn");
     screen.press(&["G", "t"], "Timetravel? [y/N]");
@@ -158,6 +158,94 @@ fn it_follows_the_hooks_and_guards_a_turn_under_way() {
     assert!(s.exists("src/checkout.rs"));
     screen.press(&["y"], "Now at");
     assert!(!s.exists("src/checkout.rs"));
+}
+
+#[test]
+fn a_hunk_or_a_session_is_reverted_and_another_timelines_turn_applied() {
+    let s = Sandbox::new();
+    s.sh("seq 30 >f");
+    s.anchor("Start");
+    turn(&s, "Aside", &[("aside", "aside\n")]);
+    s.fp(&["timetravel", "@-", "--yes"]).ok();
+    turn(
+        &s,
+        "Two hunks",
+        &[("f", &s.read("f").replacen("3\n", "three\n", 1).replace("27", "many"))],
+    );
+    s.write("mine", "");
+    turn(&s, "One more", &[("more", "more\n")]);
+    let screen = Screen::open(&s, "$0 ui");
+    screen.press(&[], "+more");
+    insta::assert_snapshot!("session", screen.press(&["S"], "The work of session s1"));
+    screen.press(&["S", "j", "j"], "+three");
+    insta::assert_snapshot!("hunk", screen.press(&["n", "n"], "27▌+many"));
+    screen.press(&["r"], "Revert part of");
+    screen.press(&["y"], "r Return");
+    assert!(s.read("f").contains("three") && !s.read("f").contains("many"));
+    screen.press(&["r"], "Timetravel? [y/N]");
+    screen.press(&["y"], "Now at");
+    assert!(s.read("f").contains("many"));
+
+    screen.press(&["x", "Escape"], "? help");
+    screen.press(&["S"], "revert this session");
+    screen.press(&["r"], "Revert? [y/N]");
+    screen.press(&["y"], "Reverted");
+    assert!(!s.read("f").contains("three") && !s.exists("more") && s.exists("mine"));
+
+    screen.press(&["x", "S", "/", "aside", "Enter"], "+aside");
+    screen.press(&["A"], "Apply? [y/N]");
+    screen.press(&["y"], "Applied");
+    assert!(s.exists("aside"));
+}
+
+#[test]
+fn a_conflict_offers_markers() {
+    let s = Sandbox::new();
+    for text in ["one\n", "two\n", "three\n"] {
+        s.turn(text.trim(), "f", text);
+    }
+    let screen = Screen::open(&s, "$0 ui");
+    screen.press(&[], "+three");
+    screen.press(&["j", "r"], "w Write conflict markers");
+    screen.press(&["w"], "Revert? [y/N]");
+    assert_eq!(s.read("f"), "three\n");
+    screen.press(&["y"], "Reverted");
+    assert!(s.read("f").contains("<<<<<<<"));
+}
+
+#[test]
+fn a_search_opens_the_file_that_fits_and_a_step_shows_its_command() {
+    let s = shop();
+    let session = crate::turns::claude(&s);
+    session.pre("Tidy");
+    s.write("a.txt", "a\n");
+    s.write("z.txt", "Needle\n");
+    let batch = json!({"tool_calls": [{"tool_name": "Bash", "tool_input": {"command": "make z"}}]});
+    session.hook_with("step", batch, &[]);
+    session.post();
+    let screen = Screen::open(&s, "$0 ui");
+    screen.press(&[], "a.txt");
+    screen.press(&["s"], "step 1: Bash make z");
+    assert!(screen.press(&["/", "NEEDLE"], "+Needle").contains("found: a line of z.txt"));
+    screen.press(&["Escape"], "? help");
+    assert!(screen.press(&["/", "CHECKOUT.RS"], "+fn pay").contains(" 1 anchor "));
+}
+
+#[test]
+fn changes_that_the_eye_would_miss_are_marked() {
+    let s = Sandbox::new();
+    s.write("b.txt", "b\n");
+    s.turn("Start", "a.rs", "fn total() {\n    price\n}\n");
+    s.write("b.txt", "b\r\n");
+    s.turn("Subtle", "a.rs", "fn total() {\n    price \n}\n");
+    let screen = Screen::open(&s, "$0 ui");
+    assert!(screen.press(&[], "price·").contains("Only whitespace changed"));
+    let painted = screen.tmux(&["capture-pane", "-pe"]);
+    assert!(
+        painted.contains("\u{1b}[38;5;134mfn") && painted.contains("\u{1b}[7m·"),
+        "{painted:?}"
+    );
+    screen.press(&["]"], "Only line endings changed: LF → CRLF");
 }
 
 #[test]

@@ -1,24 +1,111 @@
 //! The files of one comparison, each read only when it is looked at.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use anyhow::Result;
-use bytesize::ByteSize;
-use serde::Serialize;
+use anyhow::{Result, bail};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use crate::base::text::{inert, inert_lines};
-use crate::engine::query::Differ;
-use crate::model::diff::{Comparison, Diff, Role, patch};
-use crate::model::files::PathFilter;
+use super::history::LoadedHistory;
+use super::patch::{self, Colours, FileFacts, ShownPatch};
+use crate::app::diff::DiffRequest;
+use crate::app::wording::{self, Line};
+use crate::base::quick_hash::quick_hash;
+use crate::base::text::{inert, one_line};
+use crate::engine::Reader;
+use crate::model::diff::{Comparison, Diff};
+use crate::model::files::{Hash, Kind, Node, PathFilter};
 
-const MOST_LINES: usize = 50_000;
-const MOST_LINE_BYTES: usize = 4_000;
-const TAB: &str = "    ";
+/// Stands for the files as they are, where an anchor's id could.
+pub const WORKSPACE: &str = "workspace";
+const OF_A_FOLDER: &str = "An empty folder, or a folder whose permissions changed.";
+
+/// What a view shows the changes of.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Subject {
+    Compared(Comparison),
+    Session(String),
+}
+
+/// A [`Subject`] as a program names it. No `from` means whatever came before `to`.
+#[derive(Deserialize)]
+pub struct TypedSubject {
+    pub from: Option<String>,
+    pub to: Option<String>,
+    pub session: Option<String>,
+}
+
+impl TypedSubject {
+    pub fn resolve(&self, reader: &Reader) -> Result<Subject> {
+        if let Some(session) = &self.session {
+            return Ok(Subject::Session(session.clone()));
+        }
+        Ok(Subject::Compared(match (self.from.as_deref(), self.to.as_deref()) {
+            (_, None) => bail!("Pass either `to` or `session`."),
+            (None, Some(WORKSPACE)) => Comparison::Unsealed,
+            (None, Some(to)) => Comparison::Turn(reader.resolve(to)?),
+            (Some(from), Some(WORKSPACE)) => Comparison::Since(reader.resolve(from)?),
+            (Some(WORKSPACE), Some(to)) => Comparison::WorkspaceTo(reader.resolve(to)?),
+            (Some(from), Some(to)) => {
+                Comparison::Between(reader.resolve(from)?, reader.resolve(to)?)
+            }
+        }))
+    }
+}
+
+impl Subject {
+    /// Whether an edit can change it, which moves no tip.
+    pub fn has_workspace(&self) -> bool {
+        use Comparison::{Since, Unsealed, WorkspaceTo};
+        matches!(self, Self::Compared(Unsealed | Since(_) | WorkspaceTo(_)))
+    }
+
+    pub fn title(&self, reader: &Reader) -> String {
+        let history = &reader.history;
+        let is_step = |id| history.position(id).is_some_and(|at| history.records[at].is_step);
+        match *self {
+            Self::Session(ref id) => format!("The work of session {:.8}", one_line(id)),
+            Self::Compared(Comparison::Unsealed) => "Unsealed changes".to_owned(),
+            Self::Compared(Comparison::Turn(id)) if is_step(id) => {
+                "What this step changed".to_owned()
+            }
+            Self::Compared(Comparison::Turn(_)) => "What this turn changed".to_owned(),
+            Self::Compared(Comparison::WorkspaceTo(_)) => "What a timetravel would do".to_owned(),
+            Self::Compared(Comparison::Since(from)) => format!("From {from} to the workspace"),
+            Self::Compared(Comparison::Between(from, to)) => format!("From {from} to {to}"),
+        }
+    }
+
+    /// Its two ends, if both were chosen.
+    pub fn sides(&self, history: &LoadedHistory) -> Result<Vec<Line>> {
+        let side =
+            |id| match id {
+                Some(id) => Ok(Line::default()
+                    .and_anchor(&history.report(history.reader.history.index_of(id)?))),
+                None => Ok(Line::plain("The workspace")),
+            };
+        let ends = match *self {
+            Self::Compared(Comparison::Between(from, to)) => [Some(from), Some(to)],
+            Self::Compared(Comparison::Since(from)) => [Some(from), None],
+            Self::Compared(Comparison::WorkspaceTo(to)) => [None, Some(to)],
+            _ => return Ok(Vec::new()),
+        };
+        ends.into_iter().map(side).collect()
+    }
+}
 
 pub struct ChangedFiles {
+    /// Some sides of `diff` may have been worked out, and be only in this.
+    history: Arc<LoadedHistory>,
     diff: Diff,
+    /// How many of the files are not there only because git brought them.
+    own: usize,
+    pub subject: Subject,
     /// The files, and after them the folders.
     pub entries: Vec<FileRow>,
+    /// On what is left out, or could not be.
+    pub remarks: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -26,87 +113,123 @@ pub struct FileRow {
     /// `A`, `M`, `D` or `R`.
     pub status: char,
     pub path: String,
+    #[serde(rename = "oldPath", skip_serializing_if = "Option::is_none")]
+    pub old_path: Option<String>,
     /// The path, safe to show.
     pub label: String,
 }
 
+/// An entry for a view that compares the two sides itself.
 #[derive(Serialize)]
-pub struct ShownLine {
-    pub role: Role,
-    /// Safe to show.
-    pub text: String,
-    pub numbers: (Option<usize>, Option<usize>),
-}
-
-fn remark(text: &str) -> ShownLine {
-    ShownLine { role: Role::Header, text: inert(text).into_owned(), numbers: (None, None) }
+#[serde(rename_all = "camelCase")]
+pub struct FileSides {
+    pub status: char,
+    pub path: String,
+    pub old_path: Option<String>,
+    pub kind: Kind,
+    pub brought: bool,
+    pub before: Option<String>,
+    pub after: Option<String>,
+    pub remarks: Vec<String>,
+    #[serde(flatten)]
+    pub facts: Option<FileFacts>,
 }
 
 impl ChangedFiles {
-    pub fn load(differ: Differ<'_>, comparison: Comparison) -> Result<Self> {
-        let mut diff = differ.diff(comparison, &PathFilter::default())?;
-        let own: HashSet<_> = diff.files.iter().map(|file| file.path.clone()).collect();
-        let brought = differ.diff_of(comparison, std::mem::take(&mut diff.brought)).files;
-        diff.files.extend(brought.into_iter().filter(|file| !own.contains(&file.path)));
-        let end = |path: &String| if own.contains(path) { "" } else { " (from git)" };
+    pub fn load(history: Arc<LoadedHistory>, subject: Subject, paths: PathFilter) -> Result<Self> {
+        let (reader, differ) = (&history.reader, history.reader.differ());
+        let (mut diff, remarks) = match &subject {
+            Subject::Session(id) => {
+                let session = Some(id.clone());
+                let (diff, remarks) =
+                    DiffRequest { session, paths, ..Default::default() }.run(reader)?;
+                (Diff { brought: Vec::new(), ..diff }, remarks)
+            }
+            Subject::Compared(comparison) => {
+                let diff = differ.diff(*comparison, &paths)?;
+                let remarks = diff.mixed.iter().copied().map(wording::mixed_turn).collect();
+                (diff, remarks)
+            }
+        };
+        let mut brought = differ.diff_of(diff.comparison, std::mem::take(&mut diff.brought)).files;
+        let paths: HashSet<_> = diff.files.iter().map(|file| &file.path).collect();
+        brought.retain(|file| !paths.contains(&file.path));
+        let own = diff.files.len();
+        diff.files.extend(brought);
         let entry = |status, path: &str, end| FileRow {
             status,
             path: path.to_owned(),
+            old_path: None,
             label: format!("{}{end}", inert(path)),
         };
-        let files = diff.files.iter().map(|file| entry(file.status(), &file.path, end(&file.path)));
+        let end = |place| if place < own { "" } else { " (from git)" };
+        let files = diff.files.iter().enumerate().map(|(place, file)| FileRow {
+            old_path: file.renamed_from.clone().map(|(path, _)| path),
+            ..entry(file.status(), &file.path, end(place))
+        });
         let folders = diff.folders.iter().map(|folder| entry(folder.status(), &folder.path, "/"));
-        Ok(Self { entries: files.chain(folders).collect(), diff })
+        let entries = files.chain(folders).collect();
+        Ok(Self { history, diff, own, subject, entries, remarks })
     }
 
-    pub fn comparison(&self) -> Comparison {
-        self.diff.comparison
-    }
-
+    /// A renamed file is found by its old path too.
     pub fn place_of(&self, path: &str) -> Option<usize> {
-        self.entries.iter().position(|entry| entry.path == path)
+        let by_old_path = || self.diff.files.iter().position(|file| file.old_path() == path);
+        self.entries.iter().position(|entry| entry.path == path).or_else(by_old_path)
     }
 
-    /// The changed lines of the entry at `place`, after remarks on what lines cannot show.
-    pub fn patch(&self, differ: Differ<'_>, place: usize) -> Result<Vec<ShownLine>> {
+    /// Changes whenever an entry or one of its sides does.
+    pub fn version(&self) -> String {
+        let side = |node: Option<Node>| node.map(|node| (node.hash, node.mode));
+        let files = self.diff.files.iter().map(|it| (&it.path, side(it.before), side(it.after)));
+        let folders =
+            self.diff.folders.iter().map(|it| (&it.path, side(it.before), side(it.after)));
+        format!("{:016x}", quick_hash(files.chain(folders).collect::<Vec<_>>()))
+    }
+
+    pub fn patch(&self, place: usize, colours: Colours) -> Result<ShownPatch> {
         let Some(file) = self.diff.files.get(place) else {
-            return Ok(vec![remark("An empty folder, or a folder whose permissions changed.")]);
+            return Ok(ShownPatch::of_remark(OF_A_FOLDER));
         };
-        let (old, new) = differ.contents(self.comparison(), file)?;
-        let mut lines = Vec::new();
-        if let Some((from, similarity)) = &file.renamed_from {
-            lines.push(remark(&format!("Renamed from {from} ({similarity}% alike)")));
+        let contents = self.history.reader.differ().contents(self.diff.comparison, file)?;
+        let is_of_a_turn = matches!(self.subject, Subject::Compared(Comparison::Turn(_)));
+        Ok(ShownPatch::new(file, contents, colours, is_of_a_turn && place < self.own))
+    }
+
+    /// The first `most` entries, with what only their contents tell if they are to be `read`.
+    pub fn with_sides(&self, most: usize, read: bool) -> Result<Vec<FileSides>> {
+        let places = (0..self.entries.len().min(most)).into_par_iter();
+        places.map(|place| self.sides_at(place, read)).collect()
+    }
+
+    pub fn sides_at(&self, place: usize, read: bool) -> Result<FileSides> {
+        let (FileRow { status, path, old_path, .. }, file) =
+            (&self.entries[place], self.diff.files.get(place));
+        let blob = |node: Option<Node>| node.map(|node| node.hash.to_string());
+        let (mut remarks, mut facts) =
+            (file.map_or(vec![OF_A_FOLDER.to_owned()], patch::remarks_on), None);
+        if let Some(file) = file.filter(|_| read) {
+            let (old, new) = self.history.reader.differ().contents(self.diff.comparison, file)?;
+            facts = Some(FileFacts::of(file, &old, &new, &mut remarks));
         }
-        match file.before.zip(file.after) {
-            Some((before, after)) if before.kind != after.kind => {
-                lines.push(remark("Changed between a file and a link."))
-            }
-            Some((before, after)) if before.mode != after.mode => {
-                lines.push(remark(&format!("Permissions: {:o} → {:o}", before.mode, after.mode)))
-            }
-            None if old == new => lines.push(remark("An empty file.")),
-            _ => {}
-        }
-        if old != new && (patch::is_binary(&old) || patch::is_binary(&new)) {
-            let [old, new] = [&old, &new].map(|bytes| ByteSize(bytes.len() as u64));
-            lines.push(remark(&format!("A binary file: {old} → {new}")));
-            return Ok(lines);
-        }
-        // Where only one side has them, carriage returns are the change.
-        let hides_returns = old.contains(&b'\r') == new.contains(&b'\r') || file.status() != 'M';
-        let shown = |line: &patch::PatchLine| {
-            let bytes = line.text.strip_suffix(b"\r").filter(|_| hides_returns);
-            let bytes = bytes.unwrap_or(&line.text);
-            let text = String::from_utf8_lossy(&bytes[..bytes.len().min(MOST_LINE_BYTES)]);
-            let end = if bytes.len() > MOST_LINE_BYTES { "…" } else { "" };
-            let text = inert_lines(&text).replace('\t', TAB) + end;
-            ShownLine { role: line.role, text, numbers: line.numbers }
-        };
-        let hunks = patch::hunks(&old, &new);
-        lines.extend(hunks.iter().take(MOST_LINES).map(shown));
-        if hunks.len() > MOST_LINES {
-            lines.push(remark("The rest is too long to show here; `fp diff` prints it all."));
-        }
-        Ok(lines)
+        Ok(FileSides {
+            status: *status,
+            path: path.clone(),
+            old_path: old_path.clone(),
+            kind: file.and_then(|it| it.after.or(it.before)).map_or(Kind::Folder, |node| node.kind),
+            brought: file.is_some() && place >= self.own,
+            before: file.and_then(|file| blob(file.before)),
+            after: file.and_then(|file| blob(file.after)),
+            remarks,
+            facts,
+        })
+    }
+
+    /// The bytes of a side. The comparison is made again only for one that the store does not have.
+    pub fn blob(history: &Arc<LoadedHistory>, subject: Subject, hash: Hash) -> Result<Vec<u8>> {
+        history.reader.history.bytes(hash).or_else(|_| {
+            Self::load(history.clone(), subject, PathFilter::default())?;
+            history.reader.history.bytes(hash)
+        })
     }
 }

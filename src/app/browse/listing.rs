@@ -1,71 +1,19 @@
 //! The history as rows. Laying them out reads no anchor, so only those on screen cost anything.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use anyhow::Result;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::app::anchors::{AnchorReport, ChangeReport, Counts};
-use crate::app::log::LogQuery;
-use crate::app::steps::{self, OwnedStep};
+use super::history::LoadedHistory;
+use super::search::{Found, Search};
+use crate::app::anchors::AnchorReport;
+use crate::app::steps::OwnedStep;
 use crate::app::wording::{self, Line};
 use crate::base::environment::now_ms;
 use crate::base::text::{age, count, inert, local_time};
-use crate::engine::{Project, Reader};
-use crate::model::anchors::{AnchorId, Branch, GraphRow, Label, Timelines};
-use crate::model::files::PathFilter;
-
-/// The history as it stood at one [`Project::tip`].
-pub struct LoadedHistory {
-    pub reader: Reader,
-    pub timelines: Timelines,
-    /// By the index of the anchor under which they show, newest first.
-    steps: HashMap<usize, Vec<OwnedStep>>,
-    labels: OnceLock<Vec<(usize, Label)>>,
-}
-
-impl LoadedHistory {
-    pub fn load(project: &Project) -> Result<Self> {
-        let reader = Reader::open(project)?;
-        let timelines = reader.history.timelines();
-        let steps = steps::by_owner(&reader.history);
-        Ok(Self { reader, timelines, steps, labels: OnceLock::new() })
-    }
-
-    /// `None` if the anchor or its parent is damaged.
-    pub fn counts(&self, id: AnchorId) -> Option<Counts> {
-        let index = self.reader.history.index_of(id).ok()?;
-        let changes = self.reader.history.changes_at(index, &PathFilter::default()).ok()?;
-        Some(Counts::of(&ChangeReport::list(&changes)))
-    }
-
-    /// "Timeline #2 of 3".
-    pub fn heading(&self) -> String {
-        match (self.timelines.current_number(), self.timelines.count()) {
-            (None, _) => "No anchors yet".to_owned(),
-            (Some(number), 1) => format!("Timeline #{number}"),
-            (Some(number), all) => format!("Timeline #{number} of {all}"),
-        }
-    }
-
-    fn search(&self, text: &str) -> Vec<usize> {
-        let labels = self.labels.get_or_init(|| {
-            let all: Vec<_> = self.timelines.all().collect();
-            all.into_par_iter()
-                .map(|index| (index, self.reader.history.anchor_at(index).label))
-                .collect()
-        });
-        let query = LogQuery { grep: Some(text.to_owned()), ..LogQuery::default() };
-        let fits = |(index, label): &&(usize, Label)| {
-            query.accepts(label)
-                || label.speedster == text
-                || self.reader.history.id_at(*index).to_string().starts_with(text)
-        };
-        labels.iter().filter(fits).map(|(index, _)| *index).collect()
-    }
-}
+use crate::model::anchors::{AnchorId, Branch, GraphRow};
 
 /// Which rows are wanted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -81,7 +29,7 @@ pub struct RowFilter {
 enum RowSource {
     Workspace,
     Anchor(GraphRow),
-    Step { index: usize, owner: usize, is_loose: bool, number: usize, lanes: Vec<bool> },
+    Step { step: OwnedStep, owner: usize, lanes: Vec<bool> },
     Fork(Branch),
 }
 
@@ -106,6 +54,56 @@ pub struct Row {
     /// Set on the first of the rows that were sealed on one git commit.
     pub git: Option<Line>,
     pub graph: GraphRow,
+    pub found: Option<Found>,
+}
+
+impl Row {
+    pub fn workspace() -> Self {
+        Self {
+            kind: RowKind::Workspace,
+            title: "Unsealed changes".to_owned(),
+            anchor: None,
+            age: String::new(),
+            time: String::new(),
+            steps: 0,
+            git: None,
+            graph: straight(0, &[false]),
+            found: None,
+        }
+    }
+
+    /// For the anchor or step at `index`, outside any list.
+    pub fn alone(history: &LoadedHistory, index: usize) -> Self {
+        let owner = history.steps.shown_under(&history.reader.history, index);
+        let steps = owner.map_or(Vec::new(), |owner| history.steps_under(owner));
+        match steps.iter().find(|step| step.index == index) {
+            Some(step) => Self::of_step(history, step),
+            None => Self::of_anchor(history, index),
+        }
+    }
+
+    fn of_anchor(history: &LoadedHistory, index: usize) -> Self {
+        let anchor = history.report(index);
+        let (title, steps) = (wording::title(&anchor), history.steps_under(index).len());
+        Self { steps, ..Self::new(RowKind::Anchor, title, anchor) }
+    }
+
+    fn of_step(history: &LoadedHistory, step: &OwnedStep) -> Self {
+        let (anchor, mut title) = (history.report(step.index), format!("step {}", step.number));
+        // A turn that sealed no anchor has no row to carry its title.
+        if step.is_loose {
+            title += &format!(" of {}", inert(&anchor.title));
+        }
+        if !anchor.tools.is_empty() {
+            title += &format!(": {}", wording::tools(&anchor.tools));
+        }
+        Self::new(RowKind::Step, title, anchor)
+    }
+
+    fn new(kind: RowKind, title: String, anchor: AnchorReport) -> Self {
+        let (age, time) = (age(anchor.unix_ms, now_ms()), local_time(anchor.unix_ms));
+        Self { kind, title, age, time, anchor: Some(anchor), ..Self::workspace() }
+    }
 }
 
 pub struct Listing {
@@ -113,48 +111,54 @@ pub struct Listing {
     pub scope: RowFilter,
     /// How many anchors are listed.
     pub anchors: usize,
+    /// Whether a later listing may have more hits.
+    pub is_searching: bool,
+    /// For the next listing to go on with.
+    pub search: Option<Arc<Search>>,
+    found: HashMap<usize, Found>,
     items: Vec<RowSource>,
 }
 
 impl Listing {
-    pub fn new(history: Arc<LoadedHistory>, scope: RowFilter) -> Self {
-        let (timelines, search) = (&history.timelines, scope.search.trim());
-        let graph = match (search, scope.all) {
+    pub fn new(
+        history: Arc<LoadedHistory>,
+        scope: RowFilter,
+        earlier: Option<&Arc<Search>>,
+    ) -> Result<Self> {
+        let (timelines, text) = (&history.timelines, scope.search.trim());
+        let search =
+            (!text.is_empty()).then(|| Search::start(&history, text, earlier)).transpose()?;
+        let (hits, is_complete) = search.as_ref().map_or((Vec::new(), true), |it| it.hits());
+        let graph = match (text, scope.all) {
             ("", true) => timelines.graph(&timelines.all().collect::<Vec<_>>()),
             ("", false) => timelines.graph(&timelines.current_timeline().collect::<Vec<_>>()),
-            _ => history.search(search).into_iter().map(|at| straight(at, &[false])).collect(),
+            _ => hits.iter().map(|(index, _)| straight(*index, &[false])).collect(),
         };
         let mut forks: HashMap<_, Vec<_>> = HashMap::new();
-        if search.is_empty() && !scope.all {
+        if text.is_empty() && !scope.all {
             for branch in timelines.branches() {
                 forks.entry(branch.from).or_default().push(RowSource::Fork(branch));
             }
         }
+        let open: BTreeSet<_> = scope.open.iter().flat_map(|id| history.index_of(id)).collect();
         let anchors = graph.len();
-        let mut items = Vec::from_iter(search.is_empty().then_some(RowSource::Workspace));
+        let mut items = Vec::from_iter(text.is_empty().then_some(RowSource::Workspace));
         for row in graph {
-            let is_open =
-                |_: &_| scope.open.contains(&history.reader.history.id_at(row.index).to_string());
-            let steps = history.steps.get(&row.index).filter(is_open);
-            let list = |is_loose: bool, lanes: &[bool]| {
-                let steps: Vec<_> =
-                    steps.into_iter().flatten().filter(|step| step.is_loose == is_loose).collect();
-                let item = |(step, number): (&&OwnedStep, usize)| RowSource::Step {
-                    index: step.index,
-                    owner: row.index,
-                    is_loose,
-                    number,
-                    lanes: lanes.to_vec(),
-                };
-                steps.iter().zip((1..=steps.len()).rev()).map(item).collect::<Vec<_>>()
+            let steps =
+                if open.contains(&row.index) { history.steps_under(row.index) } else { Vec::new() };
+            let (loose, own): (Vec<_>, Vec<_>) = steps.into_iter().partition(|step| step.is_loose);
+            let list = |steps: Vec<OwnedStep>, lanes: &[bool]| -> Vec<_> {
+                let item = |step| RowSource::Step { step, owner: row.index, lanes: lanes.to_vec() };
+                steps.into_iter().map(item).collect()
             };
-            let (later, own) = (list(true, &row.above), list(false, &row.below));
+            let (later, own) = (list(loose, &row.above), list(own, &row.below));
             items.extend(forks.remove(&Some(row.index)).into_iter().flatten().chain(later));
             items.push(RowSource::Anchor(row));
             items.extend(own);
         }
         items.extend(forks.remove(&None).into_iter().flatten());
-        Self { history, scope, anchors, items }
+        let (is_searching, found) = (!is_complete, hits.into_iter().collect());
+        Ok(Self { history, scope, anchors, is_searching, search, found, items })
     }
 
     pub fn total(&self) -> usize {
@@ -164,9 +168,8 @@ impl Listing {
     fn index_at(&self, place: usize) -> Option<usize> {
         match self.items.get(place)? {
             RowSource::Workspace => None,
-            RowSource::Anchor(GraphRow { index, .. }) | RowSource::Step { index, .. } => {
-                Some(*index)
-            }
+            RowSource::Anchor(row) => Some(row.index),
+            RowSource::Step { step, .. } => Some(step.index),
             RowSource::Fork(branch) => Some(branch.newest),
         }
     }
@@ -190,57 +193,43 @@ impl Listing {
         Some((self.place_of(id)?, id))
     }
 
+    /// Why the search has listed the row at `place`.
+    pub fn found_at(&self, place: usize) -> Option<&Found> {
+        self.found.get(&self.index_at(place)?)
+    }
+
     /// Up to `most` rows, from the place `start` on.
     pub fn rows(&self, start: usize, most: usize) -> Vec<Row> {
-        let LoadedHistory { reader, timelines, steps, .. } = &*self.history;
-        let subject_of = reader.project.git_subjects();
+        let (history, subject_of) = (&*self.history, self.history.reader.project.git_subjects());
+        let git_of = |anchor: &AnchorReport| (anchor.base.clone(), anchor.branch.clone());
         let mut git_above = self.items.iter().take(start).rev().find_map(|item| match item {
-            RowSource::Anchor(row) => Some(reader.history.anchor_at(row.index).git),
+            RowSource::Anchor(row) => Some(git_of(&history.report(row.index))),
             _ => None,
         });
-        let row = |(place, item): (usize, &RowSource)| {
-            let mut row = Row {
-                kind: RowKind::Workspace,
-                title: "Unsealed changes".to_owned(),
-                anchor: None,
-                age: String::new(),
-                time: String::new(),
-                steps: 0,
-                git: None,
-                graph: straight(0, &[false]),
-            };
-            let Some(index) = self.index_at(place) else { return row };
-            let stored = reader.history.anchor_at(index);
-            let git = stored.git.clone();
-            let anchor = AnchorReport::new(&reader.history, timelines, index, stored);
-            (row.age, row.time) = (age(anchor.unix_ms, now_ms()), local_time(anchor.unix_ms));
-            (row.kind, row.title, row.graph) = match item {
-                RowSource::Workspace => return row,
-                RowSource::Anchor(graph) => {
-                    row.steps = steps.get(&index).map_or(0, Vec::len);
-                    if git_above.replace(git.clone()) != Some(git) {
-                        row.git = wording::git_heading(&anchor, &subject_of);
-                    }
-                    (RowKind::Anchor, wording::title(&anchor), graph.clone())
+        let row = |item: &RowSource| match item {
+            RowSource::Workspace => Row::workspace(),
+            RowSource::Anchor(graph) => {
+                let row = Row::of_anchor(history, graph.index);
+                let is_first =
+                    |it: &&AnchorReport| git_above.replace(git_of(it)) != Some(git_of(it));
+                let first = row.anchor.as_ref().filter(is_first);
+                Row {
+                    git: first.and_then(|anchor| wording::git_heading(anchor, &subject_of)),
+                    graph: graph.clone(),
+                    found: self.found.get(&graph.index).cloned(),
+                    ..row
                 }
-                RowSource::Step { number, is_loose, lanes, .. } => {
-                    // A turn that sealed no anchor has no row to carry its title.
-                    let turn = if *is_loose {
-                        format!(" of {}", inert(&anchor.title))
-                    } else {
-                        String::new()
-                    };
-                    let title = format!("step {number}{turn}");
-                    (RowKind::Step, title, straight(index, lanes))
-                }
-                RowSource::Fork(Branch { timeline, anchors, .. }) => {
-                    let title = format!("timeline #{timeline}: {}", count(*anchors, "anchor"));
-                    (RowKind::Fork, title, straight(index, &[true]))
-                }
-            };
-            Row { anchor: Some(anchor), ..row }
+            }
+            RowSource::Step { step, lanes, .. } => {
+                Row { graph: straight(step.index, lanes), ..Row::of_step(history, step) }
+            }
+            RowSource::Fork(Branch { timeline, anchors, newest, .. }) => {
+                let title = format!("timeline #{timeline}: {}", count(*anchors, "anchor"));
+                let row = Row::new(RowKind::Fork, title, history.report(*newest));
+                Row { graph: straight(*newest, &[true]), ..row }
+            }
         };
-        self.items.iter().enumerate().skip(start).take(most).map(row).collect()
+        self.items.iter().skip(start).take(most).map(row).collect()
     }
 }
 

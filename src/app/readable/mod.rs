@@ -10,6 +10,7 @@ mod spans;
 mod syntax;
 mod words;
 
+use gix::bstr::ByteSlice as _;
 use serde::Serialize;
 
 use self::decoding::Text;
@@ -27,6 +28,7 @@ pub struct ReadablePatch<'a> {
     /// Such as "Only line endings changed: LF → CRLF".
     pub remarks: Vec<String>,
     path: &'a str,
+    old: Text<'a>,
     new: Text<'a>,
     body: Vec<PatchLine>,
 }
@@ -46,7 +48,30 @@ impl<'a> ReadablePatch<'a> {
         let mut body = patch::of_file(file, &old.bytes, &new.bytes);
         let header_length = body.iter().take_while(|line| line.role == Role::Header).count();
         let header = body.drain(..header_length).map(|line| heading(&line)).collect();
-        Self { header, remarks: remarks::about(&old, &new, &body), path: &file.path, new, body }
+        Self {
+            header,
+            remarks: remarks::about(&old, &new, &body),
+            path: &file.path,
+            old,
+            new,
+            body,
+        }
+    }
+
+    pub fn is_binary(&self) -> bool {
+        patch::is_binary(&self.old.bytes) || patch::is_binary(&self.new.bytes)
+    }
+
+    /// Whether the two sides look alike in an editor, which shows no line ending and no encoding.
+    pub fn is_same_text(&self) -> bool {
+        let [old, new] = [&self.old, &self.new].map(|text| text.bytes.replace("\r\n", "\n"));
+        old == new
+    }
+
+    /// The numbers of those of [`Self::lines`] that are removed or added.
+    pub fn changed_numbers(&self) -> impl Iterator<Item = (Option<usize>, Option<usize>)> {
+        let changed = self.body.iter().filter(|it| matches!(it.role, Role::Removed | Role::Added));
+        changed.map(|line| line.numbers)
     }
 
     /// The hunks, worked out as they are asked for. Added and unchanged lines have syntax classes

@@ -1,6 +1,6 @@
 //! A line as pieces of harmless text, with stand-ins for what cannot be seen.
 
-use std::ops::Range;
+use std::ops::{Not, Range};
 
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr as _;
@@ -18,15 +18,18 @@ const TAB_WIDTH: usize = 4;
 #[serde(rename_all = "camelCase")]
 pub struct Span {
     pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub class: Option<Class>,
     /// It differs from the line's other form.
+    #[serde(skip_serializing_if = "Not::not")]
     pub is_changed: bool,
     /// The text is not the file's: it stands for whitespace, an ending, a code point or a byte.
+    #[serde(skip_serializing_if = "Not::not")]
     pub is_stand_in: bool,
 }
 
 impl Span {
-    pub(super) fn plain(text: String) -> Self {
+    pub fn plain(text: String) -> Self {
         Self { text, class: None, is_changed: false, is_stand_in: false }
     }
 }

@@ -59,10 +59,12 @@ pub struct SyntaxBudget {
 impl SyntaxBudget {
     pub const FULL: Self =
         Self { shown_bytes: 512 << 10, lead_in_bytes: 256 << 10, time: Duration::from_secs(4) };
+    /// For a first look, which must not be waited for.
+    pub const QUICK: Self = Self { time: Duration::from_millis(60), ..Self::FULL };
     /// The syntaxes are then never loaded.
     pub const NONE: Self = Self { shown_bytes: 0, lead_in_bytes: 0, time: Duration::ZERO };
 
-    fn is_spent(&self) -> bool {
+    pub fn is_spent(&self) -> bool {
         self.shown_bytes == 0 || self.time.is_zero()
     }
 }

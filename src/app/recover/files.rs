@@ -13,7 +13,7 @@ use super::losses::command_at;
 use crate::app::anchors::ChangeReport;
 use crate::app::confirm::{self, Consent, Destructive, Overruled, Question, Report};
 use crate::app::restore::{RestoreReport, RestoreRequest};
-use crate::app::turns;
+use crate::app::turns::{self, OpenTurn};
 use crate::app::wording::{self, Line, Tone};
 use crate::app::writing::{Listener, catch_up, write};
 use crate::base::environment::now_ms;
@@ -58,6 +58,10 @@ pub struct FilesReport {
     pub warnings: Vec<String>,
     /// Brings back what the rescue copies replaced.
     pub return_command: Option<String>,
+    /// The version and the paths that it names.
+    pub return_at: Option<String>,
+    pub return_paths: Vec<String>,
+    pub mid_turn: Vec<OpenTurn>,
 }
 
 #[derive(Default)]
@@ -177,6 +181,7 @@ impl FilesRequest {
             versions: plan.versions.clone(),
             restores,
             to,
+            mid_turn: turns::in_the_way(&reader.project),
             ..FilesReport::default()
         };
         Ok((report.without_own_warning(), plan))
@@ -194,8 +199,8 @@ impl FilesRequest {
         Ok(done)
     }
 
-    /// Also gives the command that takes it back.
-    fn put_back(writer: &mut Writer, plan: FilesPlan) -> Result<(Plan, Option<String>)> {
+    /// Also gives the paths that it replaced, and the version in which they are kept.
+    fn put_back(writer: &mut Writer, plan: FilesPlan) -> Result<(Plan, Vec<String>, u64)> {
         if plan.rescue.changes.is_empty() {
             return Ok(Default::default());
         }
@@ -212,9 +217,8 @@ impl FilesRequest {
         let replaced = |path: &&String| {
             done.changes.iter().any(|it| it.before.is_some() && it.path.starts_with(*path))
         };
-        let replaced: Vec<_> = plan.entries.iter().filter(replaced).cloned().collect();
-        let command = (!replaced.is_empty()).then(|| command_at(&project, replaced, look));
-        Ok((done, command))
+        let replaced = plan.entries.iter().filter(replaced).cloned().collect();
+        Ok((done, replaced, look))
     }
 }
 
@@ -240,10 +244,11 @@ impl Destructive for FilesRequest {
             let (mut report, plan) = self.foresee(writer)?;
             consent.check(|| Ok(report.digest.take().unwrap_or_default()))?;
             let requests = self.restores(&plan);
-            let (done, return_command) = match &self.to {
-                Some(to) => (self.copy_out(writer, plan, to)?, None),
+            let (done, replaced, look) = match &self.to {
+                Some(to) => (self.copy_out(writer, plan, to)?, Vec::new(), 0),
                 None => Self::put_back(writer, plan)?,
             };
+            let look = Some(look).filter(|_| !replaced.is_empty());
             let agreed = Consent { digest: None, overruled: Overruled::All };
             let restores = requests.iter().map(|request| request.apply_under(writer, &agreed));
             let report = FilesReport {
@@ -252,7 +257,9 @@ impl Destructive for FilesRequest {
                 changes: ChangeReport::list(&done.changes),
                 left_alone: [report.left_alone, done.left_alone].concat(),
                 restores: restores.collect::<Result<_>>()?,
-                return_command,
+                return_command: look.map(|look| command_at(project, replaced.clone(), look)),
+                return_at: look.map(|look| look.to_string()),
+                return_paths: replaced,
                 ..report
             };
             Ok(report.without_own_warning())

@@ -14,6 +14,8 @@ pub struct Losses {
     /// "deleted dev.db and cut .env to under half".
     pub words: String,
     pub pronoun: &'static str,
+    /// What `command` names, from the root.
+    pub paths: Vec<String>,
     pub command: String,
 }
 
@@ -78,7 +80,7 @@ impl Losses {
         ];
         // The root stands for all that turns have destroyed, and needs no name that cannot be pasted.
         let can_be_typed = named.len() <= MOST_TYPED && named.iter().all(|it| inert(it.0) == it.0);
-        let paths = if can_be_typed {
+        let paths: Vec<_> = if can_be_typed {
             named.iter().map(|it| it.0.to_owned()).collect()
         } else {
             vec![String::new()]
@@ -87,7 +89,8 @@ impl Losses {
             words: inert(&parts.into_iter().flatten().collect::<Vec<_>>().join(" and "))
                 .into_owned(),
             pronoun: if files_from(0) == 1 { "it" } else { "them" },
-            command: format!("fp recover {}", arguments(project, paths)),
+            command: format!("fp recover {}", arguments(project, paths.clone())),
+            paths,
         })
     }
 }

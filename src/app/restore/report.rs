@@ -46,6 +46,8 @@ pub struct RestoreReport {
     /// The anchor that takes it all back, and the command that goes there.
     pub return_to: Option<String>,
     pub return_command: Option<String>,
+    /// The only paths that the way back is about, after a restore of some.
+    pub return_paths: Vec<String>,
     /// The anchor that holds the result of a revert or an apply.
     pub sealed: Option<String>,
     /// The conversation that is taken along.
@@ -86,6 +88,7 @@ impl RestoreReport {
             safety_anchor: None,
             return_to: None,
             return_command: None,
+            return_paths: Vec::new(),
             sealed: None,
             chat: None,
         })
@@ -114,22 +117,24 @@ impl RestoreReport {
         let origin = outcome.origin.filter(|origin| {
             !report.changes.is_empty() || Some(*origin) != reader.history.current()
         });
-        let paths = match &report.goal {
+        let limit = match &report.goal {
             Goal::Paths(_, filter) => {
                 // A file that stood where a folder was needed is part of the way back.
                 let displaced = (report.changes.iter())
                     .filter(|change| change.status == 'M' && !filter.matches(&change.path));
-                let all = filter.clone().and(displaced.map(|change| change.path.clone()));
-                format!(" {}", project.as_arguments(&all))
+                Some(filter.clone().and(displaced.map(|change| change.path.clone())))
             }
-            _ => String::new(),
+            _ => None,
         };
+        let paths =
+            limit.as_ref().map_or(String::new(), |it| format!(" {}", project.as_arguments(it)));
         Ok(Self {
             applied,
             has_unsealed: outcome.safety.is_some(),
             safety_anchor: outcome.safety.map(|anchor| anchor.id.to_string()),
             return_to: origin.map(|origin| origin.to_string()),
             return_command: origin.map(|origin| format!("fp timetravel {origin}{paths}")),
+            return_paths: limit.map_or(Vec::new(), |limit| limit.paths().to_vec()),
             sealed: outcome.sealed.map(|anchor| anchor.id.to_string()),
             ..report
         })

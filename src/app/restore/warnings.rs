@@ -123,7 +123,7 @@ fn destroyed_warning(reader: &Reader, goal: &Goal) -> Option<String> {
         })
     });
     let destroyed: Vec<_> = destroyed.collect();
-    let Losses { words, pronoun, command } =
+    let Losses { words, pronoun, command, .. } =
         Losses::of(project, destroyed.iter().map(|it| (it.0, it.1)))?;
     let command = match destroyed[..] {
         [(_, _, entry, version, size)] => command_for(project, entry, version, size),

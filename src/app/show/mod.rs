@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::anchors::{AnchorReport, ChangeReport};
 use super::diff::DiffReport;
-use super::steps;
+use super::steps::Steps;
 use crate::base::problem::problem;
 use crate::base::text::inert;
 use crate::engine::Reader;
@@ -42,7 +42,7 @@ impl ShowReport {
         let (history, differ) = (&reader.history, reader.differ());
         let (index, timelines) = (history.index_of(id)?, history.timelines());
         let diff = differ.diff(Comparison::Turn(id), &PathFilter::default())?;
-        let owned = steps::by_owner(history).remove(&index).unwrap_or_default();
+        let owned = Steps::of(history).under(history, index);
         let own_steps = owned.iter().rev().filter(|step| !step.is_loose);
         let report = Self {
             anchor: AnchorReport::at(history, &timelines, index),

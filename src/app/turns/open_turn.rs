@@ -34,6 +34,9 @@ pub struct OpenTurn {
     pub since_ms: i64,
     #[serde(skip)]
     pub pid: Option<u32>,
+    /// Its steps carry this.
+    #[serde(skip)]
+    pub key: String,
 }
 
 impl OpenTurn {
@@ -44,6 +47,7 @@ impl OpenTurn {
             title: Some(turn.title()).filter(|title| !title.is_empty()),
             since_ms: turn.started_ms,
             pid: turn.pid,
+            key: turn.key.clone(),
         }
     }
 
