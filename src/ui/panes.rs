@@ -242,7 +242,7 @@ fn row_line(
     line.push_span(" ".repeat(room.saturating_sub(line.width())));
     line.extend(end);
     let is_off_path = row.anchor.as_ref().is_some_and(|anchor| !anchor.on_current_path);
-    if is_off_path { line.dim() } else { line }
+    if is_off_path || row.kind == RowKind::Step { line.dim() } else { line }
 }
 
 fn details(browser: &Browser, width: usize) -> Vec<Line<'static>> {

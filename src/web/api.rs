@@ -152,6 +152,9 @@ impl Api {
                 let rows: Vec<_> = rows.collect();
                 json!({"total": listing.total(), "isSearching": listing.is_searching, "rows": rows})
             }
+            ApiRequest::Place { scope, id } if id == WORKSPACE => {
+                json!({"exists": true, "place": scope.search.trim().is_empty().then_some(0), "turn": null})
+            }
             ApiRequest::Place { scope, id } => {
                 let (index, listing) = (history.index_of(&id).ok(), self.listing(&history, scope)?);
                 let place = index.and_then(|index| listing.place_of(id_at(index)));

@@ -99,8 +99,6 @@ pub struct ChangedFiles {
     /// Some sides of `diff` may have been worked out, and be only in this.
     history: Arc<LoadedHistory>,
     diff: Diff,
-    /// How many of the files are not there only because git brought them.
-    own: usize,
     pub subject: Subject,
     /// The files, and after them the folders.
     pub entries: Vec<FileRow>,
@@ -109,12 +107,14 @@ pub struct ChangedFiles {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct FileRow {
     /// `A`, `M`, `D` or `R`.
     pub status: char,
     pub path: String,
-    #[serde(rename = "oldPath", skip_serializing_if = "Option::is_none")]
     pub old_path: Option<String>,
+    /// Whether it is there only because git brought it.
+    pub brought: bool,
     /// The path, safe to show.
     pub label: String,
 }
@@ -160,16 +160,18 @@ impl ChangedFiles {
             status,
             path: path.to_owned(),
             old_path: None,
+            brought: false,
             label: format!("{}{end}", inert(path)),
         };
         let end = |place| if place < own { "" } else { " (from git)" };
         let files = diff.files.iter().enumerate().map(|(place, file)| FileRow {
             old_path: file.renamed_from.clone().map(|(path, _)| path),
+            brought: place >= own,
             ..entry(file.status(), &file.path, end(place))
         });
         let folders = diff.folders.iter().map(|folder| entry(folder.status(), &folder.path, "/"));
         let entries = files.chain(folders).collect();
-        Ok(Self { history, diff, own, subject, entries, remarks })
+        Ok(Self { history, diff, subject, entries, remarks })
     }
 
     /// A renamed file is found by its old path too.
@@ -193,7 +195,12 @@ impl ChangedFiles {
         };
         let contents = self.history.reader.differ().contents(self.diff.comparison, file)?;
         let is_of_a_turn = matches!(self.subject, Subject::Compared(Comparison::Turn(_)));
-        Ok(ShownPatch::new(file, contents, colours, is_of_a_turn && place < self.own))
+        Ok(ShownPatch::new(
+            file,
+            contents,
+            colours,
+            is_of_a_turn && !self.entries[place].brought,
+        ))
     }
 
     /// The first `most` entries, with what only their contents tell if they are to be `read`.
@@ -203,7 +210,7 @@ impl ChangedFiles {
     }
 
     pub fn sides_at(&self, place: usize, read: bool) -> Result<FileSides> {
-        let (FileRow { status, path, old_path, .. }, file) =
+        let (FileRow { status, path, old_path, brought, .. }, file) =
             (&self.entries[place], self.diff.files.get(place));
         let blob = |node: Option<Node>| node.map(|node| node.hash.to_string());
         let (mut remarks, mut facts) =
@@ -217,7 +224,7 @@ impl ChangedFiles {
             path: path.clone(),
             old_path: old_path.clone(),
             kind: file.and_then(|it| it.after.or(it.before)).map_or(Kind::Folder, |node| node.kind),
-            brought: file.is_some() && place >= self.own,
+            brought: *brought,
             before: file.and_then(|file| blob(file.before)),
             after: file.and_then(|file| blob(file.after)),
             remarks,

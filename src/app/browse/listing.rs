@@ -76,8 +76,8 @@ impl Row {
     pub fn alone(history: &LoadedHistory, index: usize) -> Self {
         let owner = history.steps.shown_under(&history.reader.history, index);
         let steps = owner.map_or(Vec::new(), |owner| history.steps_under(owner));
-        match steps.iter().find(|step| step.index == index) {
-            Some(step) => Self::of_step(history, step),
+        match steps.iter().find(|step| step.index == index).zip(owner) {
+            Some((step, owner)) => Self::of_step(history, step, owner),
             None => Self::of_anchor(history, index),
         }
     }
@@ -88,8 +88,10 @@ impl Row {
         Self { steps, ..Self::new(RowKind::Anchor, title, anchor) }
     }
 
-    fn of_step(history: &LoadedHistory, step: &OwnedStep) -> Self {
-        let (anchor, mut title) = (history.report(step.index), format!("step {}", step.number));
+    fn of_step(history: &LoadedHistory, step: &OwnedStep, owner: usize) -> Self {
+        let on_current_path = history.timelines.place(owner).on_current_path;
+        let anchor = AnchorReport { on_current_path, ..history.report(step.index) };
+        let mut title = format!("step {}", step.number);
         // A turn that sealed no anchor has no row to carry its title.
         if step.is_loose {
             title += &format!(" of {}", inert(&anchor.title));
@@ -220,8 +222,8 @@ impl Listing {
                     ..row
                 }
             }
-            RowSource::Step { step, lanes, .. } => {
-                Row { graph: straight(step.index, lanes), ..Row::of_step(history, step) }
+            RowSource::Step { step, owner, lanes } => {
+                Row { graph: straight(step.index, lanes), ..Row::of_step(history, step, *owner) }
             }
             RowSource::Fork(Branch { timeline, anchors, newest, .. }) => {
                 let title = format!("timeline #{timeline}: {}", count(*anchors, "anchor"));
