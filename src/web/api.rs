@@ -173,7 +173,6 @@ impl Api {
                 let files = self.load_files(history.clone(), pair.resolve(&history.reader)?)?;
                 json!({
                     "title": files.subject.title(&history.reader),
-                    "sides": files.subject.sides(&history)?,
                     "files": files.entries,
                     "remarks": files.remarks,
                     "version": files.version(),

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::history::LoadedHistory;
 use super::patch::{self, Colours, FileFacts, ShownPatch};
 use crate::app::diff::DiffRequest;
-use crate::app::wording::{self, Line};
+use crate::app::wording;
 use crate::base::quick_hash::quick_hash;
 use crate::base::text::{inert, one_line};
 use crate::engine::Reader;
@@ -75,23 +75,6 @@ impl Subject {
             Self::Compared(Comparison::Since(from)) => format!("From {from} to the workspace"),
             Self::Compared(Comparison::Between(from, to)) => format!("From {from} to {to}"),
         }
-    }
-
-    /// Its two ends, if both were chosen.
-    pub fn sides(&self, history: &LoadedHistory) -> Result<Vec<Line>> {
-        let side =
-            |id| match id {
-                Some(id) => Ok(Line::default()
-                    .and_anchor(&history.report(history.reader.history.index_of(id)?))),
-                None => Ok(Line::plain("The workspace")),
-            };
-        let ends = match *self {
-            Self::Compared(Comparison::Between(from, to)) => [Some(from), Some(to)],
-            Self::Compared(Comparison::Since(from)) => [Some(from), None],
-            Self::Compared(Comparison::WorkspaceTo(to)) => [None, Some(to)],
-            _ => return Ok(Vec::new()),
-        };
-        ends.into_iter().map(side).collect()
     }
 }
 
