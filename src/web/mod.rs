@@ -15,16 +15,37 @@ use crate::engine::Project;
 
 const MOST_BODY_BYTES: u64 = 1 << 20;
 const SCRIPT: &str = "text/javascript";
-const ASSETS: [(&str, &str, &str); 9] = [
+const STYLE: &str = "text/css";
+const ASSETS: &[(&str, &str, &str)] = &[
     ("", "text/html", include_str!("page/index.html")),
-    ("style.css", "text/css", include_str!("page/style.css")),
     ("icon.svg", "image/svg+xml", include_str!("page/icon.svg")),
-    ("main.js", SCRIPT, include_str!("page/main.js")),
+    ("base.css", STYLE, include_str!("page/base.css")),
+    ("dialog.css", STYLE, include_str!("page/dialog.css")),
+    ("diff.css", STYLE, include_str!("page/diff.css")),
+    ("layout.css", STYLE, include_str!("page/layout.css")),
+    ("lists.css", STYLE, include_str!("page/lists.css")),
+    ("address.js", SCRIPT, include_str!("page/address.js")),
     ("api.js", SCRIPT, include_str!("page/api.js")),
-    ("dom.js", SCRIPT, include_str!("page/dom.js")),
+    ("deeds.js", SCRIPT, include_str!("page/deeds.js")),
     ("dialog.js", SCRIPT, include_str!("page/dialog.js")),
     ("diff.js", SCRIPT, include_str!("page/diff.js")),
+    ("dom.js", SCRIPT, include_str!("page/dom.js")),
+    ("files.js", SCRIPT, include_str!("page/files.js")),
+    ("heading.js", SCRIPT, include_str!("page/heading.js")),
+    ("keys.js", SCRIPT, include_str!("page/keys.js")),
+    ("lines.js", SCRIPT, include_str!("page/lines.js")),
+    ("list.js", SCRIPT, include_str!("page/list.js")),
+    ("loader.js", SCRIPT, include_str!("page/loader.js")),
+    ("main.js", SCRIPT, include_str!("page/main.js")),
+    ("notices.js", SCRIPT, include_str!("page/notices.js")),
+    ("patch.js", SCRIPT, include_str!("page/patch.js")),
+    ("review.js", SCRIPT, include_str!("page/review.js")),
     ("rows.js", SCRIPT, include_str!("page/rows.js")),
+    ("state.js", SCRIPT, include_str!("page/state.js")),
+    ("storage.js", SCRIPT, include_str!("page/storage.js")),
+    ("subject.js", SCRIPT, include_str!("page/subject.js")),
+    ("theme.js", SCRIPT, include_str!("page/theme.js")),
+    ("timeline.js", SCRIPT, include_str!("page/timeline.js")),
 ];
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \

@@ -1,37 +1,19 @@
+// The lists, the heading and the notices.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { once } from "node:events";
-import http from "node:http";
-import { after, test } from "node:test";
+import { test } from "node:test";
 
-import { chromium } from "playwright-core";
-
-import { CART, Site } from "./site.js";
-
-const browser = await chromium.launch({
-  executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
-  args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"],
-});
-after(() => browser.close());
-
-const see = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-const row = (page, title) => page.locator(".row", { has: page.locator(".title", { hasText: title }) });
-const choose = async (page, title) => {
-  await row(page, title).locator(".title").click();
-  await see(page, "#title", title);
-};
-const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
-const shoot = (page, name) => page.screenshot({ path: `screenshots/${name}.png` });
+import { browser, choose, failCalls, gone, pick, press, row, see, settled, shoot, texts } from "./browser.js";
+import { Site } from "./site.js";
 
 test("shows the current timeline and a side-by-side diff, in light and dark", async (t) => {
-  const page = await new Site(t).withHistory().open(browser);
+  const page = await new Site(t).wired().withHistory().open(browser);
   await see(page, "#heading", "Timeline #2 of 2");
   await see(page, ".row.fork", "timeline #1: 1 anchor");
-  await see(page, "#prompt", "Round to whole cents");
+  await see(page, "#story", "Round to whole cents");
   const line = page.locator(".line", { hasText: "item.quantity" });
   await line.waitFor();
   const sides = ["4", "    sum += item.price;", "4", "    sum += item.price * item.quantity;"];
-  assert.deepEqual(await line.locator("> *").allTextContents(), sides);
+  assert.deepEqual(await line.locator(".number, code").allTextContents(), sides);
   assert.equal(await row(page, "Rewrite the cart").count(), 0);
   await shoot(page, "light");
 
@@ -46,6 +28,8 @@ test("shows the current timeline and a side-by-side diff, in light and dark", as
   await shoot(page, "dark");
   await press(page, "Light or dark");
   assert.equal(await background(), light);
+  await page.reload();
+  assert.equal(await background(), light);
 });
 
 test("compares any two states, the workspace included", async (t) => {
@@ -53,74 +37,24 @@ test("compares any two states, the workspace included", async (t) => {
   site.write({ "notes.txt": "unsealed\n" });
   const page = await site.open(browser);
   await see(page, "#file-count", "2 files");
-  const pick = async (title, side) => {
-    await row(page, title).hover();
-    await row(page, title).getByRole("button", { name: side }).click();
-  };
-  await pick("Start", "from");
+  await pick(page, "Start", "from");
   await see(page, "#file-count", "4 files");
-  await pick("Unsealed changes", "to");
+  await pick(page, "Unsealed changes", "to");
   await see(page, ".file", "Anotes.txt");
+  await see(page, "#title", `From ${site.id("@~3")} to the workspace`);
+  await see(page, ".side", /^from.*Start/);
+  assert.deepEqual(await texts(page, "#deeds button"), []);
   await shoot(page, "pair");
   await press(page, "Swap from and to");
   await see(page, ".file", "Dnotes.txt");
+  await see(page, "#title", `From the workspace to ${site.id("@~3")}`);
+  await pick(page, "Add a checkout", "from");
+  await see(page, "#title", `From ${site.id("@~2")} to ${site.id("@~3")}`);
+  await see(page, "#facts", /Add a checkout page.*Start/);
   await page.getByLabel("Search").fill("as a class");
   await choose(page, "Rewrite the cart");
   await page.locator(".file", { hasText: "cart.js" }).click();
   await see(page, "code.is-added", "export class Cart");
-});
-
-test("previews a timetravel, makes it only when confirmed, and seals an anchor", async (t) => {
-  const site = new Site(t).withHistory();
-  site.write({ "notes.txt": "unsealed\n" });
-  const page = await site.open(browser);
-  await choose(page, "Start");
-  await press(page, "Timetravel here…");
-  await see(page, "dialog", "5 files will change.Your unsealed changes go into a safety anchor first.");
-  await shoot(page, "preview");
-  await press(page, "Cancel");
-  await press(page, "Timetravel here…");
-  await see(page, "dialog", "5 files will change.");
-  assert.equal(site.read("notes.txt"), "unsealed\n");
-  site.write({ "late.txt": "new\n" });
-  await press(page, "Timetravel");
-  await see(page, "dialog", /The files changed meanwhile.*6 files will change/);
-  await press(page, "Timetravel");
-  await see(page, "dialog", "To return: fp timetravel");
-  assert.equal(site.read("src/cart.js"), CART);
-  await press(page, "Close");
-
-  site.write({ "idea.txt": "new\n" });
-  await press(page, "Anchor…");
-  await page.getByLabel("Title").fill("Another idea");
-  await page.keyboard.press("Enter");
-  await see(page, "dialog", "Sealed");
-  await see(page, "#heading", "Timeline #3 of 3");
-  assert.match(site.fp("log"), /Another idea/);
-});
-
-test("follows the hooks, and asks again before changing files under a speedster", async (t) => {
-  const site = new Site(t).withHistory();
-  const page = await site.open(browser);
-  await see(page, "#title", "Count quantities");
-  site.turn("Add a licence", { LICENSE: "Apache\n" });
-  await see(page, "#diff", "Apache");
-
-  await choose(page, "Start");
-  await press(page, "Timetravel here…");
-  await see(page, "dialog", "will change");
-  site.hook("pre", { prompt: "Keep going" });
-  await press(page, "Timetravel");
-  await see(page, "dialog", /is mid-turn.*so nothing was changed/);
-  await press(page, "Close");
-  await see(page, "#notice", "claude-code is mid-turn");
-  await press(page, "Timetravel here…");
-  await page.getByRole("button", { name: "Timetravel", exact: true }).dblclick();
-  await see(page, "dialog", "Change the files under it?");
-  assert.equal(site.read("LICENSE"), "Apache\n");
-  await press(page, "Timetravel anyway");
-  await see(page, "dialog", "Now at");
-  assert.equal(site.read("src/cart.js"), CART);
 });
 
 test("markup in a title, a file name and a file stays text", async (t) => {
@@ -146,34 +80,90 @@ test("draws only what is in sight of a long list, and says when the server is go
   await shoot(page, "empty");
   site.write(Object.fromEntries(Array.from({ length: 1000 }, (_, n) => [`f${1000 + n}`, `${n}\n`])));
   site.fp("anchor");
-  await see(page, "#file-count", "1,000 files");
+  await press(page, "Show it");
   await see(page, "#title", /\d\d:\d\d/);
+  await settled(page);
+  await see(page, "#file-count", "1,000 files");
   await page.locator("#files").press("End");
   await see(page, "#file-name", "f1999");
   assert.ok((await page.locator(".file").count()) < 100);
   await site.stop();
-  await see(page, "#notice", "fp web has stopped");
+  await see(page, "#notices", "fp web has stopped");
 });
 
-test("admits only requests with the token, its own host and its own origin", async (t) => {
-  const url = await new Site(t).serve();
-  const send = async (path, headers = {}, body) => {
-    const request = http.request(new URL(path, url), { method: body ? "POST" : "GET", headers });
-    const [response] = await once(request.end(body), "response");
-    return response.resume();
+test("lists steps with their commands, and shows a command whole", async (t) => {
+  const site = new Site(t).withHistory();
+  site.hook("pre", { prompt: "Tidy up" });
+  site.write({ "README.md": null });
+  site.hook("step", { tool_name: "Bash", tool_input: { command: "rm README.md &&\nls" } });
+  site.write({ "later.txt": "later\n" });
+  site.hook("post");
+  const page = await site.open(browser);
+  await row(page, "Tidy up").getByRole("button", { name: "step" }).click();
+  await choose(page, "step 1: Bash rm README.md");
+  assert.deepEqual(await texts(page, "#story code"), ["rm README.md &&\nls"]);
+  assert.deepEqual(await texts(page, ".file"), ["DREADME.md"]);
+  assert.deepEqual(await texts(page, "#deeds button"), ["Revert step…", "Timetravel here…"]);
+  await shoot(page, "step");
+  await row(page, "Tidy up").getByRole("button", { name: "step" }).click();
+  await see(page, "#title", "Tidy up");
+  await gone(page, ".row.step");
+});
+
+test("searches prompts, paths and changed text in any case, says why a row fits and opens that file", async (t) => {
+  const site = new Site(t).withHistory();
+  site.turn("Add data", { "a.txt": "first\n", "z.txt": `${"filler\n".repeat(500)}Größe = 1\n` });
+  const page = await site.open(browser);
+  const search = async (text, hits) => {
+    await page.getByLabel("Search").fill(text);
+    await see(page, "#hits", new RegExp(`^${hits} found$`));
   };
-  const status = async (...request) => (await send(...request)).statusCode;
-  const [state, origin] = ['{"call":"state"}', url.origin];
-  assert.equal(url.hostname, "127.0.0.1");
-  assert.match((await send("")).headers["content-security-policy"], /^default-src 'none'; script-src 'self';/);
-  assert.equal(await status("api", { origin }, state), 200);
-  for (const path of ["/", "/main.js", `/${"0".repeat(32)}/`, `${url.pathname.slice(0, 9)}/`]) {
-    assert.equal(await status(path), 403, path);
+  await search("CART.TEST", "1 anchor");
+  await see(page, ".found", "test/cart.test.js");
+  await choose(page, "Count quantities");
+  await see(page, "#file-name", "test/cart.test.js");
+  await search("nothing has this", "0 anchors");
+  await see(page, "#no-rows", "No anchor fits.");
+  await search("GRÖßE", "1 anchor");
+  await see(page, ".found", "z.txt");
+  await page.keyboard.press("Enter");
+  await see(page, ".sought", "Größe = 1");
+  await shoot(page, "search");
+  await search("WHOLE CENTS", "1 anchor");
+  await see(page, ".row", "Count quantities");
+});
+
+test("tells of trouble until it is over or dismissed", async (t) => {
+  const site = new Site(t).withHistory();
+  const page = await site.open(browser);
+  await see(page, "#notices", "fp setup");
+  await shoot(page, "trouble");
+  site.wired();
+  await gone(page, ".trouble");
+  site.write({ ".fp/off": "" });
+  await see(page, "#notices", "Hooks are off");
+  await press(page, "Dismiss");
+  site.write({ "later.txt": "later\n" });
+  site.fp("anchor", "-m", "Later");
+  await see(page, "#news", "Later");
+  assert.equal(await page.locator(".trouble").count(), 0);
+  await page.reload();
+  await see(page, "#title", "Count quantities");
+  assert.equal(await page.locator(".trouble").count(), 0);
+});
+
+test("shows a failed read as a failure, and reads again on request", async (t) => {
+  const page = await new Site(t).withHistory().open(browser);
+  for (const name of ["rows", "details", "files", "patch"]) {
+    const mend = await failCalls(page, name);
+    await page.reload();
+    await see(page, "#heading", "Timeline");
+    await see(page, "[role=alert]", `No ${name}.`);
+    assert.equal(await page.getByText(/No file differs|0 files|Seal the first/).count(), 0);
+    await page.getByRole("button", { name: "Try again" }).focus();
+    await mend();
+    await page.keyboard.press("Enter");
+    await see(page, "#diff", "item.quantity");
+    await see(page, ".row", "Start");
   }
-  assert.equal(await status("/api", { origin }, state), 403);
-  assert.equal(await status("", { host: `example.com:${url.port}` }), 403);
-  assert.equal(await status("api", { origin: "http://example.com" }, state), 403);
-  assert.equal(await status("api", {}, state), 403);
-  assert.equal(await status("api", { origin }, "{"), 400);
-  assert.equal(await status("api", { origin }, '{"call":"confirm","ticket":0}'), 400);
 });

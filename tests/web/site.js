@@ -22,9 +22,13 @@ export function isEmpty(items) {
 }
 `;
 
+/** `count` lines that all differ. */
+export const numbered = (count, word = "line") =>
+  Array.from({ length: count }, (_, n) => `${word} ${n + 1}\n`).join("");
+
 export class Site {
   constructor(t) {
-    this.t = t;
+    this.session = "s1";
     this.top = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "fp-web-")));
     this.project = join(this.top, "shop");
     this.options = { cwd: this.project, env: { HOME: join(this.top, "home"), PATH: process.env.PATH } };
@@ -46,7 +50,7 @@ export class Site {
   }
 
   hook(phase, fields) {
-    const payload = JSON.stringify({ cwd: this.project, session_id: "s1", ...fields });
+    const payload = JSON.stringify({ cwd: this.project, session_id: this.session, ...fields });
     this.run(process.env.FP, ["hook", "--speedster", "claude-code", "--phase", phase], payload);
   }
 
@@ -55,20 +59,39 @@ export class Site {
     this.hook("pre", { prompt });
     for (const files of steps) {
       this.write(files);
-      if (steps.length > 1) this.hook("step");
+      const tool = { tool_name: "Write", tool_input: { file_path: join(this.project, Object.keys(files)[0]) } };
+      if (steps.length > 1) this.hook("step", tool);
     }
     this.hook("post");
   }
 
+  /** A content of null deletes the file. */
   write(files) {
     for (const [path, content] of Object.entries(files)) {
       fs.mkdirSync(dirname(join(this.project, path)), { recursive: true });
-      fs.writeFileSync(join(this.project, path), content);
+      if (content === null) fs.rmSync(join(this.project, path));
+      else fs.writeFileSync(join(this.project, path), content);
     }
   }
 
   read(path) {
     return fs.readFileSync(join(this.project, path), "utf8");
+  }
+
+  has(path) {
+    return fs.existsSync(join(this.project, path));
+  }
+
+  /** The id of the anchor or step that `name` names. */
+  id(name) {
+    return JSON.parse(this.fp("show", name, "--json")).anchor.id;
+  }
+
+  /** Wires an agent in this site's own home, so that the page has no trouble to tell of. */
+  wired() {
+    fs.mkdirSync(join(this.options.env.HOME, ".claude"));
+    this.fp("setup", "--yes");
+    return this;
   }
 
   /** Two timelines, of which the second is current. */
@@ -105,14 +128,15 @@ export class Site {
   }
 
   /** The test fails if the page throws, breaks its policy or asks for anything from elsewhere. */
-  async open(browser, colorScheme = "light") {
+  async open(browser, { fragment = "", ...options } = {}) {
     await this.serve();
-    const page = (this.page = await browser.newPage({ viewport: { width: 1400, height: 760 }, colorScheme }));
+    const page = (this.page = await browser.newPage({ viewport: { width: 1400, height: 760 }, ...options }));
+    page.setDefaultTimeout(60_000);
     this.troubles = [];
     page.on("pageerror", (error) => this.troubles.push(error.message));
     page.on("console", (message) => /policy|trusted/i.test(message.text()) && this.troubles.push(message.text()));
     page.on("request", (request) => request.url().startsWith(this.url) || this.troubles.push(request.url()));
-    await page.goto(this.url);
+    await page.goto(this.url + fragment);
     return page;
   }
 }

@@ -2,21 +2,53 @@
 
 /**
  * @typedef {[tone: string, text: string][]} Line
- * @typedef {{ lines: Line[], questions: Line[] }} Dialog
  * @typedef {{ all: boolean, search: string, open: string[] }} Scope
- * @typedef {{ from: string | null, to: string }} Pair No `from` means whatever came before `to`.
- * @typedef {{ tip: string, project: string, heading: string, current: string | null, midTurn: string[] }} State
  * @typedef {{ lane: number, above: boolean[], below: boolean[], joining: number[] }} Graph
- * @typedef {{ status: string, path: string, label: string }} Entry
- * @typedef {{ role: string, text: string, numbers: [number | null, number | null] }} PatchLine
+ * @typedef {{ status: string, path: string, oldPath: string | null, label: string, brought: boolean }} Entry
+ * @typedef {{ title: string, files: Entry[], remarks: string[], version: string }} Changes
+ * @typedef {{ text: string, class?: string | null, isChanged?: boolean, isStandIn?: boolean }} Span
+ * @typedef {{ role: string, numbers: [number | null, number | null], spans: Span[], hunk: string | null }} PatchLine
+ * @typedef {{ label: string, action: Action }} Offer
+ * @typedef {{ lines: Line[], questions: Line[], verb: string, ticket: number, offers: Offer[] }} Dialog
+ *
+ * @typedef {object} Pair
+ * @property {string | null} from Null means whatever came before `to`.
+ * @property {string} to
+ * @property {string | null} [session] Asks for this session's net work instead.
+ *
+ * @typedef {object} Action
+ * @property {"timetravel" | "revert" | "apply"} action
+ * @property {string} [id]
+ * @property {string} [session]
+ * @property {string[]} [paths]
+ * @property {string[]} [hunks]
+ *
+ * @typedef {object} State
+ * @property {string} tip
+ * @property {string} project
+ * @property {string} heading
+ * @property {string | null} current
+ * @property {{ id: string, title: string } | null} newest
+ * @property {string[]} midTurn
+ * @property {{ kind: string, message: string }[]} troubles
+ *
+ * @typedef {object} Patch
+ * @property {number} added
+ * @property {number} removed
+ * @property {string[]} remarks
+ * @property {PatchLine[]} lines
+ * @property {boolean} isCut
+ * @property {boolean} hasAllColours
  *
  * @typedef {object} Anchor
  * @property {string} id
  * @property {string | null} parent
  * @property {string} title
  * @property {string} speedster
+ * @property {string | null} session
  * @property {string | null} prompt
  * @property {{ kind: string, text: string }[]} notes
+ * @property {{ tool: string, command?: string, paths?: string[] }[]} [tools]
  * @property {number} timeline
  * @property {boolean} flashpoint
  * @property {boolean} current
@@ -32,19 +64,24 @@
  * @property {Line | null} git
  * @property {Graph} graph
  * @property {Line} counts
+ * @property {{ in: "label" | "path" | "text", path: string | null, label: string } | null} found
  *
  * @typedef {object} Calls
  * @property {[object, State]} state
- * @property {[{ scope: Scope, start: number, most: number }, { total: number, rows: Row[] }]} rows
- * @property {[{ scope: Scope, id: string }, { exists: boolean, place: number | null }]} place
- * @property {[{ pair: Pair }, Entry[]]} files
- * @property {[{ pair: Pair, path: string }, PatchLine[]]} patch
+ * @property {[{ scope: Scope, start: number, most: number }, { total: number, isSearching: boolean, rows: Row[] }]} rows
+ * @property {[{ scope: Scope, id: string }, { place: number | null, turn: string | null }]} place
+ * @property {[{ id: string }, Row | null]} details
+ * @property {[{ pair: Pair }, Changes]} files
+ * @property {[{ pair: Pair, path: string, allColours: boolean }, Patch]} patch
  * @property {[{ title: string }, Dialog]} anchor
- * @property {[{ id: string }, Dialog & { ticket: number }]} preview
- * @property {[{ ticket: number }, Dialog & { ticket: number }]} confirm
+ * @property {[{ action: Action }, Dialog]} preview
+ * @property {[{ ticket: number }, Dialog]} confirm
  */
 
 export const WORKSPACE = "workspace";
+
+/** @param {Row} row */
+export const idOf = (row) => row.anchor?.id ?? WORKSPACE;
 
 /**
  * @template {keyof Calls} Name
@@ -58,23 +95,4 @@ export async function call(name, fields) {
   });
   if (!response.ok) throw new Error(await response.text());
   return response.json();
-}
-
-/**
- * Makes `work` run once at a time; calls that come meanwhile make it run once more.
- * @param {(isStale: () => boolean) => Promise<void>} work
- * @param {(error: Error) => void} fail
- */
-export function latest(work, fail) {
-  let [isRunning, isWanted] = [false, false];
-  return async () => {
-    isWanted = true;
-    if (isRunning) return;
-    isRunning = true;
-    while (isWanted) {
-      isWanted = false;
-      await work(() => isWanted).catch((error) => isWanted || fail(error));
-    }
-    isRunning = false;
-  };
 }

@@ -1,73 +1,61 @@
-// Anchoring and timetravel: the question, the deed and the report.
+// The dialog, which asks one question or makes one report.
 
-import { call } from "./api.js";
-import { byId, element, inputById, paint } from "./dom.js";
+import { byId, element, paint } from "./dom.js";
 
-/** @import { Dialog, Line } from "./api.js" */
+/** @import { Line } from "./api.js" */
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
 byId("no").addEventListener("click", () => dialog.close());
 // The second half of a double click must not answer the next question.
-byId("yes").addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
+dialog.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
 
 /**
- * Resolves to whether the person agreed. With no `verb` there is nothing to agree to.
- * @param {{ lines?: Line[], question?: Line, verb?: string, takesText?: boolean }} content
- * @returns {Promise<boolean>}
+ * Puts each run of indented lines in a box that scrolls.
+ * @param {Line[]} lines
  */
-function show({ lines = [], question = [], verb = "", takesText = false }) {
-  /** @param {Line} line */
-  const isListed = (line) => line[0][1].startsWith("  ");
-  const parts = lines.map((line) => element("p", "", ...paint(line)));
-  const listed = parts.filter((_, place) => isListed(lines[place]));
-  const [first = "", ...rest] = parts.filter((_, place) => !isListed(lines[place]));
-  byId("account").replaceChildren(first, element("div", "listed", ...listed), ...rest);
+function account(lines) {
+  /** @type {HTMLElement[]} */
+  const parts = [];
+  for (const line of lines) {
+    const paragraph = element("p", "", ...paint(line));
+    const last = parts.at(-1);
+    if (!line[0]?.[1].startsWith("  ")) parts.push(paragraph);
+    else if (last?.className === "listed") last.append(paragraph);
+    else parts.push(element("div", "listed", paragraph));
+  }
+  return parts;
+}
+
+/**
+ * Resolves to the place of the choice that was taken, or to null.
+ * @param {{ lines?: Line[], question?: Line, choices?: string[], takesText?: boolean }} content
+ * @returns {Promise<number | null>}
+ */
+export function ask({ lines = [], question = [], choices = [], takesText = false }) {
+  const isQuestion = question.length > 0;
+  const buttons = choices.map((label, value) =>
+    Object.assign(element("button", isQuestion ? "primary" : "", label), { value }),
+  );
+  byId("account").replaceChildren(...account(lines));
   byId("question").replaceChildren(...paint(question));
   Object.assign(byId("answer"), { hidden: !takesText, value: "" });
-  Object.assign(byId("yes"), { hidden: !verb, textContent: verb });
-  byId("no").textContent = verb ? "Cancel" : "Close";
+  byId("choices").replaceChildren(...buttons);
+  byId("no").textContent = isQuestion ? "Cancel" : "Close";
+  dialog.setAttribute("aria-labelledby", isQuestion ? "question" : "account");
   dialog.returnValue = "";
   dialog.showModal();
   byId(takesText ? "answer" : "no").focus();
   return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+    dialog.addEventListener("close", () => resolve(dialog.returnValue ? Number(dialog.returnValue) : null), {
+      once: true,
+    });
   });
-}
-
-/**
- * Keeps the page from being used until `work` is over, and shows its failure as a dialog.
- * @template {Dialog} Answer
- * @param {Promise<Answer>} work
- * @returns {Promise<Answer | Dialog>}
- */
-async function during(work) {
-  document.body.inert = true;
-  try {
-    return await work;
-  } catch (error) {
-    return { lines: [[["bad", /** @type {Error} */ (error).message]]], questions: [] };
-  } finally {
-    document.body.inert = false;
-  }
-}
-
-export async function anchor() {
-  if (await show({ question: [["plain", "Seal the files as they are now?"]], verb: "Anchor", takesText: true })) {
-    await show(await during(call("anchor", { title: inputById("answer").value })));
-  }
-}
-
-/** @param {string} id */
-export async function timetravel(id) {
-  let answer = await during(call("preview", { id }));
-  // A confirmation is answered with a new preview if the files have changed meanwhile.
-  while ("ticket" in answer && answer.questions.length > 0) {
-    const { lines, questions, ticket } = answer;
-    for (const question of questions) {
-      if (!(await show({ lines, question, verb: question === questions[0] ? "Timetravel" : "Timetravel anyway" })))
-        return;
-    }
-    answer = await during(call("confirm", { ticket }));
-  }
-  await show(answer);
 }

@@ -13,7 +13,7 @@ export const inputById = (id) => /** @type {HTMLInputElement} */ (byId(id));
  */
 export function element(tag, className, ...children) {
   const made = document.createElement(tag);
-  made.className = className;
+  if (className) made.className = className;
   made.append(...children);
   return made;
 }
@@ -21,79 +21,92 @@ export function element(tag, className, ...children) {
 /** @param {import("./api.js").Line} line */
 export const paint = (line) => line.map(([tone, text]) => element("span", tone, text));
 
-/** A list of rows of one height, of which only those near the screen exist. */
-export class LongList {
-  total = 0;
-  /** The place of the chosen row, or -1. */
-  chosen = -1;
-  #sheet = element("div", "sheet");
+/** @param {number} number */
+export const digits = (number) => number.toLocaleString("en");
 
-  /**
-   * @param {HTMLElement} view
-   * @param {number} rowHeight
-   * @param {{ fill: () => void, choose: (place: number) => void }} owner `fill` should call `show`.
-   */
-  constructor(view, rowHeight, { fill, choose }) {
-    this.view = view;
-    this.rowHeight = rowHeight;
-    this.choose = choose;
-    view.append(this.#sheet);
-    view.addEventListener("scroll", fill);
-    new ResizeObserver(fill).observe(view);
-    view.addEventListener("keydown", (event) => {
-      const page = Math.floor(view.clientHeight / rowHeight);
-      /** @type {Record<string, number | undefined>} */
-      const moves = {
-        ArrowUp: -1,
-        k: -1,
-        ArrowDown: 1,
-        j: 1,
-        PageUp: -page,
-        PageDown: page,
-        Home: -Infinity,
-        End: Infinity,
-      };
-      const move = moves[event.key];
-      if (move === undefined || this.total === 0 || event.ctrlKey || event.metaKey) return;
-      event.preventDefault();
-      this.chosen = Math.max(0, Math.min(this.total - 1, this.chosen + move));
-      this.reveal();
-      choose(this.chosen);
-    });
-  }
+/** @type {(number: number, noun: string) => string} */
+export const count = (number, noun) => `${digits(number)} ${noun}${number === 1 ? "" : "s"}`;
 
-  /** The rows worth having. */
-  get window() {
-    const margin = 10;
-    const start = Math.max(0, Math.floor(this.view.scrollTop / this.rowHeight) - margin);
-    return { start, most: Math.ceil(this.view.clientHeight / this.rowHeight) + 2 * margin };
-  }
+/**
+ * @typedef {object} ButtonLook
+ * @property {string} label
+ * @property {string} [hint]
+ * @property {string} [key] The key that presses it.
+ * @property {string} [name] Tells it from the other buttons, so that it keeps the focus through a redraw.
+ * @property {string} [icon] Shown in place of the label.
+ * @property {string} [className]
+ * @property {boolean} [isOn]
+ */
 
-  /** @param {number} total */
-  resize(total) {
-    this.total = total;
-    this.#sheet.style.height = `${total * this.rowHeight}px`;
-  }
+/**
+ * @param {ButtonLook} look
+ * @param {() => void} press
+ */
+export function button({ label, hint, key, name = label, icon, className = "", isOn }, press) {
+  const made = element("button", className, icon ?? label);
+  made.dataset.name = name;
+  if (icon) made.ariaLabel = label;
+  if (key) made.ariaKeyShortcuts = key;
+  if (hint || key || icon) made.title = (hint ?? label) + (key ? ` (${key})` : "");
+  if (isOn !== undefined) made.ariaPressed = `${isOn}`;
+  made.addEventListener("click", (event) => {
+    event.stopPropagation();
+    press();
+  });
+  return made;
+}
 
-  reveal() {
-    const top = this.chosen * this.rowHeight;
-    this.view.scrollTop = Math.min(top, Math.max(this.view.scrollTop, top + this.rowHeight - this.view.clientHeight));
-  }
+/**
+ * @param {Error} error
+ * @param {() => void} retry
+ */
+export function failure(error, retry) {
+  const message = Object.assign(element("p", "bad", error.message), { role: "alert" });
+  return element("div", "empty", message, button({ label: "Try again" }, retry));
+}
 
-  /**
-   * @param {number} start
-   * @param {HTMLElement[]} rows
-   */
-  show(start, rows) {
-    this.view.removeAttribute("aria-activedescendant");
-    rows.forEach((row, offset) => {
-      const place = start + offset;
-      Object.assign(row, { id: `${this.view.id}-${place}`, role: "option", ariaSelected: `${place === this.chosen}` });
-      Object.assign(row.style, { top: `${place * this.rowHeight}px`, height: `${this.rowHeight}px` });
-      row.addEventListener("click", () => this.choose((this.chosen = place)));
-      if (place === this.chosen) this.view.setAttribute("aria-activedescendant", row.id);
-    });
-    if (this.#sheet.contains(document.activeElement)) this.view.focus();
-    this.#sheet.replaceChildren(...rows);
-  }
+/**
+ * Marks a part that still shows an earlier choice. Nothing in it may be acted on.
+ * @param {HTMLElement} part
+ * @param {boolean} isWaiting
+ */
+export function setWaiting(part, isWaiting) {
+  part.ariaBusy = part.ariaDisabled = isWaiting ? "true" : null;
+}
+
+/** @param {Element} part */
+export const isWaiting = (part) => part.closest("[aria-busy]") !== null;
+
+/** Gives a function that puts the focus back: where it is now, on that button's successor, or on its pane. */
+export function rememberFocus() {
+  const focused = /** @type {HTMLElement} */ (document.activeElement);
+  const pane = /** @type {HTMLElement | null} */ (focused.closest(".pane")) ?? byId("rows");
+  return () => {
+    if (document.activeElement === focused) return;
+    const successor = [...pane.querySelectorAll("button")].find((other) => other.dataset.name === focused.dataset.name);
+    for (const candidate of [focused, successor, pane, byId("rows")]) {
+      candidate?.focus({ preventScroll: true });
+      if (document.activeElement === candidate) return;
+    }
+  };
+}
+
+/**
+ * Replaces only the children that differ, so that a redraw spoils no click, selection or focus. A child that looks the
+ * same keeps its old listeners: whatever they act on must be in its markup.
+ * @param {HTMLElement} parent
+ * @param {Element[]} children
+ */
+export function update(parent, children) {
+  const restoreFocus = rememberFocus();
+  const unused = new Set(parent.children);
+  const wanted = children.map((child) => {
+    const same = [...unused].find((old) => old.isEqualNode(child));
+    return same && unused.delete(same) ? same : child;
+  });
+  for (const old of unused) old.remove();
+  wanted.forEach(
+    (child, at) => parent.children[at] === child || parent.insertBefore(child, parent.children[at] ?? null),
+  );
+  restoreFocus();
 }

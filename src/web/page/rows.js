@@ -1,16 +1,14 @@
 // One row of the timeline, with its slice of the graph.
 
-import { WORKSPACE } from "./api.js";
-import { element, paint } from "./dom.js";
+import { view } from "./address.js";
+import { idOf } from "./api.js";
+import { button, count, element, paint } from "./dom.js";
 
-/** @import { Pair, Row } from "./api.js" */
+/** @import { Row } from "./api.js" */
 
 export const ROW_HEIGHT = 58;
 const LANE_WIDTH = 16;
 const MOST_LANES = 10;
-
-/** @param {Row} row */
-export const idOf = (row) => row.anchor?.id ?? WORKSPACE;
 
 /**
  * @param {string} tag
@@ -44,48 +42,43 @@ function graph({ kind, anchor, graph: { lane, above, below, joining } }, lanes) 
   return svg;
 }
 
-/**
- * @param {string} label
- * @param {string} title
- * @param {boolean} isOn
- * @param {() => void} act
- */
-function toggle(label, title, isOn, act) {
-  const button = Object.assign(element("button", "", label), { title, ariaPressed: `${isOn}` });
-  button.addEventListener("click", (event) => {
-    event.stopPropagation();
-    act();
-  });
-  return button;
+/** @param {string} text */
+const clipped = (text) => Object.assign(element("span", "text", text), { title: text });
+
+/** @param {Row} row */
+function facts({ kind, anchor, age, counts, found }) {
+  if (!anchor) return [clipped("Your files as they are now")];
+  if (kind === "fork") return [clipped(`forks here, up to ${anchor.title}`)];
+  const id = element("span", "id", anchor.id);
+  if (found) return [id, element("span", "", age), element("span", "found", clipped(found.label))];
+  return [id, clipped(anchor.speedster), element("span", "", age), ...paint(counts)];
 }
 
 /**
  * @param {Row} row
- * @param {{ lanes: number, pair: Pair, isOpen: boolean }} view
- * @param {{ setSide: (side: "from" | "to") => void, toggleSteps: () => void }} actions
+ * @param {number} lanes
+ * @param {{ setSide: (side: "from" | "to", id: string) => void, toggleSteps: (id: string) => void }} actions
  */
-export function drawRow(row, { lanes, pair, isOpen }, { setSide, toggleSteps }) {
-  const { anchor } = row;
-  const title = element("div", "title", Object.assign(element("span", "text", row.title), { title: row.title }));
-  const facts = element("div", "facts");
-  if (!anchor) facts.append("Your files as they are now");
-  else if (row.kind === "fork") facts.append(element("span", "text", `forks here, up to ${anchor.title}`));
-  else {
-    if (anchor.current) title.append(element("span", "badge here", "you are here"));
-    if (anchor.flashpoint) title.append(element("span", "badge fork", `flashpoint #${anchor.timeline}`));
-    facts.append(element("span", "id", anchor.id), element("span", "text", anchor.speedster), row.age);
-    facts.append(...paint(row.counts));
+export function drawRow(row, lanes, { setSide, toggleSteps }) {
+  const { anchor, kind } = row;
+  const id = idOf(row);
+  const title = element("div", "title", clipped(row.title));
+  if (kind !== "fork" && anchor?.current) title.append(element("span", "badge here", "you are here"));
+  if (kind !== "fork" && anchor?.flashpoint) {
+    title.append(element("span", "badge fork", `flashpoint #${anchor.timeline}`));
   }
+  const below = element("div", "below", element("div", "facts", ...facts(row)));
   if (row.steps > 0) {
-    facts.append(toggle(`${row.steps} step${row.steps === 1 ? "" : "s"}`, "Show the steps", isOpen, toggleSteps));
+    const look = { label: count(row.steps, "step"), hint: "Show the steps (s)", name: `steps ${id}` };
+    below.append(button({ ...look, isOn: view.steps.includes(id) }, () => toggleSteps(id)));
   }
   const sides = /** @type {const} */ (["from", "to"]).map((side) => {
-    const isOn = pair.from !== null && pair[side] === idOf(row);
-    return toggle(side, `Compare ${side} this`, isOn, () => setSide(side));
+    const isOn = view.from !== "" && id === (side === "from" ? view.from : view.at);
+    return button({ label: side, hint: `Compare ${side} this`, name: `${side} ${id}`, isOn }, () => setSide(side, id));
   });
-  const look = `row ${row.kind} ${anchor && !anchor.onCurrentPath ? "off" : ""}`;
-  const made = element("div", look, graph(row, lanes), element("div", "words", title, facts));
+  const look = `row ${kind} ${anchor && !anchor.onCurrentPath ? "off" : ""}`;
+  const made = element("div", look, graph(row, lanes), element("div", "words", title, below));
   made.append(element("div", "sides", ...sides));
-  if (row.git) made.append(element("div", "git", row.git.map(([, text]) => text).join("")));
+  if (row.git && !row.found) made.append(element("div", "git", row.git.map(([, text]) => text).join("")));
   return made;
 }

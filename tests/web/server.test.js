@@ -1,0 +1,29 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import http from "node:http";
+import { test } from "node:test";
+
+import { Site } from "./site.js";
+
+test("admits only requests with the token, its own host and its own origin", async (t) => {
+  const url = await new Site(t).serve();
+  const send = async (path, headers = {}, body) => {
+    const request = http.request(new URL(path, url), { method: body ? "POST" : "GET", headers });
+    const [response] = await once(request.end(body), "response");
+    return response.resume();
+  };
+  const status = async (...request) => (await send(...request)).statusCode;
+  const [state, origin] = ['{"call":"state"}', url.origin];
+  assert.equal(url.hostname, "127.0.0.1");
+  assert.match((await send("")).headers["content-security-policy"], /^default-src 'none'; script-src 'self';/);
+  assert.equal(await status("api", { origin }, state), 200);
+  for (const path of ["/", "/main.js", `/${"0".repeat(32)}/`, `${url.pathname.slice(0, 9)}/`]) {
+    assert.equal(await status(path), 403, path);
+  }
+  assert.equal(await status("/api", { origin }, state), 403);
+  assert.equal(await status("", { host: `example.com:${url.port}` }), 403);
+  assert.equal(await status("api", { origin: "http://example.com" }, state), 403);
+  assert.equal(await status("api", {}, state), 403);
+  assert.equal(await status("api", { origin }, "{"), 400);
+  assert.equal(await status("api", { origin }, '{"call":"confirm","ticket":0}'), 400);
+});
