@@ -28,7 +28,7 @@ test("shows changes of whitespace, line endings, encoding and mode", async (t) =
     ["hidden", ".stand-in", "<U+200B>"],
     ["bom", "#file-remarks", "with BOM"],
     ["latin", ".stand-in", "<E9>"],
-    ["last", "#patch", /newline/],
+    ["last", ".side-1", "No newline"],
     ["mode", "#file-remarks", "755"],
     ["space.py", ".is-added .stand-in", "→"],
   ]) {
@@ -80,9 +80,22 @@ test("counts all lines of a diff that is cut, and draws only those in sight", as
   await see(page, "#file-name", "+60,000-30,000");
   await see(page, "#file-remarks", "Only the first");
   await page.locator("#diff").press("End");
-  await see(page, "#diff .header", "fp diff");
+  await see(page, "#diff .hunk", "fp diff");
   assert.ok((await page.locator(".line").count()) < 5000);
   await shoot(page, "cut");
+});
+
+test("End reaches the last of many lines that wrap", async (t) => {
+  const site = new Site(t);
+  site.write({ wide: numbered(450, "word ".repeat(60)) });
+  site.fp("anchor");
+  const page = await site.open(browser);
+  await see(page, "#file-name", "+450");
+  await page.locator("#diff").press("End");
+  const [last, pane] = await Promise.all(
+    [page.locator(".line", { hasText: "450" }), page.locator("#diff")].map((part) => part.boundingBox()),
+  );
+  assert.ok(last.y > pane.y && last.y + last.height <= pane.y + pane.height);
 });
 
 test("follows edits to the workspace, and keeps the file and the place in it", async (t) => {

@@ -53,6 +53,7 @@ export class DiffView {
       { root: box, rootMargin: "100% 0px" },
     );
     box.addEventListener("scroll", () => this.#fitsLayout() && this.#notePlace());
+    box.addEventListener("keydown", (event) => this.#scrollByKey(event));
     // A selection stays on the side where it began.
     box.addEventListener("pointerdown", ({ target }) => {
       box.dataset.selecting = /** @type {Element} */ (target).closest(".side-0") ? "old" : "new";
@@ -117,6 +118,18 @@ export class DiffView {
     }
   }
 
+  /** @param {KeyboardEvent} event */
+  #scrollByKey(event) {
+    const { key } = event;
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (key === "j" || key === "k") this.#box.scrollBy(0, (key === "j" ? 2 : -2) * LINE_HEIGHT);
+    else if (key === "Home" || key === "g") this.#scrollTo(0, 0);
+    // The browser's own End would stop short, since wrapped lines make the last blocks taller than was thought.
+    else if (key === "End" || key === "G") this.#scrollTo(this.#rows.length - 1, this.#box.scrollHeight);
+    else return;
+    event.preventDefault();
+  }
+
   #wantsSideBySide() {
     return Boolean(this.#content?.hasBothSides) && this.#box.offsetWidth >= LEAST_SIDE_BY_SIDE_WIDTH;
   }
@@ -151,14 +164,10 @@ export class DiffView {
   #fill(block) {
     if (!(block instanceof HTMLElement) || !block.isConnected || block.hasChildNodes() || !this.#content) return;
     const [start, { hunkButtons }] = [Number(block.dataset.start), this.#content];
-    const { scrollTop, clientHeight, scrollHeight } = this.#box;
-    const isAtEnd = scrollTop > 0 && scrollTop + clientHeight >= scrollHeight - 1;
     block.append(
       ...this.#rows.slice(start, start + ROWS_PER_BLOCK).map((row) => drawLine(row, hunkButtons, this.#sought)),
     );
     block.style.height = "";
-    // Wrapped lines make a block taller than was thought.
-    if (isAtEnd) this.#box.scrollTop = this.#box.scrollHeight;
   }
 
   /** @param {number} place */

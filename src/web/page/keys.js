@@ -51,9 +51,6 @@ const KEYS = {
 function meaningOf({ key, target }) {
   if (target === byId("search")) return key === "Escape" ? leaveSearch : undefined;
   if (key === "Enter") return PANES.some((pane) => pane === target) ? KEYS.ArrowRight : undefined;
-  if (byId("diff").contains(document.activeElement) && (key === "j" || key === "k")) {
-    return () => byId("diff").scrollBy(0, key === "j" ? 40 : -40);
-  }
   const named = [...document.querySelectorAll("button")].find((button) => button.ariaKeyShortcuts === key);
   return KEYS[key] ?? (named && (() => named.click()));
 }

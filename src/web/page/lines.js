@@ -44,17 +44,15 @@ export function arrange(lines, isSideBySide) {
   let unpaired = 0;
   for (const line of lines) {
     const startsChange = isChange(line) && (!isChange(previous) || line.hunk !== previous?.hunk);
-    // A remark on a missing newline stands within a change.
-    if (line.role !== "header") previous = line;
+    // A remark on a missing newline goes on the side of the line that it is about.
+    if (line.role !== "header" || !isChange(previous)) previous = line;
+    const role = previous?.role;
     if (startsChange) unpaired = rows.length;
-    const beside = line.role === "added" ? rows[unpaired++]?.sides : undefined;
-    if (beside) beside[1] = line;
-    else if (!isSideBySide || line.role === "hunk" || line.role === "header") rows.push({ line, startsChange });
-    else {
-      const [old, added] = ["added", "removed"].map((absent) => (line.role === absent ? undefined : line));
-      rows.push({ line, sides: [old, added], startsChange });
-    }
-    if (line.role === "added" && !beside) unpaired = rows.length;
+    if (!isSideBySide || role === "hunk" || role === "header") rows.push({ line, startsChange });
+    else if (role === "added") {
+      const row = (rows[unpaired++] ??= { line, startsChange });
+      row.sides = [row.sides?.[0], line];
+    } else rows.push({ line, sides: [line, role === "removed" ? undefined : line], startsChange });
   }
   return rows;
 }
@@ -83,7 +81,7 @@ function cells(line, sides) {
  */
 export function drawLine(row, hunkButtons, sought) {
   const { line, sides, startsChange } = row;
-  if (line.role === "hunk" || line.role === "header") return element("div", line.role, textOf(line));
+  if (!sides && (line.role === "hunk" || line.role === "header")) return element("div", line.role, textOf(line));
   const gutter = element("span", "gutter", ...(startsChange && line.hunk ? hunkButtons(line.hunk) : []));
   const rest = sides ? sides.flatMap((side, at) => cells(side, [at])) : cells(line, [0, 1]);
   return element("div", hasSought(row, sought) ? "line sought" : "line", gutter, ...rest);

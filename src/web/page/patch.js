@@ -61,7 +61,8 @@ function drawBar({ subject, entry }, tallies) {
  */
 function draw(choice, { added, removed, remarks, lines, isCut }) {
   const { subject, entry } = choice;
-  drawBar(choice, [element("span", "added", `+${digits(added)}`), element("span", "deleted", `-${digits(removed)}`)]);
+  const tallies = [element("span", "added", `+${digits(added)}`), element("span", "deleted", `-${digits(removed)}`)];
+  drawBar(choice, added + removed > 0 ? tallies : []);
   const notes = isCut ? [...remarks, `Only the first ${digits(lines.length)} lines are shown.`] : remarks;
   update(
     byId("file-remarks"),
@@ -74,7 +75,7 @@ function draw(choice, { added, removed, remarks, lines, isCut }) {
   [drawnFile, drawnContent] = [fileOf(choice), content];
   diffView.show(
     {
-      lines: isCut ? [...lines, { role: "header", numbers: [null, null], spans: [{ text: CUT }], hunk: null }] : lines,
+      lines: isCut ? [...lines, { role: "hunk", numbers: [null, null], spans: [{ text: CUT }], hunk: null }] : lines,
       hasBothSides: entry.status !== "A" && entry.status !== "D",
       hunkButtons: (hunk) => hunkDeeds(subject, entry, hunk).map(deedButton),
     },
