@@ -145,17 +145,17 @@ impl LogRequest {
     }
 }
 
-/// Whether the title, the name, the prompt, a note or a task `fits`.
-pub(super) fn mentions(label: &Label, fits: impl Fn(&str) -> bool) -> bool {
+/// The first of the title, the name, the prompt, the notes and the tasks that `fits`.
+pub(super) fn mention(label: &Label, fits: impl Fn(&str) -> bool) -> Option<String> {
     let (notes, tasks) = (notes::of(label), notes::tasks(label));
     let own = [&label.title].into_iter().chain(&label.name).chain(&label.prompt);
-    own.chain(notes.iter().map(|note| &note.text)).chain(&tasks).any(|text| fits(text))
+    own.chain(notes.iter().map(|note| &note.text)).chain(&tasks).find(|text| fits(text)).cloned()
 }
 
 impl LogQuery {
     pub(super) fn accepts(&self, label: &Label) -> bool {
         let has = |wanted: &String| {
-            mentions(label, |text| text.to_lowercase().contains(&wanted.to_lowercase()))
+            mention(label, |text| text.to_lowercase().contains(&wanted.to_lowercase())).is_some()
         };
         self.session.accepts(label)
             && self.speedster.as_ref().is_none_or(|speedster| label.speedster == *speedster)

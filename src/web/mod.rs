@@ -3,10 +3,10 @@
 mod api;
 
 use std::io::{Cursor, Read as _};
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, TcpListener};
 use std::thread;
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Result, anyhow};
 use tiny_http::{Header, Method, Request, Response};
 
 use self::api::Api;
@@ -15,15 +15,17 @@ use crate::engine::Project;
 
 const MOST_BODY_BYTES: u64 = 1 << 20;
 const SCRIPT: &str = "text/javascript";
-const STYLE: &str = "text/css";
+const STYLE: &str = concat!(
+    include_str!("page/base.css"),
+    include_str!("page/layout.css"),
+    include_str!("page/lists.css"),
+    include_str!("page/diff.css"),
+    include_str!("page/dialog.css"),
+);
 const ASSETS: &[(&str, &str, &str)] = &[
     ("", "text/html", include_str!("page/index.html")),
     ("icon.svg", "image/svg+xml", include_str!("page/icon.svg")),
-    ("base.css", STYLE, include_str!("page/base.css")),
-    ("dialog.css", STYLE, include_str!("page/dialog.css")),
-    ("diff.css", STYLE, include_str!("page/diff.css")),
-    ("layout.css", STYLE, include_str!("page/layout.css")),
-    ("lists.css", STYLE, include_str!("page/lists.css")),
+    ("style.css", "text/css", STYLE),
     ("address.js", SCRIPT, include_str!("page/address.js")),
     ("api.js", SCRIPT, include_str!("page/api.js")),
     ("deeds.js", SCRIPT, include_str!("page/deeds.js")),
@@ -63,11 +65,15 @@ pub struct Server {
 impl Server {
     /// Port 0 is any free one.
     pub fn bind(project: Project, port: u16) -> Result<Self> {
-        let http = tiny_http::Server::http((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
             let message = format!("Cannot listen on port {port}: {error}.");
             problem(message, "Leave out `--port` to take a free one.")
         })?;
-        let port = http.server_addr().to_ip().context("The server has no port")?.port();
+        // Without this, the body of an answer waits 40 ms for its head to be acknowledged.
+        socket2::SockRef::from(&listener).set_tcp_nodelay(true)?;
+        let port = listener.local_addr()?.port();
+        let http =
+            tiny_http::Server::from_listener(listener, None).map_err(|error| anyhow!(error))?;
         let mut secret = [0; 16];
         getrandom::fill(&mut secret).map_err(|error| anyhow!("Cannot make a token: {error}"))?;
         let token = format!("{:032x}", u128::from_le_bytes(secret));

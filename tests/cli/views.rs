@@ -175,6 +175,8 @@ fn a_search_finds_labels_paths_and_changed_lines_in_any_case_on_every_timeline()
     assert_eq!(hits(&s, "(A.*B"), json!([["Line", "text", "f"]]));
     assert_eq!(hits(&s, &id.to_uppercase()), json!([["Beside", "label", null]]));
     assert_eq!(hits(&s, "CLAUDE-Code").as_array().unwrap().len(), 5);
+    claude(&s).turn("Tidy\nand then, when all that is done, look for the Needle", "h");
+    assert_eq!(ask(&s, "_search needle")["found"]["label"], "…, look for the Needle");
     assert_eq!(s.fp(&["_search", "-n", "1", "öl"]).ok().lines().count(), 1);
     assert!(s.fp(&["_search", &"a".repeat(1001)]).stderr.contains("up to 1,000 characters"));
 }

@@ -178,12 +178,7 @@ impl ChangedFiles {
         };
         let contents = self.history.reader.differ().contents(self.diff.comparison, file)?;
         let is_of_a_turn = matches!(self.subject, Subject::Compared(Comparison::Turn(_)));
-        Ok(ShownPatch::new(
-            file,
-            contents,
-            colours,
-            is_of_a_turn && !self.entries[place].brought,
-        ))
+        Ok(ShownPatch::new(file, contents, colours, is_of_a_turn && !self.entries[place].brought))
     }
 
     /// The first `most` entries, with what only their contents tell if they are to be `read`.

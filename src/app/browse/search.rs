@@ -13,14 +13,15 @@ use regex::{Regex, RegexBuilder};
 use serde::Serialize;
 
 use super::history::LoadedHistory;
-use crate::app::log::mentions;
+use crate::app::log::mention;
 use crate::base::problem::problem;
-use crate::base::text::inert;
+use crate::base::text::{inert, one_line};
 use crate::engine::query::{Differ, TextQuery, TextSearch};
 use crate::model::diff::Comparison;
 use crate::model::files::{Change, Hash, PathFilter};
 
 const MOST_LETTERS: usize = 1_000;
+const EXCERPT_BYTES: usize = 60;
 /// How many anchors, or files of a first anchor, are looked at before a search can be stopped.
 const BATCH: usize = 128;
 /// A search that ends within this time is never seen unfinished.
@@ -42,7 +43,7 @@ pub struct Found {
     #[serde(rename = "in")]
     pub place: Place,
     pub path: Option<String>,
-    /// The same in words that are safe to show.
+    /// Safe to show; empty where the row itself shows what fits.
     pub label: String,
 }
 
@@ -120,8 +121,12 @@ impl Query {
 
     fn at_a_glance(&self, differ: Differ<'_>, index: usize) -> Result<Option<Found>> {
         let (history, anchor) = (differ.history, differ.history.read_anchor(index)?);
-        if mentions(&anchor.label, |text| self.pattern.is_match(text))
-            || anchor.label.speedster.eq_ignore_ascii_case(&self.text)
+        if let Some(text) = mention(&anchor.label, |text| self.pattern.is_match(text)) {
+            let label =
+                if text == anchor.label.title { String::new() } else { self.excerpt(&text) };
+            return Ok(Some(Found { label, ..Found::new(Place::Label, None) }));
+        }
+        if anchor.label.speedster.eq_ignore_ascii_case(&self.text)
             || self.text.len() <= anchor.id.to_string().len() && anchor.id.starts_with(&self.text)
         {
             return Ok(Some(Found::new(Place::Label, None)));
@@ -130,6 +135,16 @@ impl Query {
             return Ok(None);
         }
         Ok(self.in_paths(&history.changes_at(index, &PathFilter::default())?))
+    }
+
+    /// What fits in `text`, with the words around it.
+    fn excerpt(&self, text: &str) -> String {
+        let found = self.pattern.find(text).map_or(0..0, |found| found.range());
+        let start = text.floor_char_boundary(found.start.saturating_sub(EXCERPT_BYTES / 4));
+        let end = text.floor_char_boundary(found.end + EXCERPT_BYTES);
+        let [before, after] =
+            [start > 0, end < text.len()].map(|is_cut| if is_cut { "…" } else { "" });
+        format!("{before}{}{after}", one_line(&text[start..end]))
     }
 
     fn in_paths(&self, changes: &[Change]) -> Option<Found> {
