@@ -1,9 +1,13 @@
 // Running the binary: the extension's only way to read or change a project.
 
-import { execFile } from "node:child_process";
+import { spawn } from "node:child_process";
 import { homedir } from "node:os";
 import * as path from "node:path";
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
 import * as vscode from "vscode";
+
+import { fromFp } from "./text";
 
 const VERSION_TIMEOUT_MS = 30_000;
 
@@ -16,6 +20,13 @@ interface Outcome {
   code: number | undefined;
   stdout: Buffer;
   stderr: string;
+}
+
+interface Options {
+  timeout?: number;
+  signal?: AbortSignal;
+  /** Takes the output as it comes, in place of `Outcome.stdout`. */
+  consume?: (stdout: Readable) => void;
 }
 
 export class Fp {
@@ -32,50 +43,62 @@ export class Fp {
 
   /** Checks that the binary runs here and is fp: VS Code installs a vsix for any platform. */
   async verify(): Promise<void> {
-    const version = (await this.spawn(["--version"], VERSION_TIMEOUT_MS)).stdout.toString().trim();
+    const { stdout } = await this.run(["--version"], { timeout: VERSION_TIMEOUT_MS });
+    const version = stdout.toString().trim();
     if (!/^fp \d/.test(version)) throw new BinaryProblem(`${this.binary} is not an fp that runs on this system.`);
     this.log.info(`Using ${version} at ${this.binary}`);
   }
 
   async bytes(folder: string, args: string[]): Promise<Buffer> {
-    const outcome = await this.spawn(["-C", folder, ...args]);
+    const outcome = await this.run(["-C", folder, ...args]);
     if (outcome.code !== 0) throw failure(outcome);
     return outcome.stdout;
   }
 
-  async text(folder: string, args: string[]): Promise<string> {
-    return (await this.bytes(folder, args)).toString();
+  /** Hands on each line as soon as it is printed. `signal` ends the command, which is no failure. */
+  async lines(folder: string, args: string[], signal: AbortSignal, onLine: (line: string) => void): Promise<void> {
+    const consume = (stdout: Readable) =>
+      createInterface(stdout).on("line", (line) => {
+        if (!signal.aborted) onLine(line);
+      });
+    const outcome = await this.run(["-C", folder, ...args], { signal, consume });
+    if (outcome.code !== 0 && !signal.aborted) throw failure(outcome);
   }
 
   /** A command's JSON report. Exit code 1 with a report means that it names something amiss. */
   async report<T>(folder: string, args: string[]): Promise<T> {
-    const outcome = await this.spawn(["-C", folder, "--json", ...args]);
+    const outcome = await this.run(["-C", folder, "--json", ...args]);
     if ((outcome.code !== 0 && outcome.code !== 1) || outcome.stdout.length === 0) throw failure(outcome);
     return JSON.parse(outcome.stdout.toString()) as T;
   }
 
-  private spawn(args: string[], timeout = 0): Promise<Outcome> {
+  private run(args: string[], { consume, ...limits }: Options = {}): Promise<Outcome> {
     const { binary } = this;
     // A hidden command can still be called, so the guard is here and not in the menus alone.
     if (!vscode.workspace.isTrusted) return Promise.reject(new Problem("Flashpoint runs nothing in Restricted Mode."));
     if (!path.isAbsolute(binary)) {
       return Promise.reject(new BinaryProblem(`The setting flashpoint.path must be a full path, not ${binary}`));
     }
-    const isPorcelain = args.some((arg) => arg.startsWith("_"));
-    if (!isPorcelain) this.log.info(`fp ${args.join(" ")}`);
+    // What the views ask by themselves would drown what the user did.
+    const isRoutine = args.some((arg) => arg.startsWith("_") || arg === "blame");
+    const level = isRoutine ? "debug" : "info";
+    this.log[level](`fp ${args.join(" ")}`);
     return new Promise((resolve, reject) => {
       const env = { ...process.env, NO_COLOR: "1" };
-      const options = { encoding: "buffer", maxBuffer: Infinity, windowsHide: true, timeout, env } as const;
-      const child = execFile(binary, args, options, (error, stdout, stderr) => {
-        if (typeof error?.code === "string") {
-          const cause = error.code === "ENOENT" ? "there is no such file" : error.code;
-          reject(new BinaryProblem(`Flashpoint cannot run ${binary}: ${cause}.`));
-          return;
-        }
-        if (!isPorcelain && stderr.length > 0) this.log.info(stderr.toString().trimEnd());
-        resolve({ code: error ? (error.code ?? undefined) : 0, stdout, stderr: stderr.toString() });
+      const child = spawn(binary, args, { ...limits, env, windowsHide: true, stdio: ["ignore", "pipe", "pipe"] });
+      const stdout: Buffer[] = [];
+      let stderr = "";
+      if (consume) consume(child.stdout);
+      else child.stdout.on("data", (chunk: Buffer) => stdout.push(chunk));
+      child.stderr.setEncoding("utf8").on("data", (chunk: string) => (stderr += chunk));
+      child.on("error", ({ code, message }: NodeJS.ErrnoException) => {
+        const cause = code === "ENOENT" ? "there is no such file" : (code ?? message);
+        if (!limits.signal?.aborted) reject(new BinaryProblem(`Flashpoint cannot run ${binary}: ${cause}.`));
       });
-      child.stdin?.end();
+      child.on("close", (code) => {
+        if (stderr) this.log[level](stderr.trimEnd());
+        resolve({ code: code ?? undefined, stdout: Buffer.concat(stdout), stderr });
+      });
     });
   }
 }
@@ -83,7 +106,7 @@ export class Fp {
 function failure({ code, stderr }: Outcome): Problem {
   const words = stderr.slice(Math.max(0, stderr.search(/^Error: /m))).replace(/^(Error|Hint): /gm, "");
   const fallback = code === undefined ? "fp was stopped by a signal." : `fp ended with exit code ${code}.`;
-  return new Problem(words.trim() || fallback);
+  return new Problem(fromFp(words).trim() || fallback);
 }
 
 export function messageOf(error: unknown): string {

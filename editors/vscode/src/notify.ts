@@ -3,27 +3,41 @@
 import * as vscode from "vscode";
 
 import { BinaryProblem, messageOf } from "./fp";
-import { withoutLinks } from "./text";
+import { flowing, withoutLinks } from "./text";
 
-export function inform(message: string): void {
-  void vscode.window.showInformationMessage(withoutLinks(message));
+type Show = (message: string, ...buttons: string[]) => Thenable<string | undefined>;
+
+/** Each button runs its command. */
+async function toast(show: Show, message: string, buttons: vscode.Command[]): Promise<void> {
+  const pressed = await show(withoutLinks(flowing(message)), ...buttons.map(({ title }) => title));
+  await press(buttons, pressed);
 }
 
-/** A message whose button runs a command. */
-export async function offer(message: string, button: string, command: string, ...args: unknown[]): Promise<void> {
-  if (await vscode.window.showInformationMessage(withoutLinks(message), button)) {
-    await vscode.commands.executeCommand(command, ...args);
-  }
+async function press(buttons: vscode.Command[], pressed: string | undefined): Promise<void> {
+  const button = buttons.find(({ title }) => title === pressed);
+  if (button) await vscode.commands.executeCommand(button.command, ...((button.arguments ?? []) as unknown[]));
 }
 
-export async function showError(error: unknown): Promise<void> {
-  const [button, command, ...args]: [string, string, ...string[]] =
+export function inform(message: string, ...buttons: vscode.Command[]): void {
+  void toast(vscode.window.showInformationMessage, message, buttons);
+}
+
+export function warn(message: string, ...buttons: vscode.Command[]): void {
+  void toast(vscode.window.showWarningMessage, message, buttons);
+}
+
+/** A dialog, which unlike a toast has room for several lines. */
+export async function explain(message: string, detail: string, ...buttons: vscode.Command[]): Promise<void> {
+  const titles = buttons.map(({ title }) => title);
+  await press(buttons, await vscode.window.showWarningMessage(message, { modal: true, detail }, ...titles));
+}
+
+export function showError(error: unknown): void {
+  const button =
     error instanceof BinaryProblem
-      ? ["Open Setting", "workbench.action.openSettings", "flashpoint.path"]
-      : ["Show Log", "flashpoint.showLog"];
-  if (await vscode.window.showErrorMessage(withoutLinks(messageOf(error)), button)) {
-    await vscode.commands.executeCommand(command, ...args);
-  }
+      ? { title: "Open Setting", command: "workbench.action.openSettings", arguments: ["flashpoint.path"] }
+      : { title: "Show Log", command: "flashpoint.showLog" };
+  void toast(vscode.window.showErrorMessage, messageOf(error), [button]);
 }
 
 /** Shows work in the status bar while it lasts. */

@@ -1,13 +1,33 @@
 // Wording, and keeping titles and file names plain text wherever VS Code would interpret them.
 
+const LINE_BREAKS = /\r\n|[\n\r\u2028\u2029]/g;
+const BREAK_SIGN = " ↵ ";
+
 /** "1 file", "2,000 files". */
 export function count(n: number, noun: string): string {
   return `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 }
 
-/** One line, with control and reordering characters spelled out. */
+/** For tooltips and dialogs: line breaks and tabs stay, and other control and reordering characters are spelled out. */
+export function inertLines(text: string): string {
+  return text
+    .replace(LINE_BREAKS, "\n")
+    .replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (c) => `\\u{${c.charCodeAt(0).toString(16)}}`);
+}
+
+/** For a name or a command that has one line to itself. */
 export function inert(text: string): string {
-  return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, (c) => `\\u{${c.charCodeAt(0).toString(16)}}`);
+  return inertLines(text).replace(/\n+/g, BREAK_SIGN).replaceAll("\t", " ");
+}
+
+/** For sentences that have one line to themselves. */
+export function flowing(text: string): string {
+  return inertLines(text).replace(/\s+/g, " ").trim();
+}
+
+/** fp words its messages for a terminal, and so spells out the line breaks and tabs of the names in them. */
+export function fromFp(message: string): string {
+  return inertLines(message.replace(/(\\u\{[ad]\})+/g, BREAK_SIGN).replaceAll("\\u{9}", " "));
 }
 
 /** For notifications, where `[text](command:...)` would become a link that runs a command. */
@@ -20,14 +40,22 @@ export function withoutIcons(text: string): string {
   return inert(text).replaceAll("$(", "\\$(");
 }
 
+/** For hovers. All punctuation is escaped, since even a bare address would become a link. */
+export function withoutMarkdown(text: string): string {
+  return inertLines(text)
+    .replace(/[!-/:-@[-`{-~]/g, "\\$&")
+    .replace(/^[ \t]+/gm, (indent) => "&nbsp;".repeat(indent.length))
+    .replaceAll("\n", "  \n");
+}
+
+const segmenter = new Intl.Segmenter();
+
 export function shorten(text: string, limit = 50): string {
-  const letters = Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment);
-  return letters.length > limit
-    ? `${letters
-        .slice(0, limit - 1)
-        .join("")
-        .trimEnd()}…`
-    : text;
+  if (text.length <= limit) return text;
+  const letters = Array.from(segmenter.segment(text), ({ segment }) => segment);
+  if (letters.length <= limit) return text;
+  const start = letters.slice(0, limit - 1).join("");
+  return `${start.trimEnd()}…`;
 }
 
 export function quoted(title: string): string {
@@ -40,6 +68,16 @@ export function excerpt(lines: string[], limit = 8): string {
   return [...lines.slice(0, limit).map(inert), ...rest].join("\n");
 }
 
+type Part = string | false | null | undefined;
+
+export function joined(...parts: Part[]): string {
+  return parts.filter(Boolean).join(" · ");
+}
+
+export function paragraphs(...parts: Part[]): string {
+  return parts.filter(Boolean).join("\n\n");
+}
+
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
@@ -47,8 +85,4 @@ const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeS
 export function when(unixMs: number): string {
   const today = new Date(unixMs).toDateString() === new Date().toDateString();
   return (today ? clock : calendar).format(unixMs);
-}
-
-export function speedsterName(slug: string): string {
-  return slug === "human" ? "You" : slug;
 }

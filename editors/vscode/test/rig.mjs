@@ -4,19 +4,23 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { chromium } from "playwright-core";
 
-const TIMEOUT_MS = 90_000;
+import { write } from "./folder.mjs";
+
+const TIMEOUT_MS = Number(process.env.FP_TEST_TIMEOUT_MS ?? 90_000);
 const extension = resolve(import.meta.dirname, "..");
 const { version } = JSON.parse(fs.readFileSync(join(extension, "package.json")));
 
 const SETTINGS = {
   "workbench.startupEditor": "none",
-  "workbench.colorTheme": "Default Dark Modern",
+  "window.autoDetectColorScheme": true,
+  "workbench.preferredDarkColorTheme": "Dark Modern",
+  "workbench.preferredLightColorTheme": "Light Modern",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.tree.enableStickyScroll": false,
   "breadcrumbs.enabled": false,
@@ -56,9 +60,20 @@ export class Rig {
     PATH: `${process.env.CODE_SERVER_PREFIX}/bin:/usr/bin:/bin`,
   };
 
-  async start() {
+  /** Wires Claude Code in the throwaway home, as Setup would. */
+  wire() {
+    fs.mkdirSync(join(this.home, ".claude"), { recursive: true });
+    execFileSync(this.binary, ["setup", "--agents", "claude-code", "--yes"], {
+      cwd: this.home,
+      env: this.env,
+      stdio: "pipe",
+    });
+  }
+
+  async start({ isTrusting = true } = {}) {
     fs.mkdirSync(this.home, { recursive: true });
-    write(this.scratch, { "data/User/settings.json": JSON.stringify(SETTINGS) });
+    const settings = { ...SETTINGS, "security.workspace.trust.enabled": !isTrusting };
+    write(this.scratch, { "data/User/settings.json": JSON.stringify(settings) });
     const env = { ...this.env, EXTENSIONS_GALLERY: "{}" };
     const folders = [
       "--user-data-dir",
@@ -85,7 +100,7 @@ export class Rig {
       executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
       args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"],
     });
-    this.page = await this.browser.newPage({ viewport: { width: 1400, height: 800 } });
+    this.page = await this.browser.newPage({ viewport: { width: 1400, height: 800 }, colorScheme: "dark" });
     this.page.setDefaultTimeout(TIMEOUT_MS);
   }
 
@@ -108,7 +123,20 @@ export class Rig {
         .first()
         .waitFor({ timeout: TIMEOUT_MS / 3 });
     });
-    await this.page.locator('.activitybar a.action-label[aria-label^="Flashpoint"]').click();
+    await this.showView("Flashpoint");
+  }
+
+  /** Clicking the icon of the view in sight would close it. */
+  async showView(name) {
+    const tab = this.page.locator(".activitybar .action-item", { has: this.page.locator(`a[aria-label^="${name}"]`) });
+    if ((await tab.getAttribute("aria-selected")) !== "true") await tab.click();
+  }
+
+  async reload() {
+    const reloaded = this.page.waitForEvent("load");
+    await this.palette("Developer: Reload Window");
+    await reloaded;
+    await this.rows.first().waitFor();
   }
 
   async trust() {
@@ -139,6 +167,22 @@ export class Rig {
     return this.page.screenshot({ path: join(extension, "out/screenshots", `${name}.png`), animations: "disabled" });
   }
 
+  /** One in the light theme too. */
+  async screenshots(name) {
+    for (const [colorScheme, theme] of [
+      ["light", "vs"],
+      ["dark", "vs-dark"],
+    ]) {
+      await this.page.emulateMedia({ colorScheme });
+      await this.page.locator(`.monaco-workbench.${theme}`).waitFor();
+      await this.screenshot(colorScheme === "dark" ? name : `${name}-light`);
+    }
+  }
+
+  status(id) {
+    return this.page.locator(`[id="manfad99.flashpoint.${id}"]`);
+  }
+
   get rows() {
     return this.page.locator(".sidebar").getByRole("treeitem");
   }
@@ -156,12 +200,49 @@ export class Rig {
     );
   }
 
-  async expand(label) {
+  expand(label) {
+    return this.setExpanded(label, "true");
+  }
+
+  collapse(label) {
+    return this.setExpanded(label, "false");
+  }
+
+  /** A click is lost if the row is redrawn meanwhile. */
+  async setExpanded(label, state) {
     const row = this.row(label).first();
     await eventually(async () => {
-      if ((await row.getAttribute("aria-expanded")) === "true") return;
+      if ((await row.getAttribute("aria-expanded")) === state) return;
       await row.locator(".monaco-tl-twistie").click();
-      await row.and(this.page.locator('[aria-expanded="true"]')).waitFor({ timeout: 3000 });
+      await row.and(this.page.locator(`[aria-expanded="${state}"]`)).waitFor({ timeout: 3000 });
+    });
+  }
+
+  /** Opens sessions from the top until this anchor is in sight. */
+  async reveal(label) {
+    const closed = this.rows.and(this.page.locator('[aria-expanded="false"]'));
+    const sessions = closed.filter({ has: this.page.locator(".codicon-hubot, .codicon-account") });
+    await eventually(async () => {
+      if ((await this.row(label).count()) === 0)
+        await sessions.first().locator(".monaco-tl-twistie").click({ timeout: 3000 });
+      await this.row(label).first().waitFor({ timeout: 500 });
+    });
+  }
+
+  /** Presses one of the buttons that a row shows under the pointer. */
+  async inline(row, name) {
+    await eventually(async () => {
+      await row.hover({ timeout: 3000 });
+      await row.getByRole("button", { name }).click({ timeout: 3000 });
+    });
+  }
+
+  /** The text that appears when the pointer rests on `target`. */
+  async hover(target, options) {
+    return eventually(async () => {
+      await this.page.mouse.move(700, 5);
+      await target.hover(options);
+      return this.page.locator(".monaco-hover:visible").innerText({ timeout: 5000 });
     });
   }
 
@@ -180,7 +261,21 @@ export class Rig {
   }
 
   choice(text) {
-    return this.page.locator(".quick-input-list .monaco-list-row", { hasText: text }).first();
+    return this.choices.filter({ hasText: text }).first();
+  }
+
+  get choices() {
+    return this.page.locator(".quick-input-list .monaco-list-row");
+  }
+
+  async openFile(name) {
+    await eventually(async () => {
+      await this.page.keyboard.press("F1");
+      await this.input.fill(name, { timeout: 3000 });
+      await this.choice(name).click({ timeout: 5000 });
+    });
+    await this.page.locator(".tab.active", { hasText: name }).waitFor();
+    await this.page.locator(".monaco-editor.focused").waitFor();
   }
 
   async palette(title) {
@@ -204,6 +299,17 @@ export class Rig {
     return this.page.locator(".notification-toast", { hasText: text });
   }
 
+  /** Toasts go by themselves, so this looks for the button in the list of notifications. */
+  async pressInToast(text, name) {
+    await this.palette("Notifications: Show Notifications");
+    const item = this.page.locator(".notifications-center .monaco-list-row", { hasText: text }).first();
+    await item.getByRole("button", { name, exact: true }).click();
+  }
+
+  clearToasts() {
+    return this.palette("Notifications: Clear All Notifications");
+  }
+
   dialog(text) {
     return this.page.locator(".monaco-dialog-box", { hasText: text });
   }
@@ -214,66 +320,12 @@ export class Rig {
   }
 
   /** The text on one side of the open diffs: "original" or "modified". */
-  async diffText(side) {
-    const lines = await this.page.locator(`.editor.${side} .view-lines > .view-line`).allTextContents();
+  diffText(side) {
+    return this.editorText(`.editor.${side}`);
+  }
+
+  async editorText(within = ".editor-instance") {
+    const lines = await this.page.locator(`${within} .view-lines > .view-line`).allTextContents();
     return lines.join("\n").replaceAll("\u00a0", " ");
-  }
-}
-
-/** Writes files under `folder`; null deletes one. */
-export function write(folder, files) {
-  for (const [name, content] of Object.entries(files)) {
-    const file = join(folder, name);
-    fs.mkdirSync(dirname(file), { recursive: true });
-    if (content === null) fs.rmSync(file);
-    else fs.writeFileSync(file, content);
-  }
-}
-
-/** A project, worked on from outside the editor. */
-export class Folder {
-  constructor(rig, name, files) {
-    this.rig = rig;
-    this.path = join(rig.home, name);
-    this.write(files);
-  }
-
-  write(files) {
-    write(this.path, files);
-  }
-
-  read(name) {
-    const file = join(this.path, name);
-    return fs.existsSync(file) ? fs.readFileSync(file, "utf8") : null;
-  }
-
-  run(program, args, input) {
-    return execFileSync(program, args, { cwd: this.path, env: this.rig.env, input, encoding: "utf8", stdio: "pipe" });
-  }
-
-  fp(...args) {
-    return this.run(this.rig.binary, args);
-  }
-
-  git(...args) {
-    return this.run("git", ["-c", "user.name=Test", "-c", "user.email=test@example.com", ...args]);
-  }
-
-  commit(subject) {
-    this.git("add", "--all");
-    this.git("commit", "-m", subject);
-  }
-
-  /** Fires the hook that setup wrote, as Claude Code would. */
-  hook(event, fields) {
-    const { hooks } = JSON.parse(fs.readFileSync(join(this.rig.home, ".claude/settings.json")));
-    const payload = { session_id: "first-session", cwd: this.path, hook_event_name: event, ...fields };
-    this.run("sh", ["-c", hooks[event][0].hooks[0].command], JSON.stringify(payload));
-  }
-
-  turn(prompt, files) {
-    this.hook("UserPromptSubmit", { prompt });
-    this.write(files);
-    this.hook("Stop");
   }
 }

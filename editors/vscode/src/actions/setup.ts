@@ -3,10 +3,10 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 
-import type { Fp } from "./fp";
-import { inform, offer, withProgress } from "./notify";
-import { count, withoutIcons } from "./text";
-import type { Workspace } from "./workspace";
+import type { Fp } from "../fp";
+import { inform, withProgress } from "../notify";
+import { count, flowing, fromFp, withoutIcons } from "../text";
+import type { Workspace } from "../projects/workspace";
 
 const OFFERED = "offeredSetup";
 
@@ -67,11 +67,10 @@ export class Setup {
     const { agents } = await this.report();
     await this.memory.update(OFFERED, true);
     if (agents.some(hasHooks)) return;
-    await offer(
-      "Flashpoint can seal a safe point after every turn of your coding agents.",
-      "Set Up",
-      "flashpoint.setup",
-    );
+    inform("Flashpoint can seal a safe point after every turn of your coding agents.", {
+      title: "Set Up",
+      command: "flashpoint.setup",
+    });
   }
 
   async run(): Promise<void> {
@@ -109,7 +108,7 @@ export class Setup {
     const leftAlone = reports.flatMap(({ changes }) => changes.filter(({ outcome }) => outcome === "left-alone"));
     if (leftAlone.length > 0) {
       const reasons = leftAlone.map(({ path, reason }) => `${path}: ${reason ?? ""}`);
-      const detail = [...reasons, "Mend this, then run Setup again.", ...todo].join("\n\n");
+      const detail = fromFp([...reasons, "Mend this, then run Setup again.", ...todo].join("\n\n"));
       await vscode.window.showErrorMessage(`Setup left ${count(leftAlone.length, "file")} alone.`, {
         modal: true,
         detail,
@@ -125,7 +124,7 @@ export class Setup {
     const row = (name: string, state: string, todo: string[], inUse = true) => ({
       label: `$(${todo.length > 0 ? "warning" : inUse ? "check" : "dash"}) ${name}`,
       description: withoutIcons(state),
-      detail: withoutIcons(todo.join(" ")),
+      detail: withoutIcons(flowing(fromFp(todo.join(" ")))),
       name,
       todo,
     });
@@ -155,7 +154,7 @@ export class Setup {
     const picked = await vscode.window.showQuickPick([...amiss, ...fine], { title });
     if (!picked || picked.todo.length === 0) return;
     // A row has room for one line only.
-    const options = { modal: true, detail: picked.todo.join("\n\n") };
+    const options = { modal: true, detail: fromFp(picked.todo.join("\n\n")) };
     if (await vscode.window.showWarningMessage(`${picked.name} needs attention.`, options, "Run Setup"))
       await this.run();
   }

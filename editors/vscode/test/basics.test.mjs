@@ -4,39 +4,23 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { join } from "node:path";
-import { after, before, test } from "node:test";
 
-import { Folder, Rig, eventually, write } from "./rig.mjs";
+import { Folder, write } from "./folder.mjs";
+import { Rig, eventually } from "./rig.mjs";
 import { discountCart, discounts, plainCart, roundedCart, start } from "./shop.mjs";
+import { holds, shows, story } from "./story.mjs";
 
 const rig = new Rig();
 const shop = new Folder(rig, "my shop", start);
 
-before(async () => {
+const step = story(rig, async () => {
   fs.mkdirSync(join(rig.home, ".claude"));
   shop.git("init", "--initial-branch", "main");
   shop.commit("Add the cart");
-  await rig.start();
+  await rig.start({ isTrusting: false });
 });
-after(() => rig.stop());
 
-let failed = false;
-function step(name, body) {
-  test(name, async (t) => {
-    if (failed) return t.skip("an earlier step failed");
-    try {
-      await body();
-    } catch (error) {
-      failed = true;
-      await rig.screenshot("failure");
-      throw error;
-    }
-  });
-}
-
-const shows = (read, pattern) => eventually(async () => assert.match(await read(), pattern));
-const holds = (folder, name, content) => eventually(() => assert.equal(folder.read(name), content));
-const statusText = () => rig.page.locator('[id="manfad99.flashpoint.current"]').textContent();
+const statusText = () => rig.status("current").textContent();
 const colorOf = (label) =>
   rig
     .row(label)
@@ -55,8 +39,7 @@ step("Restricted Mode runs nothing", async () => {
 
 step("the first run wires the ticked agents through fp setup", async () => {
   await rig.screenshot("first-run");
-  await rig.palette("Notifications: Show Notifications");
-  await rig.page.locator(".notifications-center").getByRole("button", { name: "Set Up", exact: true }).click();
+  await rig.pressInToast("can seal a safe point", "Set Up");
   await shows(() => rig.choice("Claude Code").textContent(), /not wired/);
   assert.equal(await rig.choice("Claude Code").getAttribute("aria-checked"), "true");
   assert.equal(await rig.choice("Gemini").getAttribute("aria-checked"), "false");
@@ -77,7 +60,8 @@ step("turns appear by themselves, under their commit and session", async () => {
   shop.turn("Round totals to whole cents", { "src/cart.js": roundedCart });
   shop.turn("Tidy up the repository", { "README.md": null, "src/catalog.js": "// gone\n" });
   await eventually(async () =>
-    assert.deepEqual((await rig.outline()).slice(0, 6), [
+    assert.deepEqual((await rig.outline()).slice(0, 7), [
+      "Unsealed changes",
       "Add the cart",
       "  claude-code",
       "    Tidy up the repository",
@@ -139,7 +123,7 @@ step("timetravel asks with a count, restores, and mutes what lies ahead", async 
   await rig.screenshot("went-back");
 });
 
-step("a new turn is a flashpoint, and the toggle shows the old timeline", async () => {
+step("a new turn is a flashpoint, and the toggle, which outlasts a reload, shows the old timeline", async () => {
   shop.turn("Keep prices in integer cents", { "src/money.js": "export const cents = Math.trunc;\n" });
   await shows(() => rig.row("Keep prices in integer cents").textContent(), /flashpoint/);
   assert.equal(await rig.row("Tidy up the repository").count(), 0);
@@ -148,21 +132,17 @@ step("a new turn is a flashpoint, and the toggle shows the old timeline", async 
 
   shop.turn("Document the discount codes", { "README.md": "A shop with discount codes\n" });
   await shows(statusText, /Document the discount/);
-  await rig.palette("Notifications: Clear All Notifications");
-  await rig.expand("You");
-  await rig.row("cart.js").click();
-  await rig.page.locator(".monaco-diff-editor .line-insert").first().waitFor();
-  await rig.row("Round totals to whole cents").hover();
-  await rig.page.setViewportSize({ width: 1600, height: 460 });
-  await eventually(async () => assert.equal((await rig.page.locator(".part.statusbar").boundingBox()).width, 1600));
-  await rig.screenshot("overview");
-  await rig.page.setViewportSize({ width: 1400, height: 800 });
-  await rig.closeEditors();
+  await rig.clearToasts();
+  await rig.screenshot("all-timelines");
+  await rig.reload();
+  await shows(() => rig.row("Tidy up the repository").textContent(), /#1/);
   await rig.palette("Flashpoint: Show Only the Current Timeline");
   await rig.row("Tidy up the repository").waitFor({ state: "hidden" });
 });
 
 step("one file is restored, and the rest stay", async () => {
+  await rig.reveal("Add discount codes");
+  await rig.expand("Add discount codes");
   await rig.menu(rig.row("cart.js"), "Restore This File to Before This Turn…");
   await rig.answer("1 file will change", "Restore");
   await holds(shop, "src/cart.js", plainCart);
@@ -183,7 +163,7 @@ step("one turn is reverted, unless later changes conflict", async () => {
   shop.write({ "README.md": "Rewritten by hand\n" });
   await rig.menu(rig.row("Document the discount codes"), "Revert This Turn…");
   await shows(() => rig.dialog("cannot be reverted").textContent(), /README\.md/);
-  await rig.answer("cannot be reverted", "OK");
+  await rig.answer("cannot be reverted", "Cancel");
   assert.equal(shop.read("README.md"), "Rewritten by hand\n");
 });
 
@@ -256,7 +236,7 @@ step("a clicked file is never a pattern", async () => {
   assert.equal(shop.read("whats.md"), "2\n");
   await rig.row("Ask what").locator(".monaco-tl-twistie").click();
   shop.fp("timetravel", id, "--yes");
-  await rig.palette("Notifications: Clear All Notifications");
+  await rig.clearToasts();
 });
 
 step("Anchor Now seals, and titles and file names stay text", async () => {
@@ -266,7 +246,7 @@ step("Anchor Now seals, and titles and file names stay text", async () => {
   await rig.page.getByPlaceholder("A title").fill(title);
   await rig.input.press("Enter");
   await eventually(async () => assert.equal((await statusText()).trim(), title));
-  await rig.page.locator('[id="manfad99.flashpoint.current"]').click();
+  await rig.status("current").click();
   await rig.expand(title);
   await rig.row("odd #name? 100%.txt").click();
   await shows(() => rig.diffText("modified"), /odd content/);
@@ -278,10 +258,10 @@ step("Anchor Now seals, and titles and file names stay text", async () => {
   assert.equal(await rig.toast("(command:y)").locator(".notification-list-item-message a").count(), 0);
 });
 
-step("a binary change is named, and a deleted file comes back", async () => {
+step("a binary change is described, and a deleted file comes back", async () => {
   shop.turn("Swap the readme for a logo", { "README.md": null, "logo.bin": "\0\u0001" });
   await rig.row("Swap the readme for a logo").click();
-  await rig.toast("but binary: logo.bin").waitFor();
+  await shows(() => rig.diffText("modified"), /A binary file/);
   await shows(() => rig.diffText("original"), /A shop/);
   await rig.closeEditors();
   await rig.expand("Swap the readme for a logo");
@@ -298,7 +278,7 @@ step("a path that could not be restored is named", async () => {
   await rig.choice("Before the agent").click();
   await rig.answer("Left alone", "Timetravel");
   await shows(() => rig.dialog("1 path could not be restored").textContent(), /src\/cart\.js/);
-  await rig.answer("could not be restored", "OK");
+  await rig.answer("could not be restored", "Cancel");
   assert.equal(fs.statSync(join(shop.path, "src/cart.js")).size, tooLarge);
 });
 
@@ -338,7 +318,7 @@ step("a missing binary gives a message and a button, until the setting is mended
 
 step("several folders give one tree for each project, and long lists come in pages", async () => {
   const long = new Folder(rig, "long", { "count.txt": "" });
-  for (let n = 1; n <= 203; n++) {
+  for (let n = 1; n <= 103; n++) {
     long.write({ "count.txt": `${n}` });
     long.fp("anchor", "-m", `Count ${n}`);
   }
@@ -350,10 +330,10 @@ step("several folders give one tree for each project, and long lists come in pag
   await rig.trust();
 
   await shows(statusText, /long: Count 1$/);
-  await rig.page.locator('[id="manfad99.flashpoint.current"]').click();
+  await rig.status("current").click();
   await shows(
     async () => (await rig.outline()).join("\n"),
-    /Count 4\n +Show more\n +Count 1\nfresh\n {2}No safe points yet\nmy shop/,
+    /You\n +Show more\n +Count 1\nfresh\n {2}No safe points yet\nmy shop/,
   );
   await rig.screenshot("several-folders");
   await rig.row("Show more").click();
@@ -361,7 +341,7 @@ step("several folders give one tree for each project, and long lists come in pag
 
   await rig.palette("Flashpoint: Anchor Now");
   await rig.choice("my shop").waitFor();
-  assert.equal(await rig.page.locator(".quick-input-list .monaco-list-row").count(), 3);
+  assert.equal(await rig.choices.count(), 3);
   await rig.choice("fresh").click();
   await rig.page.getByPlaceholder("A title").press("Enter");
   await eventually(() => assert.equal(fresh.fp("_files", "@"), "A\ta.txt\n"));
@@ -374,7 +354,7 @@ step("a clone inside an open folder appears once it has a history", async () => 
   await eventually(async () => {
     await rig.palette("Flashpoint: Anchor Now");
     await rig.choice("my shop").waitFor();
-    const choices = await rig.page.locator(".quick-input-list .monaco-list-row").allTextContents();
+    const choices = await rig.choices.allTextContents();
     await rig.page.keyboard.press("Escape");
     assert.match(choices.join("\n"), /^clone/m);
   });

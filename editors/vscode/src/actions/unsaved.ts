@@ -2,12 +2,12 @@
 
 import * as vscode from "vscode";
 
-import { Problem } from "./fp";
-import type { Project } from "./project";
-import { count, excerpt } from "./text";
+import { Problem } from "../fp";
+import { type Project, isInside } from "../projects/project";
+import { count, excerpt } from "../text";
 
-/** The unsaved files of a project, or of one path in it. */
-export async function unsavedFiles(project: Project, within?: string): Promise<vscode.Uri[]> {
+/** The unsaved files of a project, or of some paths in it. */
+export async function unsavedFiles(project: Project, within?: string[]): Promise<vscode.Uri[]> {
   const documents = [...vscode.workspace.textDocuments, ...vscode.workspace.notebookDocuments];
   const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
   const uris = [
@@ -16,13 +16,15 @@ export async function unsavedFiles(project: Project, within?: string): Promise<v
   ];
   const unsaved = new Map<string, vscode.Uri>();
   for (const uri of uris) {
-    if (await project.holds(uri, within)) unsaved.set(uri.toString(), uri);
+    const path = await project.pathOf(uri);
+    if (path === undefined) continue;
+    if (!within || within.some((place) => isInside(place, path))) unsaved.set(uri.toString(), uri);
   }
   return [...unsaved.values()];
 }
 
 /** Offers to save them. False when the user would rather stop. */
-export async function saveFirst(project: Project, why: string, within?: string): Promise<boolean> {
+export async function saveFirst(project: Project, why: string, within?: string[]): Promise<boolean> {
   const unsaved = await unsavedFiles(project, within);
   if (unsaved.length === 0) return true;
   const names = (uris: vscode.Uri[]) => excerpt(uris.map((uri) => vscode.workspace.asRelativePath(uri)));
