@@ -142,7 +142,7 @@ test("a reader stays put when a turn is sealed, is told of it, and can go there"
   const places = async () => [await firstInSight(page, "#diff", "code"), await firstInSight(page, "#rows", ".title")];
   const before = await places();
   const asked = [];
-  page.on("request", (request) => request.postDataJSON().call === "rows" && asked.push(request.postDataJSON().most));
+  page.on("request", (request) => request.postDataJSON()?.call === "rows" && asked.push(request.postDataJSON().most));
   site.turn("Add a licence", { LICENSE: "Apache\n" });
   await see(page, "#news", "Add a licence");
   await see(page, "#rows-32");

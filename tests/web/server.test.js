@@ -1,9 +1,18 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import fs from "node:fs";
 import http from "node:http";
 import { test } from "node:test";
 
 import { Site } from "./site.js";
+
+test("serves every module of the page, and has the browser ask for all at once", async (t) => {
+  const url = await new Site(t).serve();
+  const html = await (await fetch(url)).text();
+  const modules = fs.readdirSync("../../src/web/page").filter((name) => name.endsWith(".js"));
+  assert.deepEqual(html.match(/\w+\.js(?=")/g).sort(), modules.sort());
+  for (const name of modules) assert.match(await (await fetch(new URL(name, url))).text(), /^\/\/ /, name);
+});
 
 test("admits only requests with the token, its own host and its own origin", async (t) => {
   const url = await new Site(t).serve();

@@ -50,7 +50,7 @@ function facts({ kind, anchor, age, counts, found }) {
   if (!anchor) return [clipped("Your files as they are now")];
   if (kind === "fork") return [clipped(`forks here, up to ${anchor.title}`)];
   const id = element("span", "id", anchor.id);
-  if (found) return [id, element("span", "", age), element("span", "found", clipped(found.label))];
+  if (found?.label) return [id, element("span", "", age), element("span", "found", clipped(found.label))];
   return [id, clipped(anchor.speedster), element("span", "", age), ...paint(counts)];
 }
 
