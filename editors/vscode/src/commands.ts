@@ -12,7 +12,7 @@ import type { LineLink } from "./blame/annotation";
 import * as compare from "./diff/compare";
 import { sideOf } from "./diff/sides";
 import { Problem } from "./fp";
-import type { FileTarget, Project, ProjectFile, Target } from "./projects/project";
+import type { ChangeTarget, FileTarget, Project, ProjectFile, Target } from "./projects/project";
 import type { Workspace } from "./projects/workspace";
 
 export type Commands = Record<string, (argument: never) => unknown>;
@@ -75,7 +75,7 @@ export function writingCommands(workspace: Workspace): Commands {
 }
 
 /** The file that a menu was opened on: a row, an entry of the explorer, a side of a diff, or the active editor's. */
-export async function fileOf(workspace: Workspace, clicked?: vscode.Uri | compare.ChangeTarget): Promise<ProjectFile> {
+export async function fileOf(workspace: Workspace, clicked?: vscode.Uri | ChangeTarget): Promise<ProjectFile> {
   if (clicked && "change" in clicked) return { project: clicked.project, path: clicked.change.path };
   const uri = clicked instanceof vscode.Uri ? clicked : vscode.window.activeTextEditor?.document.uri;
   if (!uri) throw new Problem("Open a file first.");

@@ -107,7 +107,8 @@ export function pathsOf({ path, oldPath }: { path: string; oldPath: string | nul
 }
 
 export interface Hit extends Anchor {
-  found: { in: "label" | "path" | "text" | "unreadable"; path: string | null };
+  /** `label` says what fits, unless the title shows it. */
+  found: { label: string; path: string | null };
 }
 
 export interface Hunk {

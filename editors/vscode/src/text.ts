@@ -1,7 +1,7 @@
 // Wording, and keeping titles and file names plain text wherever VS Code would interpret them.
 
 const LINE_BREAKS = /\r\n|[\n\r\u2028\u2029]/g;
-const BREAK_SIGN = " ↵ ";
+const BREAK_SIGN = " ⏎ ";
 
 /** "1 file", "2,000 files". */
 export function count(n: number, noun: string): string {

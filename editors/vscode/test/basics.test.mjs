@@ -318,7 +318,7 @@ step("a missing binary gives a message and a button, until the setting is mended
 
 step("several folders give one tree for each project, and long lists come in pages", async () => {
   const long = new Folder(rig, "long", { "count.txt": "" });
-  for (let n = 1; n <= 103; n++) {
+  for (let n = 1; n <= 203; n++) {
     long.write({ "count.txt": `${n}` });
     long.fp("anchor", "-m", `Count ${n}`);
   }
@@ -337,7 +337,14 @@ step("several folders give one tree for each project, and long lists come in pag
   );
   await rig.screenshot("several-folders");
   await rig.row("Show more").click();
-  await shows(async () => (await rig.outline()).join("\n"), /Count 4\n +Count 3\n +Count 2\n +Count 1\n/);
+  await shows(async () => (await rig.outline()).join("\n"), /Count 104\n +Count 103\n +Count 102\n/);
+
+  await rig.palette("Flashpoint: Timetravel…");
+  await rig.choice("long").click();
+  await rig.page.getByPlaceholder("Timetravel to").fill("Count 2");
+  await rig.choices.filter({ hasText: /^Count 2\D/ }).click();
+  await rig.answer("In long.", "Timetravel");
+  await holds(long, "count.txt", "2");
 
   await rig.palette("Flashpoint: Anchor Now");
   await rig.choice("my shop").waitFor();

@@ -60,8 +60,8 @@ test("projects get as much of their path as tells them apart", () => {
 });
 
 test("line breaks are readable, and other control characters are spelled out", () => {
-  assert.equal(inert("a\r\n\nb\tc\u202e"), "a ↵ b c\\u{202e}");
+  assert.equal(inert("a\r\n\nb\tc\u202e"), "a ⏎ b c\\u{202e}");
   assert.equal(inertLines("a\r\nb\u001b"), "a\nb\\u{1b}");
   assert.equal(flowing("One.\n  Two."), "One. Two.");
-  assert.equal(fromFp("No a\\u{d}\\u{a}b.\nHint"), "No a ↵ b.\nHint");
+  assert.equal(fromFp("No a\\u{d}\\u{a}b.\nHint"), "No a ⏎ b.\nHint");
 });

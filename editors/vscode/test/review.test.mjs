@@ -22,6 +22,7 @@ const step = story(rig, async () => {
   shop.turn(PROMPT, { "src/cart.js": discountCart, "src/discounts.js": discounts });
   shop.write({ "README.md": "Written by hand\n" });
   shop.turn("Round totals to whole cents", { "src/cart.js": roundedCart });
+  rig.spy();
   await rig.start();
   await rig.open("folder", shop.path);
   await rig.widenSidebar();
@@ -99,10 +100,12 @@ step("a line's author is right in unsaved text, and follows saves and turns", as
   await rig.page.keyboard.insertText("// one\n// two\n");
   await putCursorOn("// two");
   await equals(notes, ["Not saved yet"]);
+  rig.takeCalls();
   await putCursorOn("Math.round");
   await equals(notes, ["claude-code · Round totals to whole cents"]);
   await putCursorOn("const sum");
   await equals(notes, ["claude-code · Add discount codes"]);
+  assert.doesNotMatch(rig.takeCalls(), /blame|_anchor /);
   await putCursorOn("// two");
   await rig.page.keyboard.press("Control+s");
   await equals(notes, ["Not sealed yet"]);
@@ -157,9 +160,9 @@ step("search finds titles, prompts, paths and changed text, in any letter case",
   await search("WHOLE CENTS");
   await rig.choice("Round totals").waitFor();
   for (const [text, hit] of [
-    ["example.COM", /Add discount codes.*example\.com<\/b> \$\(bug\)/],
-    ["src/DISCOUNTS", /Add discount codes.*Changed src\/discounts\.js/],
-    ["staff", /Add discount codes.*changed lines of src\/discounts\.js/],
+    ["example.COM", /Add discount codes.*example\.com<\/b>/],
+    ["src/DISCOUNTS", /Add discount codes.*(?<!a line of )src\/discounts\.js/],
+    ["staff", /Add discount codes.*a line of src\/discounts\.js/],
   ]) {
     await rig.input.fill(text);
     await rig.choice(hit).waitFor();
@@ -202,6 +205,16 @@ step("a hunk is reverted from the multi-file diff, and picked if the cursor is o
   await rig.choice("second").click();
   await rig.answer("+ second", "Revert");
   await holds(shop, "count.txt", numbers());
+  await closeAll();
+});
+
+step("a hunk that the editor shows as smaller than it is says so", async () => {
+  shop.turn("Write", { "dos.txt": "a;\nb;\nc;\n" });
+  shop.turn("Convert and edit", { "dos.txt": "a;\r\nB;\r\nc;\r\n" });
+  await rig.menu(rig.row("Convert and edit"), "Open Changes");
+  await shows(() => rig.editorText(), /LF → CRLF/);
+  await rig.menu(line("B;", ".editor.modified"), "Revert This Hunk…");
+  await rig.answer("This hunk is all of the file", "Cancel");
   await closeAll();
 });
 
@@ -257,11 +270,24 @@ step("no kind of change opens as blank panes, alone or with others", async () =>
     if (name === "deleted.txt" || name === "mode.sh") await rig.screenshot(name);
   }
   await rig.closeEditors();
-  await rig.page.setViewportSize({ width: 1400, height: 1100 });
   await rig.menu(rig.row("Odd changes"), "Open Changes");
   await rig.page.locator(".multiDiffEntry .view-line").first().waitFor();
   await rig.screenshots("odd-changes");
   for (const words of Object.values(ODD)) await shows(() => rig.editorText(), words);
+  await rig.closeEditors();
+});
+
+step("a picture is shown beside its old self", async () => {
+  const icon = fs.readFileSync(join(import.meta.dirname, "../media/icon.png"));
+  shop.turn("Draw", { "logo.png": icon });
+  shop.turn("Redraw", { "logo.png": await rig.page.screenshot({ clip: { x: 0, y: 0, width: 300, height: 200 } }) });
+  await rig.status("current").filter({ hasText: "Redraw" }).click();
+  await rig.expand("Redraw");
+  await rig.row("logo.png").click();
+  const widthsIn = (frame) => frame.locator("img").evaluateAll((all) => all.map((image) => image.naturalWidth));
+  const widths = async () => new Set((await Promise.all(rig.page.frames().slice(1).map(widthsIn))).flat());
+  await equals(widths, new Set([icon.readUInt32BE(16), 300]));
+  await rig.screenshot("picture");
   await rig.closeEditors();
 });
 
@@ -270,17 +296,17 @@ step("line breaks in names stay readable in rows, tabs, lists, dialogs and error
   shop.turn("Name a file oddly", { [name]: "odd\n" });
   await rig.status("current").filter({ hasText: "Name a file oddly" }).click();
   await rig.expand("Name a file oddly");
-  const row = rig.row("two ↵ lines.txt");
+  const row = rig.row("two ⏎ lines.txt");
   await row.click();
-  await rig.page.locator(".tab.active", { hasText: "two ↵ lines.txt" }).waitFor();
+  await rig.page.locator(".tab.active", { hasText: "two ⏎ lines.txt" }).waitFor();
   await search("lines.txt");
-  await rig.choice("Changed two ↵ lines.txt").waitFor();
+  await rig.choice("two ⏎ lines.txt").waitFor();
   await rig.page.keyboard.press("Escape");
   await rig.menu(row, "Restore This File to Before This Turn…");
-  await rig.answer("delete two ↵ lines.txt", "Restore");
+  await rig.answer("delete two ⏎ lines.txt", "Restore");
   await holds(shop, name, null);
   shop.fp("anchor");
   await rig.menu(row.last(), "Restore This File to Before This Turn…");
-  await rig.toast("has two ↵ lines.txt").waitFor();
+  await rig.toast(/has two (⏎ )?lines\.txt/).waitFor();
   await eventually(async () => assert.doesNotMatch(await rig.page.locator("body").innerText(), /\\u\{/));
 });

@@ -32,6 +32,7 @@ const SETTINGS = {
   "files.autoSave": "off",
   "git.enabled": false,
   "security.workspace.trust.startupPrompt": "never",
+  "typescript.tsserver.useSyntaxServer": "always",
   "telemetry.telemetryLevel": "off",
 };
 
@@ -152,15 +153,30 @@ export class Rig {
 
   async widenSidebar() {
     const { x, width } = await this.page.locator(".part.sidebar").boundingBox();
-    await this.page.mouse.move(x + width, 500);
+    await this.page.mouse.move(x + width, 300);
     await this.page.mouse.down();
-    await this.page.mouse.move(x + 420, 500);
+    await this.page.mouse.move(x + 420, 300);
     await this.page.mouse.up();
   }
 
   /** Sets the settings that a workspace cannot. */
   setMachineSettings(settings) {
     write(this.scratch, { "data/Machine/settings.json": JSON.stringify(settings) });
+  }
+
+  /** Has the extension run fp through a script that notes each call. */
+  spy() {
+    const [script, calls] = [join(this.scratch, "fp"), join(this.scratch, "calls")];
+    fs.writeFileSync(script, `#!/bin/sh\necho "$*" >> '${calls}'\nexec '${this.binary}' "$@"\n`, { mode: 0o755 });
+    fs.writeFileSync(calls, "");
+    this.setMachineSettings({ "flashpoint.path": script });
+  }
+
+  /** The calls since the last time, one a line. */
+  takeCalls() {
+    const calls = fs.readFileSync(join(this.scratch, "calls"), "utf8");
+    fs.truncateSync(join(this.scratch, "calls"));
+    return calls;
   }
 
   screenshot(name) {

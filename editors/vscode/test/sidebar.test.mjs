@@ -18,6 +18,7 @@ const step = story(rig, async () => {
   shop.git("init", "--initial-branch", "main");
   shop.commit("Add the cart");
   shop.turn("Add discount codes", { "src/cart.js": discountCart, "src/discounts.js": discounts });
+  rig.spy();
   await rig.start();
   await rig.open("folder", shop.path);
   await rig.widenSidebar();
@@ -77,7 +78,20 @@ step("unsealed changes follow the disk, and open, and can be taken back", async 
   await rig.clearToasts();
 });
 
-const COMMAND = "Bash npm test && rm scratch.js";
+step("out of sight the view walks nothing, and a new turn reloads one page", async () => {
+  await rig.showView("Explorer");
+  await rig.row("LICENSE").waitFor();
+  rig.takeCalls();
+  shop.turn("Work out of sight", { "draft.txt": "second draft\n" });
+  await shows(() => rig.status("current").textContent(), /Work out of sight/);
+  const calls = rig.takeCalls();
+  assert.match(calls, /_anchors -n 100$/m);
+  assert.doesNotMatch(calls, /workspace|_anchors(?! -n 100$)/m);
+  await rig.showView("Flashpoint");
+  await rig.row("Work out of sight").waitFor();
+});
+
+const COMMAND = "Bash npm test && ⏎ rm scratch.js";
 
 step("a turn in progress shows its steps as they come", async () => {
   shop.hook("UserPromptSubmit", { prompt: "Test the cart\n\nand tidy up afterwards" });
@@ -132,6 +146,7 @@ step("a safety anchor on another timeline is in sight too", async () => {
   await rig.choice("Round totals").click();
   await rig.answer("delete idea.txt", "Timetravel");
   await shows(async () => (await rig.outline()).join("\n"), /Timeline #2\n +Before timetravel/);
+  await shows(textOf("Round totals"), /current/);
   await rig.pressInToast("Timetravelled to", "Show Safety Anchor");
   await shows(() => rig.page.locator('.sidebar [aria-selected="true"]').textContent(), /^Before timetravel/);
   await rig.screenshots("other-timeline");
@@ -207,9 +222,38 @@ step("projects with the same name are told apart, and one that cannot be read sa
   await equals(() => rig.choices.locator(".label-name").allTextContents(), ["client/app", "server/app"]);
   await rig.page.keyboard.press("Escape");
 
-  fs.writeFileSync(join(apps[1].path, ".jj/repo/store/type"), "broken");
+  apps[1].write({ ".jj/repo/fp/format": "99\n" });
   await rig.palette("Flashpoint: Refresh");
   await shows(() => rig.status("trouble").textContent(), /server\/app: The history cannot be read/);
   await eventually(async () => assert.equal(await rig.rows.locator(".codicon-error").count(), 1));
   await rig.screenshot("same-names");
+});
+
+step("a day's work fits into one picture", async () => {
+  const day = new Folder(rig, "my shop", start);
+  day.git("init", "--initial-branch", "main");
+  day.commit("Add the cart");
+  day.hook("UserPromptSubmit", { prompt: "Add discount codes" });
+  day.step("Edit", { file_path: join(day.path, "src/cart.js") }, { "src/cart.js": discountCart });
+  day.step("Bash", { command: "npm run generate:discounts" }, { "src/discounts.js": discounts });
+  day.hook("Stop");
+  day.turn("Round totals to whole cents", { "src/cart.js": roundedCart });
+  day.turn("Tidy up the repository", { "README.md": null });
+  day.fp("timetravel", "Add discount codes", "--yes");
+  day.turn("Keep prices in integer cents", { "src/money.js": "export const cents = Math.trunc;\n" });
+  day.turn("Document the discount codes", { "README.md": "A shop with discount codes\n" });
+  day.write({ "TODO.md": "Gift cards\n" });
+
+  await rig.page.setViewportSize({ width: 1600, height: 500 });
+  await rig.open("folder", day.path);
+  await rig.widenSidebar();
+  await rig.expand("Timeline #1");
+  await rig.reveal("Add discount codes");
+  await rig.expand("Add discount codes");
+  await rig.expand("2 steps");
+  await rig.row("cart.js").click();
+  await rig.page.locator(".monaco-diff-editor .line-insert").first().waitFor();
+  await shows(textOf("Unsealed changes"), /1 file/);
+  assert.deepEqual(await sessions(), ["claude-code", "Timeline #1", "claude-code", "You"]);
+  await rig.screenshots("overview");
 });

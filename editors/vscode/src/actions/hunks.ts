@@ -38,15 +38,23 @@ export async function replayHunk(command: Replay, workspace: Workspace): Promise
   // VS Code may cut its hunks elsewhere than fp does, so the question shows the very lines.
   const detail = paragraphs(
     `The turn's change to ${inert(side.path)}, at ${chosen.map(placeOf).join(", ")}:`,
-    excerpt(chosen.flatMap(linesOf), 12),
+    excerpt(chosen.flatMap(patchOf), 12),
+    // As when line endings were converted too, which the editor does not show.
+    chosen.some((hunk) => isEverything(hunk, side, editor.document)) && "This hunk is all of the file.",
   );
   const args = chosen.map((hunk) => `--hunk=${hunk.id}`);
   await restore({ project, args: [command, id, ...args], paths, detail, ...replayWords(command, what) });
 }
 
-function isAt(hunk: Hunk, { side, words }: Side, { start, end }: vscode.Range): boolean {
-  if (words || hunk.kind !== "lines") return words !== undefined && hunk.kind !== "lines";
-  const [first, length] = side === "before" ? [hunk.oldStart, hunk.oldLines] : [hunk.newStart, hunk.newLines];
+function linesOn(hunk: Hunk, { side }: Side): [first: number, length: number] {
+  return side === "before" ? [hunk.oldStart, hunk.oldLines] : [hunk.newStart, hunk.newLines];
+}
+
+function isAt(hunk: Hunk, side: Side, { start, end }: vscode.Range): boolean {
+  // Words about a file stand for all that is not its lines.
+  if (side.words) return hunk.kind !== "lines";
+  if (hunk.kind !== "lines") return false;
+  const [first, length] = linesOn(hunk, side);
   // Where this side has none of its lines, the hunk lies between two.
   const [top, bottom] = length > 0 ? [first, first + length - 1] : [first - 1, first];
   // A selection of whole lines ends at the start of the next.
@@ -54,11 +62,16 @@ function isAt(hunk: Hunk, { side, words }: Side, { start, end }: vscode.Range): 
   return start.line + 1 <= bottom && lastLine >= top;
 }
 
+function isEverything(hunk: Hunk, side: Side, { lineCount }: vscode.TextDocument): boolean {
+  const [first, length] = linesOn(hunk, side);
+  return hunk.kind === "lines" && first === 1 && length >= lineCount - 1;
+}
+
 async function pickHunk(hunks: Hunk[]): Promise<Hunk[]> {
   if (hunks.length === 1) return hunks;
   const items = hunks.map((hunk) => ({
     label: placeOf(hunk),
-    description: withoutIcons(shorten(linesOf(hunk).join("\n"), 120)),
+    description: withoutIcons(shorten(patchOf(hunk).join("\n"), 120)),
     hunk,
   }));
   const options = { placeHolder: "The cursor is on no change. Which one?", matchOnDescription: true };
@@ -72,7 +85,7 @@ function placeOf({ kind, oldStart, oldLines, newStart, newLines }: Hunk): string
   return length > 1 ? `${age}lines ${first}–${first + length - 1}` : `${age}line ${first}`;
 }
 
-function linesOf({ kind, patch }: Hunk): string[] {
+function patchOf({ kind, patch }: Hunk): string[] {
   const lines = kind === "lines" ? patch.split(/\r?\n/).filter((line) => /^[-+]/.test(line)) : [];
   return lines.map((line) => `${line.startsWith("+") ? "+" : "−"} ${shorten(line.slice(1).trim(), 70)}`);
 }

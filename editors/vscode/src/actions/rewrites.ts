@@ -3,10 +3,9 @@
 import { Problem } from "../fp";
 import { isStep, sessionName, titleOf } from "../labels";
 import { inform } from "../notify";
-import type { FileTarget, Project, Target } from "../projects/project";
+import type { ChangeTarget, FileTarget, Project, Target } from "../projects/project";
 import { pathsOf } from "../shapes";
 import { inert, quoted } from "../text";
-import type { ChangeTarget } from "../diff/compare";
 import { type Restore, restore } from "./restore";
 
 export type Replay = "revert" | "apply";

@@ -4,10 +4,9 @@ import * as vscode from "vscode";
 
 import { openChangesAt } from "../diff/compare";
 import { messageOf } from "../fp";
-import { storyOf, titleOf } from "../labels";
 import type { Project } from "../projects/project";
 import type { Hit } from "../shapes";
-import { count, flowing, inert, shorten, withoutIcons } from "../text";
+import { count, flowing, fromFp, inert, withoutIcons } from "../text";
 import { type AnchorItem, anchorItem, setItems } from "./pick";
 
 const MOST_HITS = 200;
@@ -23,23 +22,9 @@ interface HitItem extends AnchorItem {
   anchor: Hit;
 }
 
-/** Why it is a hit, unless its title shows that. */
-function evidence(hit: Hit, query: string): string | undefined {
-  const { in: where, path } = hit.found;
-  if (where === "unreadable") return "It cannot be read, and so may fit";
-  if (where !== "label") return `${where === "path" ? "Changed" : "In the changed lines of"} ${path ?? "a file"}`;
-  const place = (text: string) => text.toLowerCase().indexOf(query.toLowerCase());
-  const line = storyOf(hit)
-    .split("\n")
-    .find((candidate) => place(candidate) >= 0);
-  if (!line || place(titleOf(hit)) >= 0) return undefined;
-  const start = place(line) - 30;
-  return shorten(start > 0 ? `…${line.slice(start)}` : line, 120);
-}
-
-function hitItem(hit: Hit, query: string): HitItem {
-  const why = evidence(hit, query);
-  return { ...anchorItem(hit), anchor: hit, detail: why && withoutIcons(why), alwaysShow: true, buttons: BUTTONS };
+function hitItem(hit: Hit): HitItem {
+  const detail = withoutIcons(fromFp(hit.found.label));
+  return { ...anchorItem(hit), anchor: hit, detail, alwaysShow: true, buttons: BUTTONS };
 }
 
 /** Fills the list until the search ends or `signal` stops it. */
@@ -53,7 +38,7 @@ async function fill(list: vscode.QuickPick<HitItem>, project: Project, signal: A
   let outcome: string;
   try {
     await project.fp.lines(project.root, ["_search", "-n", `${MOST_HITS}`, "--", query], signal, (line) =>
-      items.push(hitItem(JSON.parse(line) as Hit, query)),
+      items.push(hitItem(JSON.parse(line) as Hit)),
     );
     const found = `${items.length === MOST_HITS ? "The first " : ""}${count(items.length, "anchor")}`;
     outcome = items.length > 0 ? found : "Nothing found";

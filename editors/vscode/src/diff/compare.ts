@@ -7,8 +7,8 @@ import * as vscode from "vscode";
 import { pickAnchor } from "../actions/pick";
 import { STATUSES, sessionName, titleOf } from "../labels";
 import { inform, withProgress } from "../notify";
-import type { FileTarget, Project, Target } from "../projects/project";
-import { type Change, type Span, WORKSPACE, pathsOf } from "../shapes";
+import type { ChangeTarget, FileTarget, Project, Target } from "../projects/project";
+import { type Span, WORKSPACE, pathsOf } from "../shapes";
 import { count, flowing, fromFp, inert, joined, quoted, shorten, withoutIcons } from "../text";
 import { Panes } from "./panes";
 
@@ -32,15 +32,15 @@ async function openOne({ project, span, title }: Comparison, paths: string[]): P
   const name = posix.basename(change.path);
   const label = (...remarks: (string | false)[]) => inert(joined(`${name} (${title})`, ...remarks));
 
-  const isShown = panes.hasText || panes.isPicture;
-  const [before, after] = isShown ? panes.contents() : panes.words(".txt");
-  if (!panes.hasText && !(isShown && before && after)) {
-    await vscode.commands.executeCommand("vscode.open", after ?? before, {}, label(change.status === "D" && "deleted"));
-    return true;
-  }
+  const [before, after] = panes.hasText || panes.isPicture ? panes.contents() : panes.words(".txt");
   const remarks = [change.status === "D" && "deleted", change.oldPath !== null && `from ${change.oldPath}`];
-  const sides = [before ?? panes.empty("before"), after ?? panes.empty("after")];
-  await vscode.commands.executeCommand("vscode.diff", ...sides, label(...remarks, ...panes.remarks));
+  // A deleted file opens by itself: in a narrow diff, its lines would be scrolled out of sight.
+  if (after && (panes.hasText || (panes.isPicture && before))) {
+    const left = before ?? panes.empty("before");
+    await vscode.commands.executeCommand("vscode.diff", left, after, label(...remarks, ...panes.remarks));
+  } else {
+    await vscode.commands.executeCommand("vscode.open", after ?? before, {}, label(...remarks));
+  }
   return true;
 }
 
@@ -105,9 +105,6 @@ export async function openChangesAt(target: Target, path: string | null): Promis
   const change = files.find((file) => pathsOf(file).includes(path));
   await (change ? openFileChanges({ ...target, change }) : openChanges(target));
 }
-
-/** Without an anchor, the change is an unsealed one. */
-export type ChangeTarget = Partial<Target> & { project: Project; change: Change };
 
 export function openFileChanges({ project, anchor, change }: ChangeTarget): Promise<void> {
   return openOneOrSay(anchor ? ofTurn({ project, anchor }) : ofUnsealed(project), pathsOf(change));

@@ -5,7 +5,7 @@ import type * as vscode from "vscode";
 import { STATUSES, remarksOn } from "../labels";
 import type { Project } from "../projects/project";
 import { type Change, type Span, endsInWorkspace } from "../shapes";
-import { type Side, sideUri } from "./sides";
+import { type Side, pictureUri, sideUri } from "./sides";
 
 /** Those that VS Code shows side by side, though only in a diff of their own. */
 const PICTURE = /\.(png|jpe?g|gif|webp|bmp|ico|avif)$/i;
@@ -63,6 +63,9 @@ export class Panes {
     const { project, span } = this;
     const { path, oldPath } = this.change;
     const name = side === "before" ? (oldPath ?? path) : path;
-    return sideUri({ root: project.root, span, path, oldPath, side, ...content }, project.fileUri(name + ending));
+    const address = { root: project.root, span, path, oldPath, side, ...content };
+    return content.blob && this.isPicture
+      ? pictureUri(address, name)
+      : sideUri(address, project.fileUri(name + ending));
   }
 }

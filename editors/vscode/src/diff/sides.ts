@@ -1,5 +1,6 @@
 // The sides of diffs, as a read-only file system. Serving bytes leaves encodings and images to VS Code.
 
+import { posix } from "node:path";
 import * as vscode from "vscode";
 
 import type { Fp } from "../fp";
@@ -34,8 +35,17 @@ export function sideUri(side: Side, shownAs: vscode.Uri): vscode.Uri {
   return vscode.Uri.from({ scheme, path: shownAs.path, query: JSON.stringify(side) });
 }
 
+/** VS Code's viewer refuses an address with a query, so a picture's side is the first folder of its path. */
+export function pictureUri(side: Side, name: string): vscode.Uri {
+  const folder = Buffer.from(JSON.stringify(side)).toString("base64url");
+  return vscode.Uri.from({ scheme: SCHEMES.other, path: `/${folder}/${posix.basename(name)}` });
+}
+
 export function sideOf(uri: vscode.Uri | undefined): Side | undefined {
-  return uri && Object.values(SCHEMES).includes(uri.scheme) ? (JSON.parse(uri.query) as Side) : undefined;
+  if (!uri || !Object.values(SCHEMES).includes(uri.scheme)) return undefined;
+  const inPath = Buffer.from(uri.path.split("/")[1] ?? "", "base64url").toString();
+  const json = [uri.query, inPath].find((text) => text.startsWith('{"root":'));
+  return json ? (JSON.parse(json) as Side) : undefined;
 }
 
 export function isDiffInFront(): boolean {
@@ -56,7 +66,7 @@ class Sides implements vscode.FileSystemProvider {
   constructor(private readonly fp: Fp) {}
 
   async readFile(uri: vscode.Uri): Promise<Uint8Array> {
-    const { root, span, blob, words } = JSON.parse(uri.query) as Partial<Side>;
+    const { root, span, blob, words } = sideOf(uri) ?? {};
     if (!root || !span) throw vscode.FileSystemError.FileNotFound(uri);
     if (!blob) return Buffer.from(words ?? "");
     const turn = this.queues.shift() ?? Promise.resolve();

@@ -5,8 +5,16 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 
 import { type Fp, messageOf } from "../fp";
-import { type Anchor, type Change, type Changes, type Details, type Page, type Span, type State } from "../shapes";
-import { spanFlags } from "../shapes";
+import {
+  type Anchor,
+  type Change,
+  type Changes,
+  type Details,
+  type Page,
+  type Span,
+  type State,
+  spanFlags,
+} from "../shapes";
 import { Listing } from "./listing";
 
 const NO_HISTORY: Page = { timeline: null, timelines: 0, current: null, rows: [], left: 0, openTurns: [] };
@@ -124,6 +132,9 @@ export interface Target {
 export interface FileTarget extends Target {
   change: Change;
 }
+
+/** Without an anchor, the change is an unsealed one. */
+export type ChangeTarget = Omit<FileTarget, "anchor"> & { anchor?: Anchor };
 
 export interface ProjectFile {
   project: Project;

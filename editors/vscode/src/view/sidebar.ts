@@ -19,12 +19,12 @@ export class Sidebar implements vscode.Disposable {
   private readonly tree: Tree;
   private readonly view: vscode.TreeView<Row>;
   private readonly subscriptions: vscode.Disposable;
-  /** Each project's newest anchor when it was last drawn. */
-  private readonly newest = new WeakMap<Project, string | undefined>();
+  /** Each project's newest and current anchors when it was last drawn. */
+  private readonly drawn = new WeakMap<Project, { newest?: string; current?: string }>();
   /** The older row that the user last turned to. */
   private reading: { sinceMs: number } | undefined;
   /** What to reveal when the view is next in sight. Revealing at once would open it. */
-  private waiting: { project: Project; id: string } | undefined;
+  private waiting: { project: Project; ids: string[] } | undefined;
 
   constructor(private readonly workspace: Workspace) {
     const unsealed = (this.unsealed = new Unsealed(workspace));
@@ -78,7 +78,7 @@ export class Sidebar implements vscode.Disposable {
   }
 
   private turnTo(row: Row): void {
-    const newest = this.newest.get(row.project);
+    const newest = this.drawn.get(row.project)?.newest;
     const holdsNewest = "anchors" in row && row.anchors.some(({ id }) => id === newest);
     const anchor = turnOf(row);
     const isOlder =
@@ -99,9 +99,13 @@ export class Sidebar implements vscode.Disposable {
     this.tree.redraw();
 
     for (const project of projects.filter(({ failure }) => !failure)) {
-      const id = project.history.rows[0]?.id;
-      if (id && this.newest.has(project) && id !== this.newest.get(project)) this.waiting = { project, id };
-      this.newest.set(project, id);
+      const before = this.drawn.get(project);
+      const now = { newest: project.history.rows[0]?.id, current: project.history.current?.id };
+      this.drawn.set(project, now);
+      if (!before) continue;
+      // After a timetravel these are two: where the files are, and the safety anchor.
+      const ids = (["current", "newest"] as const).flatMap((key) => (now[key] !== before[key] && now[key]) || []);
+      if (ids.length > 0) this.waiting = { project, ids: [...new Set(ids)] };
     }
     await this.revealWaiting();
   }
@@ -110,7 +114,10 @@ export class Sidebar implements vscode.Disposable {
     const { waiting } = this;
     if (!waiting || !this.view.visible) return;
     this.waiting = undefined;
-    if (!this.isReadingElsewhere) await this.bringIntoSight(waiting.project, waiting.id);
+    if (this.isReadingElsewhere) return;
+    for (const id of waiting.ids) await this.bringIntoSight(waiting.project, id);
+    // The rows that this opened were not the user's choice.
+    this.stopReading();
   }
 
   /** Leaves the selection and the focus where they are. */

@@ -81,7 +81,13 @@ export class Tree implements vscode.TreeDataProvider<Row> {
     const { project } = level;
     if (project.failure) return [level.failure(project.failure)];
     const { rows, current, openTurns } = project.history;
-    const working = openTurns.map((turn) => level.row({ kind: "openTurn", turn }, `${turn.session} ${turn.sinceMs}`));
+    // VS Code opens only a row that is new, so the first step makes it one.
+    const working = openTurns.map((turn) =>
+      level.row(
+        { kind: "openTurn", turn },
+        `${turn.speedster} ${turn.session} ${turn.sinceMs} ${turn.steps.length > 0}`,
+      ),
+    );
     if (rows.length === 0) return [...working, level.note("No safe points yet")];
     // The current anchor stays in sight however far back it is.
     const pinned = current && !rows.some(({ id }) => id === current.id) ? [anchorRow(level, current)] : [];
