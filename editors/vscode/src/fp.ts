@@ -7,8 +7,6 @@ import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import * as vscode from "vscode";
 
-import { fromFp } from "./text";
-
 const VERSION_TIMEOUT_MS = 30_000;
 
 /** A failure worded for the user. */
@@ -106,7 +104,7 @@ export class Fp {
 function failure({ code, stderr }: Outcome): Problem {
   const words = stderr.slice(Math.max(0, stderr.search(/^Error: /m))).replace(/^(Error|Hint): /gm, "");
   const fallback = code === undefined ? "fp was stopped by a signal." : `fp ended with exit code ${code}.`;
-  return new Problem(fromFp(words).trim() || fallback);
+  return new Problem(words.trim() || fallback);
 }
 
 export function messageOf(error: unknown): string {

@@ -1,7 +1,7 @@
 // What anchors, steps and changes are called, wherever they are shown.
 
 import type { Anchor, Change } from "./shapes";
-import { fromFp, inert, inertLines, joined, paragraphs, shorten, when } from "./text";
+import { inert, inertLines, joined, paragraphs, shorten, when } from "./text";
 
 export const STATUSES = { A: "Added", M: "Modified", D: "Deleted", R: "Renamed" };
 
@@ -19,7 +19,7 @@ export function speedsterName(slug: string): string {
 
 /** An anchor's name if it was given one, or else its title. A step's tools. */
 export function titleOf(anchor: Anchor): string {
-  return isStep(anchor) ? fromFp(anchor.did) || "A step" : (anchor.name ?? anchor.title);
+  return isStep(anchor) ? anchor.did || "A step" : (anchor.name ?? anchor.title);
 }
 
 export function summaryOf(anchor: Anchor): string {
@@ -57,7 +57,7 @@ export function tooltipOf(anchor: Anchor): string {
 
 /** What two panes of text cannot say about a change. */
 export function remarksOn({ remarks, brought }: Change): string[] {
-  return [...remarks.map(fromFp), ...(brought ? ["Brought by git."] : [])];
+  return [...remarks.map(inertLines), ...(brought ? ["Brought by git."] : [])];
 }
 
 /** The session of a turn. */

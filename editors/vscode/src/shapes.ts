@@ -108,7 +108,7 @@ export function pathsOf({ path, oldPath }: { path: string; oldPath: string | nul
 
 export interface Hit extends Anchor {
   /** `label` says what fits, unless the title shows it. */
-  found: { label: string; path: string | null };
+  found: { in: "label" | "path" | "text" | "unreadable"; label: string; path: string | null };
 }
 
 export interface Hunk {

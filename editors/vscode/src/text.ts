@@ -1,7 +1,6 @@
 // Wording, and keeping titles and file names plain text wherever VS Code would interpret them.
 
 const LINE_BREAKS = /\r\n|[\n\r\u2028\u2029]/g;
-const BREAK_SIGN = " ⏎ ";
 
 /** "1 file", "2,000 files". */
 export function count(n: number, noun: string): string {
@@ -17,17 +16,12 @@ export function inertLines(text: string): string {
 
 /** For a name or a command that has one line to itself. */
 export function inert(text: string): string {
-  return inertLines(text).replace(/\n+/g, BREAK_SIGN).replaceAll("\t", " ");
+  return inertLines(text).replace(/\n+/g, " ⏎ ").replaceAll("\t", " ");
 }
 
 /** For sentences that have one line to themselves. */
 export function flowing(text: string): string {
   return inertLines(text).replace(/\s+/g, " ").trim();
-}
-
-/** fp words its messages for a terminal, and so spells out the line breaks and tabs of the names in them. */
-export function fromFp(message: string): string {
-  return inertLines(message.replace(/(\\u\{[ad]\})+/g, BREAK_SIGN).replaceAll("\\u{9}", " "));
 }
 
 /** For notifications, where `[text](command:...)` would become a link that runs a command. */

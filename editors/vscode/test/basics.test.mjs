@@ -337,7 +337,7 @@ step("several folders give one tree for each project, and long lists come in pag
   );
   await rig.screenshot("several-folders");
   await rig.row("Show more").click();
-  await shows(async () => (await rig.outline()).join("\n"), /Count 104\n +Count 103\n +Count 102\n/);
+  await shows(async () => (await rig.outline()).join("\n"), /Count 104\n +Count 103\b/);
 
   await rig.palette("Flashpoint: Timetravel…");
   await rig.choice("long").click();

@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { align } from "../out/blame/align.js";
 import { Listing } from "../out/projects/listing.js";
 import { distinctName } from "../out/projects/names.js";
-import { flowing, fromFp, inert, inertLines } from "../out/text.js";
+import { flowing, inert, inertLines } from "../out/text.js";
 import { Runs } from "../out/view/runs.js";
 
 test("a line is found among the saved ones, unless it is new or could be another", () => {
@@ -63,5 +63,4 @@ test("line breaks are readable, and other control characters are spelled out", (
   assert.equal(inert("a\r\n\nb\tc\u202e"), "a ⏎ b c\\u{202e}");
   assert.equal(inertLines("a\r\nb\u001b"), "a\nb\\u{1b}");
   assert.equal(flowing("One.\n  Two."), "One. Two.");
-  assert.equal(fromFp("No a\\u{d}\\u{a}b.\nHint"), "No a ⏎ b.\nHint");
 });

@@ -32,7 +32,6 @@ const SETTINGS = {
   "files.autoSave": "off",
   "git.enabled": false,
   "security.workspace.trust.startupPrompt": "never",
-  "typescript.tsserver.useSyntaxServer": "always",
   "telemetry.telemetryLevel": "off",
 };
 

@@ -2,7 +2,7 @@
 
 import { speedsterName } from "../labels";
 import type { Change, Hunk } from "../shapes";
-import { count, excerpt, fromFp, paragraphs, quoted } from "../text";
+import { count, excerpt, inertLines, paragraphs, quoted } from "../text";
 
 /** What `timetravel`, `revert` and `apply` print. `recover` has some of it, and one of these for each of its restores. */
 export interface Report {
@@ -38,7 +38,7 @@ export function merged(report: Report): Report {
 }
 
 function withReasons(paths: Report["leftAlone"]): string[] {
-  return paths.map(({ path, reason }) => `${path}: ${fromFp(reason)}`);
+  return paths.map(({ path, reason }) => `${path}: ${reason}`);
 }
 
 export function failures({ leftAlone }: Report): string[] {
@@ -64,7 +64,7 @@ export function describe(report: Report): string {
     changes.length > 0 ? `${total} will change:\n${excerpt(listed)}` : "No file will change.",
     conflicts.length > 0 && `These will have conflicts for you to resolve:\n${excerpt(conflicts)}`,
     leftAloneList(report),
-    ...warnings.map(fromFp),
+    ...warnings.map(inertLines),
     hasUnsealed ? "Your unsealed changes go into a safety anchor first." : kept,
   );
 }

@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 import { sessionName, titleOf } from "../labels";
 import { inform, withProgress } from "../notify";
 import type { Project, Target } from "../projects/project";
-import { count, fromFp, inert, quoted } from "../text";
+import { count, inert, quoted } from "../text";
 import { saveFirst } from "./unsaved";
 
 export async function anchorNow(project: Project): Promise<void> {
@@ -46,5 +46,5 @@ async function exportToBranch(project: Project, what: string, source: string, su
     project.report<{ commits: unknown[]; warnings: string[] }>(["export", source, `--branch=${branch}`]),
   );
   const size = commits.length > 1 ? `, as ${count(commits.length, "commit")}` : "";
-  inform([`Exported ${what} to the branch ${branch}${size}.`, ...warnings.map(fromFp)].join(" "));
+  inform([`Exported ${what} to the branch ${branch}${size}.`, ...warnings].join(" "));
 }

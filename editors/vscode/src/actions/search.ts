@@ -6,7 +6,7 @@ import { openChangesAt } from "../diff/compare";
 import { messageOf } from "../fp";
 import type { Project } from "../projects/project";
 import type { Hit } from "../shapes";
-import { count, flowing, fromFp, inert, withoutIcons } from "../text";
+import { count, flowing, inert, withoutIcons } from "../text";
 import { type AnchorItem, anchorItem, setItems } from "./pick";
 
 const MOST_HITS = 200;
@@ -23,7 +23,8 @@ interface HitItem extends AnchorItem {
 }
 
 function hitItem(hit: Hit): HitItem {
-  const detail = withoutIcons(fromFp(hit.found.label));
+  const { in: place, label, path } = hit.found;
+  const detail = withoutIcons(place === "path" && path ? path : label);
   return { ...anchorItem(hit), anchor: hit, detail, alwaysShow: true, buttons: BUTTONS };
 }
 

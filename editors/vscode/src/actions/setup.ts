@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 
 import type { Fp } from "../fp";
 import { inform, withProgress } from "../notify";
-import { count, flowing, fromFp, withoutIcons } from "../text";
+import { count, flowing, inertLines, withoutIcons } from "../text";
 import type { Workspace } from "../projects/workspace";
 
 const OFFERED = "offeredSetup";
@@ -108,7 +108,7 @@ export class Setup {
     const leftAlone = reports.flatMap(({ changes }) => changes.filter(({ outcome }) => outcome === "left-alone"));
     if (leftAlone.length > 0) {
       const reasons = leftAlone.map(({ path, reason }) => `${path}: ${reason ?? ""}`);
-      const detail = fromFp([...reasons, "Mend this, then run Setup again.", ...todo].join("\n\n"));
+      const detail = inertLines([...reasons, "Mend this, then run Setup again.", ...todo].join("\n\n"));
       await vscode.window.showErrorMessage(`Setup left ${count(leftAlone.length, "file")} alone.`, {
         modal: true,
         detail,
@@ -124,7 +124,7 @@ export class Setup {
     const row = (name: string, state: string, todo: string[], inUse = true) => ({
       label: `$(${todo.length > 0 ? "warning" : inUse ? "check" : "dash"}) ${name}`,
       description: withoutIcons(state),
-      detail: withoutIcons(flowing(fromFp(todo.join(" ")))),
+      detail: withoutIcons(flowing(todo.join(" "))),
       name,
       todo,
     });
@@ -154,7 +154,7 @@ export class Setup {
     const picked = await vscode.window.showQuickPick([...amiss, ...fine], { title });
     if (!picked || picked.todo.length === 0) return;
     // A row has room for one line only.
-    const options = { modal: true, detail: fromFp(picked.todo.join("\n\n")) };
+    const options = { modal: true, detail: inertLines(picked.todo.join("\n\n")) };
     if (await vscode.window.showWarningMessage(`${picked.name} needs attention.`, options, "Run Setup"))
       await this.run();
   }

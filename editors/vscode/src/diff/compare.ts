@@ -9,7 +9,7 @@ import { STATUSES, sessionName, titleOf } from "../labels";
 import { inform, withProgress } from "../notify";
 import type { ChangeTarget, FileTarget, Project, Target } from "../projects/project";
 import { type Span, WORKSPACE, pathsOf } from "../shapes";
-import { count, flowing, fromFp, inert, joined, quoted, shorten, withoutIcons } from "../text";
+import { count, inert, joined, paragraphs, quoted, shorten, withoutIcons } from "../text";
 import { Panes } from "./panes";
 
 /** The multi-file diff loads every file before it shows any, and a first anchor holds them all. */
@@ -53,8 +53,7 @@ async function openAll(comparison: Comparison): Promise<void> {
   const { files, total, remarks } = await withProgress("Comparing", () =>
     project.changes(span, "--read", "-n", `${MOST_FILES_IN_ONE_EDITOR}`),
   );
-  if (total === 0 || remarks.length > 0)
-    inform(flowing([total === 0 ? whenSame : "", ...remarks.map(fromFp)].join(" ")));
+  if (total === 0 || remarks.length > 0) inform(paragraphs(total === 0 && whenSame, ...remarks));
   if (total > files.length) return pickOne(comparison, total);
   if (total === 0) return;
   const resources = files.flatMap((change) => {

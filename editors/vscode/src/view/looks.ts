@@ -6,7 +6,7 @@ import * as vscode from "vscode";
 import { STATUSES, isHuman, placeOf, remarksOn, speedsterName, summaryOf, titleOf, tooltipOf } from "../labels";
 import type { Finding } from "../projects/unsealed";
 import type { Anchor, Change, Page, Trouble } from "../shapes";
-import { count, flowing, fromFp, inert, inertLines, joined, paragraphs, shorten, when } from "../text";
+import { count, flowing, inert, inertLines, joined, paragraphs, shorten, when } from "../text";
 import { MUTED, decorated } from "./decorations";
 import type { Row } from "./rows";
 import { TROUBLES } from "./troubles";
@@ -126,7 +126,7 @@ function look(row: Row, { allTimelines = false, unsealed = {} }: Surroundings): 
       return { label: "Show more", description, ...icon("ellipsis"), ...onClick("showMore", row) };
     }
     case "note":
-      return { label: flowing(row.message), tooltip: row.message, ...icon("info") };
+      return { label: flowing(row.message), tooltip: inertLines(row.message), ...icon("info") };
     case "failure":
       return {
         label: flowing(row.message),
@@ -146,8 +146,8 @@ function troubleLook({ kind, message }: Trouble): Look {
   const { title, iconName, color } = TROUBLES[kind];
   return {
     label: title,
-    description: flowing(fromFp(message)),
-    tooltip: fromFp(message),
+    description: flowing(message),
+    tooltip: inertLines(message),
     contextValue: `trouble ${kind}`,
     ...(color ? icon(iconName, color) : muted(iconName)),
   };

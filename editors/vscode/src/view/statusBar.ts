@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 
 import { speedsterName, titleOf, tooltipOf } from "../labels";
 import type { Workspace } from "../projects/workspace";
-import { fromFp, inert, inertLines, paragraphs, shorten, withoutIcons } from "../text";
+import { inert, inertLines, paragraphs, shorten, withoutIcons } from "../text";
 import { TROUBLES, headline } from "./troubles";
 
 export function statusBar(workspace: Workspace): vscode.Disposable {
@@ -62,7 +62,7 @@ function troubleLook(workspace: Workspace): Look {
   const { iconName, color } = TROUBLES[kind];
   return {
     text: `$(${iconName}) Flashpoint: ${withoutIcons(headline(gravest))}${all.length > 1 ? ` +${all.length - 1}` : ""}`,
-    tooltip: paragraphs(...all.map((found) => `${headline(found)}\n${fromFp(found.trouble.message)}`)),
+    tooltip: paragraphs(...all.map((found) => `${headline(found)}\n${inertLines(found.trouble.message)}`)),
     backgroundColor: kind === "destroyed" ? ERROR : color ? WARNING : undefined,
     command: { title: "", command: "flashpoint.showTrouble", arguments: [gravest] },
   };

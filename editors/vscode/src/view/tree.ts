@@ -8,7 +8,7 @@ import type { Project } from "../projects/project";
 import { MOST_FILES, type Unsealed } from "../projects/unsealed";
 import type { Workspace } from "../projects/workspace";
 import type { Anchor, Change, Page } from "../shapes";
-import { count, fromFp } from "../text";
+import { count } from "../text";
 import { treeItem } from "./looks";
 import { Level, type Row } from "./rows";
 import { Runs } from "./runs";
@@ -170,7 +170,7 @@ export class Tree implements vscode.TreeDataProvider<Row> {
     return [
       ...files.map((change) => level.row({ kind: "file", anchor, change }, keyOf(change))),
       ...(total > files.length ? [level.row({ kind: "more", left: total - files.length, load })] : []),
-      ...(total === 0 ? ["No file changed"] : remarks).map((remark) => level.note(fromFp(remark))),
+      ...(total === 0 ? ["No file changed"] : remarks).map((remark) => level.note(remark)),
     ];
   }
 

@@ -6,7 +6,7 @@ import { explain, warn } from "../notify";
 import type { ProjectTrouble } from "../projects/troubles";
 import type { Workspace } from "../projects/workspace";
 import type { Trouble } from "../shapes";
-import { fromFp, inert } from "../text";
+import { inert, inertLines } from "../text";
 
 interface Kind {
   title: string;
@@ -49,14 +49,14 @@ function buttons(found: ProjectTrouble): vscode.Command[] {
 }
 
 export function showTrouble(found: ProjectTrouble): Promise<void> {
-  return explain(`${headline(found)}.`, fromFp(found.trouble.message), ...buttons(found));
+  return explain(`${headline(found)}.`, inertLines(found.trouble.message), ...buttons(found));
 }
 
 /** Raises each alarm once. The view and the status bar then keep it until the files are back. */
 export function alarm(workspace: Workspace): vscode.Disposable {
   return workspace.onDidChange(() => {
     for (const found of workspace.troubles.takeNewAlarms()) {
-      warn(found.project.qualify(fromFp(found.trouble.message)), ...buttons(found));
+      warn(found.project.qualify(found.trouble.message), ...buttons(found));
     }
   });
 }
