@@ -22,6 +22,7 @@ use crate::model::anchors::AnchorId;
 use crate::model::files::PathFilter;
 
 const MOST_ROWS: usize = 200;
+const FIRST_ROWS: usize = 45;
 
 #[derive(Deserialize)]
 #[serde(tag = "call", rename_all = "lowercase", rename_all_fields = "camelCase")]
@@ -88,12 +89,20 @@ impl Api {
         Self { project, history, listing, files, offer }
     }
 
+    /// Reads what the page shows first, while the browser starts. It is told of a failure when it asks.
+    pub fn warm_up(&self) {
+        self.answer(ApiRequest::Rows { scope: RowFilter::default(), start: 0, most: FIRST_ROWS })
+            .ok();
+    }
+
     fn history(&self) -> Result<(String, Arc<LoadedHistory>)> {
         let (mut kept, tip) = (lock(&self.history), self.project.tip()?);
-        match &*kept {
-            Some(known) if known.0 == tip => Ok(known.clone()),
-            _ => Ok(kept.insert((tip, LoadedHistory::load(&self.project)?)).clone()),
-        }
+        let history = match &*kept {
+            Some(known) if known.0 == tip => return Ok(known.clone()),
+            Some((_, earlier)) => earlier.reload()?,
+            None => LoadedHistory::load(&self.project)?,
+        };
+        Ok(kept.insert((tip, history)).clone())
     }
 
     fn listing(&self, history: &Arc<LoadedHistory>, scope: RowFilter) -> Result<Arc<Listing>> {

@@ -87,6 +87,7 @@ impl Server {
     /// Each request gets a thread, so that a long diff holds up no other.
     pub fn serve(&self) -> Result<()> {
         thread::scope(|scope| {
+            scope.spawn(|| self.api.warm_up());
             loop {
                 let mut request = self.http.recv()?;
                 scope.spawn(move || {

@@ -1,6 +1,7 @@
 //! The history as a view holds it. Loading it reads no anchor.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
@@ -8,20 +9,34 @@ use crate::app::anchors::{AnchorReport, ChangeReport, Counts};
 use crate::app::steps::{OwnedStep, Steps};
 use crate::engine::{Project, Reader};
 use crate::model::anchors::{AnchorId, Timelines};
-use crate::model::files::PathFilter;
+use crate::model::files::{Hash, PathFilter};
 
 /// As it stood at one [`Project::tip`].
 pub struct LoadedHistory {
     pub reader: Reader,
     pub timelines: Timelines,
     pub steps: Steps,
+    /// By commit, so that they hold for a later history too.
+    counts: Arc<Mutex<HashMap<Hash, Counts>>>,
 }
 
 impl LoadedHistory {
     pub fn load(project: &Project) -> Result<Arc<Self>> {
+        Self::load_with(project, Arc::default())
+    }
+
+    /// As it stands now, with what has been worked out for this one.
+    pub fn reload(&self) -> Result<Arc<Self>> {
+        Self::load_with(&self.reader.project, self.counts.clone())
+    }
+
+    fn load_with(
+        project: &Project,
+        counts: Arc<Mutex<HashMap<Hash, Counts>>>,
+    ) -> Result<Arc<Self>> {
         let reader = Reader::open(project)?;
         let (timelines, steps) = (reader.history.timelines(), Steps::of(&reader.history));
-        Ok(Arc::new(Self { reader, timelines, steps }))
+        Ok(Arc::new(Self { reader, timelines, steps, counts }))
     }
 
     pub fn index_of(&self, typed: &str) -> Result<usize> {
@@ -38,10 +53,16 @@ impl LoadedHistory {
 
     /// Of its own changes; `None` if the anchor or its parent is damaged.
     pub fn counts(&self, id: AnchorId) -> Option<Counts> {
-        let index = self.reader.history.index_of(id).ok()?;
+        let index = self.reader.history.position(id)?;
+        let commit = self.reader.history.records[index].commit;
+        if let Some(known) = self.counts.lock().unwrap().get(&commit) {
+            return Some(*known);
+        }
         let anchor = self.reader.history.anchor_at(index);
         let parts = self.reader.differ().turn_parts(index, &anchor, &PathFilter::default()).ok()?;
-        Some(Counts::of(&ChangeReport::list(&parts.own)))
+        let counts = Counts::of(&ChangeReport::list(&parts.own));
+        self.counts.lock().unwrap().insert(commit, counts);
+        Some(counts)
     }
 
     /// "Timeline #2 of 3".
