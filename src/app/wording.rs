@@ -179,8 +179,7 @@ pub fn brought(changes: &[ChangeReport]) -> String {
 /// What a view of a session's work is without.
 pub fn left_out_of(session: &Session, work: &SessionWork) -> Vec<String> {
     let turns = count(session.elsewhere, "turn");
-    let elsewhere =
-        format!("This is without {turns} of the session that a timetravel left behind.");
+    let elsewhere = format!("This is without {turns} that the session made on another path.");
     let found = work.found.first().map(|first| {
         let (files, first) = (count(work.found.len(), "file"), inert(first));
         format!("This is without {files} that the session found there and only stopped ignoring, such as {first}")

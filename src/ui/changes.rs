@@ -57,7 +57,7 @@ pub fn draw_patch(frame: &mut Frame, browser: &mut Browser, area: Rect) {
     let corner = counts.map_or(String::new(), |it| format!(" +{} -{} ", it.added, it.removed));
     let has_focus = browser.chosen.pane == Pane::Patch;
     let area = frame_pane(frame, area, has_focus, label.as_deref().unwrap_or("Diff"), &corner);
-    if let Some(error) = &browser.trouble {
+    if let Some(error) = &browser.failure {
         let lines: Vec<_> = Dialog::of_error(error).lines.iter().map(paint).collect();
         return frame.render_widget(Paragraph::new(lines).wrap(Wrap { trim: false }), area);
     }

@@ -5,15 +5,18 @@ use std::mem;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::state::{Aspect, Browser, ListCursor, Overlay, Pane};
+use super::story::story;
 use crate::app::browse::dialog::{self, BrowserAction, Dialog, Offer, Work};
 use crate::app::browse::files::Subject;
+use crate::model::diff::Comparison;
+use crate::model::files::Kind;
 
 pub const HELP: [(&str, &str); 20] = [
     ("↑ ↓  j k", "move; also PgUp PgDn, and Home End or g G"),
     ("Tab Enter", "go on to the files, then the diff; Esc goes back"),
     ("← →  h l", "change pane, or scroll a wide diff"),
-    ("[ ]", "previous or next file"),
-    ("n N", "choose the next or previous hunk, for r and A"),
+    ("[ ]  N n", "previous or next file; choose a hunk, for r and A"),
+    ("i", "the whole prompt, notes and commands, and any trouble"),
     ("z", "give the diff the whole screen"),
     ("d", "what this turn changed, or what a timetravel would do"),
     ("S", "the net work of this turn's session"),
@@ -25,8 +28,8 @@ pub const HELP: [(&str, &str); 20] = [
     ("a", "anchor: seal the files now"),
     ("t", "timetravel to this anchor"),
     ("f", "restore this file as it is in this anchor"),
-    ("r", "revert this turn, session or hunk; keep everything since"),
-    ("A", "apply this turn, session or hunk to the files"),
+    ("r  R", "revert this turn, session or hunk; or its change to this file"),
+    ("A  P", "apply this turn, session or hunk; or its change to this file"),
     ("X", "forget this anchor for good"),
     ("q", "quit"),
 ];
@@ -153,7 +156,10 @@ fn choose_hunk(browser: &mut Browser, is_forward: bool) {
 
 fn action(browser: &Browser, code: KeyCode) -> Option<BrowserAction> {
     let id = browser.selected()?.to_string();
-    let work = match browser.subject()? {
+    let subject = browser.subject()?;
+    let is_its_diff =
+        matches!(subject, Subject::Session(_) | Subject::Compared(Comparison::Turn(_)));
+    let work = match subject {
         Subject::Session(session) => Work { session: Some(session), ..Work::default() },
         Subject::Compared(_) => Work {
             id: Some(id.clone()),
@@ -161,13 +167,20 @@ fn action(browser: &Browser, code: KeyCode) -> Option<BrowserAction> {
             ..Work::default()
         },
     };
+    // A folder's path would stand for all that is in it.
+    let file = browser.entry().filter(|entry| entry.kind != Kind::Folder);
+    let in_file = |work: Work| {
+        let file = file.filter(|file| !file.brought && is_its_diff)?;
+        let paths = [&file.path].into_iter().chain(&file.old_path).cloned().collect();
+        Some(Work { paths, hunks: Vec::new(), ..work })
+    };
     Some(match code {
         KeyCode::Char('t') => BrowserAction::Timetravel { id, paths: Vec::new() },
-        KeyCode::Char('f') => {
-            BrowserAction::Timetravel { id, paths: vec![browser.entry()?.path.clone()] }
-        }
+        KeyCode::Char('f') => BrowserAction::Timetravel { id, paths: vec![file?.path.clone()] },
         KeyCode::Char('r') => BrowserAction::Revert(work),
         KeyCode::Char('A') => BrowserAction::Apply(work),
+        KeyCode::Char('R') => BrowserAction::Revert(in_file(work)?),
+        KeyCode::Char('P') => BrowserAction::Apply(in_file(work)?),
         KeyCode::Char('X') => BrowserAction::Forget { id },
         _ => return None,
     })
@@ -176,6 +189,11 @@ fn action(browser: &Browser, code: KeyCode) -> Option<BrowserAction> {
 fn browse(browser: &mut Browser, code: KeyCode) {
     if let Some(action) = action(browser, code) {
         return browser.start(|project| action.propose(project));
+    }
+    if code == KeyCode::Char('i') {
+        (browser.chosen.overlay, browser.chosen.overlay_scroll) =
+            (Overlay::Dialog(story(browser)), 0);
+        return;
     }
     let (selected, has_hunk) = (browser.selected(), browser.hunk().is_some());
     let chosen = &mut browser.chosen;

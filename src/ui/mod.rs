@@ -6,6 +6,7 @@ mod loader;
 mod overlay;
 mod panes;
 mod state;
+mod story;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -13,6 +13,7 @@ use super::state::{Browser, Overlay, Pane};
 use crate::app::anchors::Counts;
 use crate::app::browse::files::Subject;
 use crate::app::browse::listing::{Row, RowKind};
+use crate::app::browse::troubles::TroubleKind;
 use crate::app::wording::{self, Tone};
 use crate::base::text::{count, inert, one_line};
 use crate::terminal::show;
@@ -120,6 +121,10 @@ pub fn highlight(line: Line<'static>, has_focus: bool, width: u16) -> Line<'stat
 fn draw_header(frame: &mut Frame, browser: &Browser, area: Rect) {
     let name = browser.project.root().file_name().unwrap_or_default().to_string_lossy();
     let mut line = Line::from(vec![" fp ".yellow().bold(), inert(&name).into_owned().bold()]);
+    // Whoever seals only by hand has no use for hooks.
+    if let Some(trouble) = browser.troubles.iter().find(|it| it.kind != TroubleKind::Unwired) {
+        line.push_span(format!("  {}", one_line(&trouble.message)).red());
+    }
     if let Some(turn) = browser.open_turns.first() {
         line.push_span(format!("  {}", turn.describe()).yellow());
     }
@@ -217,7 +222,9 @@ fn row_line(
             line.extend(drawn.chars().chain(std::iter::repeat(' ')).take(lanes * 2).map(cell));
             line.extend(anchor.flashpoint.then(|| "↯ ".yellow().bold()));
             let is_open = browser.listing.scope.open.contains(&anchor.id);
-            line.extend((row.steps > 0).then(|| if is_open { "▾ " } else { "▸ " }.cyan()));
+            line.extend(
+                (row.steps + row.loose_steps > 0).then(|| if is_open { "▾ " } else { "▸ " }.cyan()),
+            );
         }
         (_, RowKind::Step) => line.extend([gutter(row, lanes), "· ".into()]),
         (_, RowKind::Fork) => line.push_span("├─╴"),

@@ -14,6 +14,7 @@ use crate::app::browse::files::{ChangedFiles, FileRow, Subject};
 use crate::app::browse::history::LoadedHistory;
 use crate::app::browse::listing::{Listing, RowFilter};
 use crate::app::browse::patch::{Colours, ShownPatch};
+use crate::app::browse::troubles::{Trouble, troubles};
 use crate::app::turns::{self, OpenTurn};
 use crate::engine::Project;
 use crate::model::anchors::AnchorId;
@@ -117,9 +118,10 @@ pub struct Browser {
     pub listing: Listing,
     pub counts: HashMap<AnchorId, Option<Counts>>,
     pub open_turns: Vec<OpenTurn>,
+    pub troubles: Vec<Trouble>,
     pub patch: Option<ShownPatch>,
     /// Why there are no files or no patch to show.
-    pub trouble: Option<anyhow::Error>,
+    pub failure: Option<anyhow::Error>,
     files: Option<Arc<ChangedFiles>>,
     history: Arc<LoadedHistory>,
     tip: String,
@@ -140,11 +142,12 @@ impl Browser {
                 ..ViewState::default()
             },
             open_turns: turns::open_turns(&project),
+            troubles: troubles(&project),
             project,
             listing,
             counts: HashMap::new(),
             patch: None,
-            trouble: None,
+            failure: None,
             files: None,
             history,
             tip,
@@ -163,9 +166,10 @@ impl Browser {
     /// `None` where a search found nothing.
     pub fn subject(&self) -> Option<Subject> {
         let (selected, aspect) = (self.selected(), self.chosen.aspect);
-        if let (None, Some(id), Aspect::Session) = (self.chosen.mark, selected, aspect) {
-            let anchor = self.listing.history.reader.history.anchor(id).ok()?;
-            return Some(Subject::Session(anchor.label.session));
+        if (self.chosen.mark, aspect) == (None, Aspect::Session)
+            && let Some(session) = self.listing.row_at(self.chosen.row.at)?.session
+        {
+            return Some(Subject::Session(session));
         }
         let comparison = match (self.chosen.mark, selected) {
             (Some(Some(from)), Some(to)) if from != to => Comparison::Between(from, to),
@@ -234,6 +238,7 @@ impl Browser {
             // If the store cannot be read, loading the history will say why.
             self.tip = self.project.tip().unwrap_or_default();
             self.open_turns = turns::open_turns(&self.project);
+            self.troubles = troubles(&self.project);
         }
         if let Some(dialog) = answer {
             (self.chosen.overlay, self.chosen.overlay_scroll) = (Overlay::Dialog(dialog), 0);
@@ -323,7 +328,7 @@ impl Browser {
         let load = move || ChangedFiles::load(history, subject, PathFilter::default());
         match self.loaders.files.poll(key, load) {
             Some(Ok(files)) => self.take_files(files),
-            Some(Err(error)) => (self.files, self.trouble) = (None, Some(error)),
+            Some(Err(error)) => (self.files, self.failure) = (None, Some(error)),
             None => {}
         }
     }
@@ -339,7 +344,7 @@ impl Browser {
             self.choose_file(0);
         }
         self.chosen.file.at = place.unwrap_or(0);
-        (self.files, self.trouble) = (Some(Arc::new(files)), None);
+        (self.files, self.failure) = (Some(Arc::new(files)), None);
         self.loaders.file_lists += 1;
     }
 
@@ -366,8 +371,8 @@ impl Browser {
             self.loaders.colours.rest();
         }
         match loaded {
-            Some(Ok(patch)) => (self.patch, self.trouble) = (Some(patch), None),
-            Some(Err(error)) => (self.patch, self.trouble) = (None, Some(error)),
+            Some(Ok(patch)) => (self.patch, self.failure) = (Some(patch), None),
+            Some(Err(error)) => (self.patch, self.failure) = (None, Some(error)),
             None => {}
         }
     }

@@ -22,6 +22,7 @@ use crate::model::anchors::AnchorId;
 use crate::model::files::PathFilter;
 
 const MOST_ROWS: usize = 200;
+const MOST_TABS: usize = 8;
 const FIRST_ROWS: usize = 45;
 
 #[derive(Deserialize)]
@@ -29,12 +30,16 @@ const FIRST_ROWS: usize = 45;
 pub enum ApiRequest {
     State,
     Rows {
+        #[serde(default)]
+        tab: String,
         scope: RowFilter,
         start: usize,
         most: usize,
     },
     /// The place of an anchor among the rows.
     Place {
+        #[serde(default)]
+        tab: String,
         scope: RowFilter,
         id: String,
     },
@@ -66,7 +71,8 @@ pub enum ApiRequest {
 pub struct Api {
     project: Project,
     history: Mutex<Option<(String, Arc<LoadedHistory>)>>,
-    listing: Mutex<Option<Arc<Listing>>>,
+    /// One for each tab, the latest last, so that no tab's search ends another's.
+    listings: Mutex<Vec<(String, Arc<Listing>)>>,
     files: Mutex<Option<Arc<ChangedFiles>>>,
     /// The plan of the latest preview, and the ticket that confirms it.
     offer: Mutex<(u64, Option<ConfirmedAction>)>,
@@ -85,14 +91,14 @@ fn with_counts(history: &LoadedHistory, row: Row, id: Option<AnchorId>) -> Value
 
 impl Api {
     pub fn new(project: Project) -> Self {
-        let (history, listing, files, offer) = Default::default();
-        Self { project, history, listing, files, offer }
+        let (history, listings, files, offer) = Default::default();
+        Self { project, history, listings, files, offer }
     }
 
     /// Reads what the page shows first, while the browser starts. It is told of a failure when it asks.
     pub fn warm_up(&self) {
-        self.answer(ApiRequest::Rows { scope: RowFilter::default(), start: 0, most: FIRST_ROWS })
-            .ok();
+        let (tab, scope) = Default::default();
+        self.answer(ApiRequest::Rows { tab, scope, start: 0, most: FIRST_ROWS }).ok();
     }
 
     fn history(&self) -> Result<(String, Arc<LoadedHistory>)> {
@@ -105,17 +111,32 @@ impl Api {
         Ok(kept.insert((tip, history)).clone())
     }
 
-    fn listing(&self, history: &Arc<LoadedHistory>, scope: RowFilter) -> Result<Arc<Listing>> {
-        let mut kept = lock(&self.listing);
-        let is_current = |known: &&Arc<Listing>| {
-            Arc::ptr_eq(&known.history, history) && known.scope == scope && !known.is_searching
+    fn listing(
+        &self,
+        tab: String,
+        history: &Arc<LoadedHistory>,
+        scope: RowFilter,
+    ) -> Result<Arc<Listing>> {
+        let mut all = lock(&self.listings);
+        let kept = all.extract_if(.., |(other, _)| *other == tab).next().map(|(_, kept)| kept);
+        let listing = match kept {
+            Some(kept)
+                if Arc::ptr_eq(&kept.history, history)
+                    && kept.scope == scope
+                    && !kept.is_searching =>
+            {
+                kept
+            }
+            kept => {
+                let earlier = kept.as_ref().and_then(|kept| kept.search.as_ref());
+                Arc::new(Listing::new(history.clone(), scope, earlier)?)
+            }
         };
-        if let Some(known) = kept.as_ref().filter(is_current) {
-            return Ok(known.clone());
+        if all.len() == MOST_TABS {
+            all.remove(0);
         }
-        let earlier = kept.as_ref().and_then(|known| known.search.as_ref());
-        let listing = Listing::new(history.clone(), scope, earlier)?;
-        Ok(kept.insert(Arc::new(listing)).clone())
+        all.push((tab, listing.clone()));
+        Ok(listing)
     }
 
     fn load_files(
@@ -153,19 +174,20 @@ impl Api {
         let id_at = |index| history.reader.history.id_at(index);
         Ok(match call {
             ApiRequest::State => self.state(&tip, &history),
-            ApiRequest::Rows { scope, start, most } => {
-                let listing = self.listing(&history, scope)?;
+            ApiRequest::Rows { tab, scope, start, most } => {
+                let listing = self.listing(tab, &history, scope)?;
                 let rows = listing.rows(start, most.min(MOST_ROWS)).into_par_iter().enumerate();
                 let rows =
                     rows.map(|(at, row)| with_counts(&history, row, listing.id_at(start + at)));
                 let rows: Vec<_> = rows.collect();
                 json!({"total": listing.total(), "isSearching": listing.is_searching, "rows": rows})
             }
-            ApiRequest::Place { scope, id } if id == WORKSPACE => {
+            ApiRequest::Place { scope, id, .. } if id == WORKSPACE => {
                 json!({"exists": true, "place": scope.search.trim().is_empty().then_some(0), "turn": null})
             }
-            ApiRequest::Place { scope, id } => {
-                let (index, listing) = (history.index_of(&id).ok(), self.listing(&history, scope)?);
+            ApiRequest::Place { tab, scope, id } => {
+                let (index, listing) =
+                    (history.index_of(&id).ok(), self.listing(tab, &history, scope)?);
                 let place = index.and_then(|index| listing.place_of(id_at(index)));
                 let turn =
                     index.and_then(|it| history.steps.shown_under(&history.reader.history, it));

@@ -96,7 +96,7 @@ fn turns_that_a_timetravel_left_behind_are_left_out_unless_they_are_all() {
     assert_snapshot!(s.fp(&["diff", "--session", "c1", "--name-status"]), @"
     A	one
     --- stderr
-    Note: This is without 1 turn of the session that a timetravel left behind.
+    Note: This is without 1 turn that the session made on another path.
     ");
     s.travel("start");
     assert_eq!(s.fp(&["diff", "--session", "c1", "--name-status"]).ok(), "A\tone\nA\ttwo\n");

@@ -220,12 +220,16 @@ fn a_search_opens_the_file_that_fits_and_a_step_shows_its_command() {
     session.pre("Tidy");
     s.write("a.txt", "a\n");
     s.write("z.txt", "Needle\n");
-    let batch = json!({"tool_calls": [{"tool_name": "Bash", "tool_input": {"command": "make z"}}]});
+    let batch = json!({"tool_calls": [{"tool_name": "Bash", "tool_input": {"command": format!("make z{}; rm -r build", " --flag".repeat(20))}}]});
     session.hook_with("step", batch, &[]);
     session.post();
     let screen = Screen::open(&s, "$0 ui");
     screen.press(&[], "a.txt");
     screen.press(&["s"], "step 1: Bash make z");
+    screen.press(&["j", "i"], "rm -r build");
+    screen.press(&["x", "k", "R"], "delete  a.txt");
+    assert!(screen.press(&[], "Revert? [y/N]").contains("1 file will change"));
+    screen.press(&["n"], "? help");
     assert!(screen.press(&["/", "NEEDLE"], "+Needle").contains("found: a line of z.txt"));
     screen.press(&["Escape"], "? help");
     assert!(screen.press(&["/", "CHECKOUT.RS"], "+fn pay").contains(" 1 anchor "));

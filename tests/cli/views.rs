@@ -157,6 +157,46 @@ fn the_sides_of_a_turn_or_a_session_differ_only_by_its_own_work() {
 }
 
 #[test]
+fn a_session_named_by_a_turn_is_the_same_for_its_diff_and_its_apply() {
+    let s = Sandbox::new();
+    s.anchor("Start");
+    let [one, two, three] =
+        ["one", "two", "three"].map(|name| claude(&s).runs(name, &format!("echo >{name}")));
+    s.travel(&one);
+    let other = claude(&s).runs("other", "echo >other");
+    let paths =
+        |turn: &str| pick(&ask(&s, &format!("_changes --session={turn}"))["files"], &["/path"]);
+    assert_eq!((paths(&one), paths(&other)), (json!(["one", "other"]), json!(["one", "other"])));
+    assert_eq!(
+        (paths(&two), paths(&three)),
+        (json!(["one", "three", "two"]), json!(["one", "three", "two"]))
+    );
+    let planned =
+        |line: String| pick(&ask(&s, &(line + " --dry-run --json"))["changes"], &["/path"]);
+    assert_eq!(planned(format!("apply --session={two}")), json!(["three", "two"]));
+    assert_eq!(planned(format!("revert --session={one}")), json!(["one", "other"]));
+    assert!(
+        s.fp(&["revert", "--session", &two, "--yes"]).stderr.contains("is off the current path")
+    );
+}
+
+#[test]
+fn a_search_reads_utf16_and_passes_over_lines_that_git_brought() {
+    let s = with_a_teammate();
+    s.anchor("Start");
+    claude(&s).runs("Pull", &format!("git pull -q origin shared; {}", set("30", "agent")));
+    let wide: Vec<_> = "\u{feff}Wombat\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    s.write("wide", wide);
+    s.anchor("Save");
+    assert_eq!(
+        (hits(&s, "theirs"), hits(&s, "wombat")),
+        (json!([]), json!([["Save", "text", "wide"]]))
+    );
+    let remark = &ask(&s, "_changes --to=Pull -- f")["files"][0]["remarks"][0];
+    assert!(remark.as_str().unwrap().starts_with("Git also changed it"));
+}
+
+#[test]
 fn a_search_finds_labels_paths_and_changed_lines_in_any_case_on_every_timeline() {
     let s = Sandbox::new();
     let start = s.turn("Start", "f", "kept Öl\n");
@@ -221,6 +261,8 @@ fn trouble_is_told_until_it_is_mended() {
     assert_eq!(troubles(), json!([]));
     s.write(".fp/off", "");
     assert_eq!(troubles()[0][0], "hooksOff");
+    s.remove(".jj");
+    assert_eq!(troubles()[0][0], "storeGone");
 }
 
 #[test]

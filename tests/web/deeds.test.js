@@ -193,6 +193,38 @@ test("shows a session's work without the edits between, and reverts and applies 
   await gone(page, "button", "The whole session");
 });
 
+test("applies of a session what its diff shows, on either of its paths", async (t) => {
+  const site = new Site(t).withHistory();
+  site.session = "s2";
+  site.turn("First", { "one.txt": "1\n" });
+  site.turn("Second", { "two.txt": "2\n" });
+  site.fp("timetravel", "@-", "--yes");
+  const page = await site.open(browser);
+  await press(page, "The whole session");
+  await see(page, "#title", "session s2");
+  await press(page, "Apply session…");
+  await see(page, "dialog", "No file needs to change");
+  await press(page, "Close");
+  await choose(page, "Second");
+  await press(page, "The whole session");
+  await see(page, ".file", "one.txt");
+  assert.deepEqual(await texts(page, "#deeds button"), ["Apply session…"]);
+  await press(page, "Apply session…");
+  await confirm(page);
+  assert.equal(site.has("two.txt"), true);
+});
+
+test("offers nothing for a folder, whose path would stand for all that is in it", async (t) => {
+  const site = new Site(t).withHistory();
+  site.hook("pre", { prompt: "Lock up" });
+  site.run("chmod", ["700", "src"]);
+  site.hook("post");
+  const page = await site.open(browser);
+  await see(page, "#changes", "a folder whose permissions changed");
+  await settled(page);
+  assert.equal(await page.getByRole("button", { name: /^(Revert file|Restore)/ }).count(), 0);
+});
+
 test("acts on nothing while the choice is still being read", async (t) => {
   const site = new Site(t).withHistory();
   const page = await site.open(browser);

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import http from "node:http";
 import { test } from "node:test";
 
-import { Site } from "./site.js";
+import { Site, numbered } from "./site.js";
 
 test("serves every module of the page, and has the browser ask for all at once", async (t) => {
   const url = await new Site(t).serve();
@@ -35,4 +35,17 @@ test("admits only requests with the token, its own host and its own origin", asy
   assert.equal(await status("api", {}, state), 403);
   assert.equal(await status("api", { origin }, "{"), 400);
   assert.equal(await status("api", { origin }, '{"call":"confirm","ticket":0}'), 400);
+});
+
+test("one tab's search does not end another's", async (t) => {
+  const site = new Site(t).withHistory();
+  site.turn("Bulk", Object.fromEntries([...Array(40).keys()].map((n) => [`bulk/${n}`, numbered(20_000, `${n}`)])));
+  const url = await site.serve();
+  const isSearching = async (search) => {
+    const call = { call: "rows", tab: search, scope: { all: false, search, open: [] }, start: 0, most: 10 };
+    const options = { method: "POST", headers: { origin: url.origin }, body: JSON.stringify(call) };
+    return (await (await fetch(new URL("api", url), options)).json()).isSearching;
+  };
+  let rounds = 0;
+  while ((await isSearching("7 19999")) + (await isSearching("nowhere"))) assert.ok(++rounds < 500);
 });

@@ -19,12 +19,15 @@ use crate::model::files::{Hash, Kind, Node, PathFilter};
 
 /// Stands for the files as they are, where an anchor's id could.
 pub const WORKSPACE: &str = "workspace";
+const ALSO_BROUGHT: &str =
+    "Git also changed it during the turn. That is not shown, but a restore takes it along.";
 const OF_A_FOLDER: &str = "An empty folder, or a folder whose permissions changed.";
 
 /// What a view shows the changes of.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Subject {
     Compared(Comparison),
+    /// As it was typed.
     Session(String),
 }
 
@@ -65,7 +68,11 @@ impl Subject {
         let history = &reader.history;
         let is_step = |id| history.position(id).is_some_and(|at| history.records[at].is_step);
         match *self {
-            Self::Session(ref id) => format!("The work of session {:.8}", one_line(id)),
+            Self::Session(ref typed) => {
+                let turn = reader.resolve(typed).and_then(|id| history.anchor(id));
+                let id = turn.map_or(typed.clone(), |turn| turn.label.session);
+                format!("The work of session {:.8}", one_line(&id))
+            }
             Self::Compared(Comparison::Unsealed) => "Unsealed changes".to_owned(),
             Self::Compared(Comparison::Turn(id)) if is_step(id) => {
                 "What this step changed".to_owned()
@@ -82,6 +89,8 @@ pub struct ChangedFiles {
     /// Some sides of `diff` may have been worked out, and be only in this.
     history: Arc<LoadedHistory>,
     diff: Diff,
+    /// The files that both git and the turn changed.
+    shared: HashSet<String>,
     pub subject: Subject,
     /// The files, and after them the folders.
     pub entries: Vec<FileRow>,
@@ -96,6 +105,7 @@ pub struct FileRow {
     pub status: char,
     pub path: String,
     pub old_path: Option<String>,
+    pub kind: Kind,
     /// Whether it is there only because git brought it.
     pub brought: bool,
     /// The path, safe to show.
@@ -136,25 +146,28 @@ impl ChangedFiles {
         };
         let mut brought = differ.diff_of(diff.comparison, std::mem::take(&mut diff.brought)).files;
         let paths: HashSet<_> = diff.files.iter().map(|file| &file.path).collect();
-        brought.retain(|file| !paths.contains(&file.path));
+        let shared = brought.extract_if(.., |file| paths.contains(&file.path));
+        let shared = shared.map(|file| file.path).collect();
         let own = diff.files.len();
         diff.files.extend(brought);
         let entry = |status, path: &str, end| FileRow {
             status,
             path: path.to_owned(),
             old_path: None,
+            kind: Kind::Folder,
             brought: false,
             label: format!("{}{end}", inert(path)),
         };
         let end = |place| if place < own { "" } else { " (from git)" };
         let files = diff.files.iter().enumerate().map(|(place, file)| FileRow {
             old_path: file.renamed_from.clone().map(|(path, _)| path),
+            kind: file.after.or(file.before).map_or(Kind::File, |node| node.kind),
             brought: place >= own,
             ..entry(file.status(), &file.path, end(place))
         });
         let folders = diff.folders.iter().map(|folder| entry(folder.status(), &folder.path, "/"));
         let entries = files.chain(folders).collect();
-        Ok(Self { history, diff, subject, entries, remarks })
+        Ok(Self { history, diff, shared, subject, entries, remarks })
     }
 
     /// A renamed file is found by its old path too.
@@ -173,12 +186,23 @@ impl ChangedFiles {
     }
 
     pub fn patch(&self, place: usize, colours: Colours) -> Result<ShownPatch> {
+        let remarks = self.remarks_at(place);
         let Some(file) = self.diff.files.get(place) else {
-            return Ok(ShownPatch::of_remark(OF_A_FOLDER));
+            return Ok(ShownPatch { remarks, has_all_colours: true, ..ShownPatch::default() });
         };
         let contents = self.history.reader.differ().contents(self.diff.comparison, file)?;
         let is_of_a_turn = matches!(self.subject, Subject::Compared(Comparison::Turn(_)));
-        Ok(ShownPatch::new(file, contents, colours, is_of_a_turn && !self.entries[place].brought))
+        let has_hunks = is_of_a_turn && !self.entries[place].brought;
+        let patch = ShownPatch::new(file, contents, colours, has_hunks);
+        Ok(ShownPatch { remarks: [remarks, patch.remarks].concat(), ..patch })
+    }
+
+    /// What can be said of an entry without reading it.
+    fn remarks_at(&self, place: usize) -> Vec<String> {
+        let Some(file) = self.diff.files.get(place) else { return vec![OF_A_FOLDER.to_owned()] };
+        let is_shared = self.shared.contains(&file.path) || self.shared.contains(file.old_path());
+        let shared = is_shared.then(|| ALSO_BROUGHT.to_owned());
+        patch::remarks_on(file).into_iter().chain(shared).collect()
     }
 
     /// The first `most` entries, with what only their contents tell if they are to be `read`.
@@ -188,11 +212,10 @@ impl ChangedFiles {
     }
 
     pub fn sides_at(&self, place: usize, read: bool) -> Result<FileSides> {
-        let (FileRow { status, path, old_path, brought, .. }, file) =
+        let (FileRow { status, path, old_path, kind, brought, .. }, file) =
             (&self.entries[place], self.diff.files.get(place));
         let blob = |node: Option<Node>| node.map(|node| node.hash.to_string());
-        let (mut remarks, mut facts) =
-            (file.map_or(vec![OF_A_FOLDER.to_owned()], patch::remarks_on), None);
+        let (mut remarks, mut facts) = (self.remarks_at(place), None);
         if let Some(file) = file.filter(|_| read) {
             let (old, new) = self.history.reader.differ().contents(self.diff.comparison, file)?;
             facts = Some(FileFacts::of(file, &old, &new, &mut remarks));
@@ -201,7 +224,7 @@ impl ChangedFiles {
             status: *status,
             path: path.clone(),
             old_path: old_path.clone(),
-            kind: file.and_then(|it| it.after.or(it.before)).map_or(Kind::Folder, |node| node.kind),
+            kind: *kind,
             brought: *brought,
             before: file.and_then(|file| blob(file.before)),
             after: file.and_then(|file| blob(file.after)),

@@ -13,7 +13,7 @@ use crate::app::steps::OwnedStep;
 use crate::app::wording::{self, Line};
 use crate::base::environment::now_ms;
 use crate::base::text::{age, count, inert, local_time};
-use crate::model::anchors::{AnchorId, Branch, GraphRow};
+use crate::model::anchors::{AnchorId, Branch, GraphRow, HUMAN};
 
 /// Which rows are wanted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -44,13 +44,18 @@ pub enum RowKind {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Row {
     pub kind: RowKind,
     pub title: String,
     pub anchor: Option<AnchorReport>,
     pub age: String,
     pub time: String,
+    /// How many its turn took, and how many were taken on top of it by turns without an anchor.
     pub steps: usize,
+    pub loose_steps: usize,
+    /// Names its session on its path; `None` for the person's anchors, and for loose steps.
+    pub session: Option<String>,
     /// Set on the first of the rows that were sealed on one git commit.
     pub git: Option<Line>,
     pub graph: GraphRow,
@@ -66,6 +71,8 @@ impl Row {
             age: String::new(),
             time: String::new(),
             steps: 0,
+            loose_steps: 0,
+            session: None,
             git: None,
             graph: straight(0, &[false]),
             found: None,
@@ -84,8 +91,13 @@ impl Row {
 
     fn of_anchor(history: &LoadedHistory, index: usize) -> Self {
         let anchor = history.report(index);
-        let (title, steps) = (wording::title(&anchor), history.steps_under(index).len());
-        Self { steps, ..Self::new(RowKind::Anchor, title, anchor) }
+        let (title, under) = (wording::title(&anchor), history.steps_under(index));
+        let loose_steps = under.iter().filter(|step| step.is_loose).count();
+        Self {
+            steps: under.len() - loose_steps,
+            loose_steps,
+            ..Self::new(RowKind::Anchor, title, anchor)
+        }
     }
 
     fn of_step(history: &LoadedHistory, step: &OwnedStep, owner: usize) -> Self {
@@ -99,12 +111,14 @@ impl Row {
         if !anchor.tools.is_empty() {
             title += &format!(": {}", wording::tools(&anchor.tools));
         }
-        Self::new(RowKind::Step, title, anchor)
+        let session = (!step.is_loose).then(|| history.reader.history.id_at(owner).to_string());
+        Self { session, ..Self::new(RowKind::Step, title, anchor) }
     }
 
     fn new(kind: RowKind, title: String, anchor: AnchorReport) -> Self {
         let (age, time) = (age(anchor.unix_ms, now_ms()), local_time(anchor.unix_ms));
-        Self { kind, title, age, time, anchor: Some(anchor), ..Self::workspace() }
+        let session = (anchor.speedster != HUMAN).then(|| anchor.id.clone());
+        Self { kind, title, age, time, session, anchor: Some(anchor), ..Self::workspace() }
     }
 }
 
@@ -193,6 +207,14 @@ impl Listing {
             _ => self.id_at(place)?,
         };
         Some((self.place_of(id)?, id))
+    }
+
+    /// The row at `place`, without what it has from its neighbours.
+    pub fn row_at(&self, place: usize) -> Option<Row> {
+        match self.items.get(place)? {
+            RowSource::Workspace => Some(Row::workspace()),
+            _ => Some(Row::alone(&self.history, self.index_at(place)?)),
+        }
     }
 
     /// Why the search has listed the row at `place`.

@@ -112,10 +112,6 @@ fn remarks_on_contents(
 }
 
 impl ShownPatch {
-    pub(super) fn of_remark(remark: &str) -> Self {
-        Self { remarks: vec![remark.to_owned()], has_all_colours: true, ..Self::default() }
-    }
-
     pub(super) fn new(
         file: &FileChange,
         (old, new): (Vec<u8>, Vec<u8>),
@@ -126,8 +122,8 @@ impl ShownPatch {
             true => FileHunks::new(file.clone(), (old, new)),
             false => FileHunks { file: file.clone(), old, new, hunks: Vec::new() },
         };
-        let (readable, mut remarks) = (ReadablePatch::new(file, &old, &new), remarks_on(file));
-        remarks.extend(remarks_on_contents(file, &readable, [&old, &new]));
+        let readable = ReadablePatch::new(file, &old, &new);
+        let remarks = remarks_on_contents(file, &readable, [&old, &new]);
         let (added, removed) = counts(&readable, &old, &new);
         let mut budget =
             if colours == Colours::All { SyntaxBudget::FULL } else { SyntaxBudget::QUICK };
@@ -156,19 +152,14 @@ impl ShownPatch {
 }
 
 /// For each changed line of `readable`, the id of its hunk. There are none if a hunk would take
-/// other lines than those shown, as when the line endings were converted too.
+/// other lines than those shown, as in UTF-16 or when the line endings were converted too.
 fn hunk_ids<'a>(hunks: &'a [Hunk], readable: &ReadablePatch) -> Vec<&'a String> {
     let (mut ids, mut numbers) = (Vec::new(), Vec::new());
     for hunk in hunks {
-        match hunk.part.clone() {
-            Part::Whole => return readable.changed_numbers().map(|_| &hunk.id).collect(),
-            Part::Lines(old, new) => {
-                numbers.extend(old.map(|at| (Some(at + 1), None)));
-                numbers.extend(new.map(|at| (None, Some(at + 1))));
-                ids.resize(numbers.len(), &hunk.id);
-            }
-            Part::Name | Part::Mode => {}
-        }
+        let Part::Lines(old, new) = hunk.part.clone() else { continue };
+        numbers.extend(old.map(|at| (Some(at + 1), None)));
+        numbers.extend(new.map(|at| (None, Some(at + 1))));
+        ids.resize(numbers.len(), &hunk.id);
     }
     if readable.changed_numbers().eq(numbers) { ids } else { Vec::new() }
 }
@@ -238,6 +229,18 @@ mod tests {
         let spans = &patch.lines[2].spans;
         assert!(spans.iter().any(|span| span.is_changed && span.text == "new"));
         assert!(spans.iter().map(|span| span.text.len()).sum::<usize>() < MOST_LINE_BYTES);
+    }
+
+    #[test]
+    fn text_that_can_only_be_taken_whole_has_no_hunks() {
+        let utf16 = |text: &str| {
+            format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+        };
+        let (file, _) = change("old", "new");
+        let patch =
+            ShownPatch::new(&file, (utf16("a\nb\nc\n"), utf16("A\nb\nC\n")), Colours::All, true);
+        assert_eq!((patch.added, patch.removed), (2, 2));
+        assert!(patch.lines.iter().all(|line| line.hunk.is_none()));
     }
 
     #[test]

@@ -155,7 +155,8 @@ impl Query {
     }
 
     fn in_changes(&self, differ: Differ<'_>, index: usize) -> Result<Option<Found>> {
-        let changes = differ.history.changes_at(index, &PathFilter::default())?;
+        let anchor = differ.history.read_anchor(index)?;
+        let changes = differ.turn_parts(index, &anchor, &PathFilter::default())?.own;
         if let Some(found) = self.in_paths(&changes) {
             return Ok(Some(found));
         }
@@ -163,8 +164,7 @@ impl Query {
         let may_rename = changes.iter().any(|change| change.after.is_none());
         let parts = changes.chunks(if may_rename { changes.len() } else { BATCH });
         for part in parts.take_while(|_| !self.is_stopped.load(Ordering::Relaxed)) {
-            let turn = Comparison::Turn(differ.history.id_at(index));
-            let fitting = self.lines.among(differ, turn, part.to_vec())?;
+            let fitting = self.lines.among(differ, Comparison::Turn(anchor.id), part.to_vec())?;
             if let Some(change) = fitting.iter().min_by_key(|change| change.after.is_none()) {
                 return Ok(Some(Found::new(Place::Text, Some(change))));
             }
@@ -199,7 +199,9 @@ impl Search {
             return Ok(same.clone());
         }
         let verdicts = earlier.map(|it| it.findings.0.lock().unwrap().verdicts.clone());
-        let (verdicts, records) = (verdicts.unwrap_or_default(), &history.reader.history.records);
+        let (mut verdicts, records) =
+            (verdicts.unwrap_or_default(), &history.reader.history.records);
+        verdicts.retain(|_, found| found.as_ref().is_none_or(|it| it.place != Place::Unreadable));
         let is_new = |&index: &usize| !verdicts.contains_key(&records[index].commit);
         let anchors = history.timelines.all().filter(is_new).collect();
         let findings =

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::agents::AGENTS;
 use crate::agents::machine::Machine;
 use crate::app::hook::failure_log::FailureLog;
-use crate::app::recover::{Losses, destroyed_files};
+use crate::app::recover::{Losses, destroyed_files, spares_at};
 use crate::base::text::inert;
 use crate::engine::Project;
 use crate::engine::rescue::Vault;
@@ -15,9 +15,10 @@ use crate::model::rescue::Worth;
 use crate::setup::Choices;
 use crate::setup::report::{self, AgentReport, State};
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum TroubleKind {
+    StoreGone,
     Destroyed,
     HookFailure,
     MidRestore,
@@ -48,8 +49,19 @@ pub fn troubles(project: &Project) -> Vec<Trouble> {
         let message = format!("fp cannot tell whether all is well: {error:#}");
         Some(Trouble::new(TroubleKind::Unknown, inert(&message)))
     };
-    let kinds = [destroyed, hook_failure, mid_restore, not_sealing];
+    let kinds = [store_gone, destroyed, hook_failure, mid_restore, not_sealing];
     kinds.into_iter().filter_map(|find| find(project).unwrap_or_else(unknown)).collect()
+}
+
+fn store_gone(project: &Project) -> Result<Option<Trouble>> {
+    let spares = if project.store()?.is_none() { spares_at(project.root())? } else { Vec::new() };
+    Ok(spares.first().map(|spare| {
+        let command = inert(&spare.recover_command()).into_owned();
+        let message = format!(
+            "This project's history is gone, but it has a spare.\nTo get it back: {command}"
+        );
+        Trouble::new(TroubleKind::StoreGone, message)
+    }))
 }
 
 /// What the person deleted is no alarm.

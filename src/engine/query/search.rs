@@ -85,7 +85,7 @@ impl TextSearch {
         if !may_fit || !self.is_by_line {
             return Ok(may_fit);
         }
-        let (old, new) = differ.contents(turn, file)?;
+        let [old, new] = <[_; 2]>::from(differ.contents(turn, file)?).map(searchable);
         if is_binary(&old) || is_binary(&new) {
             return Ok(false);
         }
@@ -100,7 +100,7 @@ impl TextSearch {
         if let Some(&count) = self.counts.lock().unwrap().get(&hash) {
             return Ok(count);
         }
-        let bytes = differ.history.bytes(hash)?;
+        let bytes = searchable(differ.history.bytes(hash)?);
         let count = match self.is_by_line {
             // These two mean the ends of a line here, and not of the file.
             true if [r"\A", r"\z"].iter().any(|end| self.pattern.as_str().contains(end)) => 1,
@@ -109,5 +109,13 @@ impl TextSearch {
         };
         self.counts.lock().unwrap().insert(hash, count);
         Ok(count)
+    }
+}
+
+/// Text with a byte order mark, as UTF-8 without one.
+fn searchable(bytes: Vec<u8>) -> Vec<u8> {
+    match encoding_rs::Encoding::for_bom(&bytes) {
+        Some((encoding, _)) => encoding.decode(&bytes).0.into_owned().into_bytes(),
+        None => bytes,
     }
 }

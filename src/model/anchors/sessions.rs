@@ -1,11 +1,12 @@
-//! From what a person types to a session and its turns.
+//! From what a person types to a session and its turns. The id of a turn names its session too, and
+//! says on which path.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::anchor::{Anchor, Label};
+use super::anchor::{Anchor, AnchorId, Label};
 use super::change_index::{ChangeIndex, Owner};
 use super::history::History;
 use super::pending::Pending;
@@ -59,17 +60,31 @@ impl Session {
     /// With its turns on the current path or, if it has none there, on the way to its newest.
     pub fn typed(history: &History, typed: &str) -> Result<Self> {
         let owners = Owners::of(history);
-        owners.session_up_to_first(typed, owners.path_first().collect())
+        match owners.turn_named(typed) {
+            Some(turn) => owners.session_around(turn),
+            None => owners.session_up_to_first(typed, owners.path_first().collect()),
+        }
     }
 
     /// With its turns on the way to its newest, wherever the files are.
     pub fn up_to_newest(history: &History, typed: &str) -> Result<Self> {
-        Owners::of(history).session_up_to_first(typed, history.timelines().all().collect())
+        let owners = Owners::of(history);
+        match owners.turn_named(typed) {
+            Some(turn) => owners.session_around(turn),
+            None => owners.session_up_to_first(typed, history.timelines().all().collect()),
+        }
     }
 
     /// With its turns on the current path only, which `pending` are about to lengthen.
     pub fn on_current_path(history: &History, pending: &[Pending], typed: &str) -> Result<Self> {
         let owners = Owners::of(history);
+        if let Some(turn) = owners.turn_named(typed) {
+            if !owners.path(history.current).any(|index| index == turn.0) {
+                let message = format!("{typed} is off the current path.");
+                return Err(problem(message, "Name the session by a turn that is on it."));
+            }
+            return owners.session_around(turn);
+        }
         let pending: Vec<_> = pending.iter().map(|it| Owner::of(&it.anchor.label)).collect();
         let on_path = [pending.iter().collect(), owners.among(owners.path(history.current))];
         owners.session(choose(on_path.concat(), typed, " on the current path")?, history.current)
@@ -108,6 +123,19 @@ impl<'a> Owners<'a> {
 
     fn is_of(&self, index: usize, session: &str) -> bool {
         self.known[index].as_ref().is_some_and(|owner| owner.session == session)
+    }
+
+    /// The anchor that has `typed` for its whole id, and its session; but a session's id comes first.
+    fn turn_named(&self, typed: &str) -> Option<(usize, &str)> {
+        let has_id = |id: AnchorId| id.starts_with(typed) && id.to_string() == typed;
+        let index = self.history.records.iter().rposition(|record| has_id(record.id))?;
+        let is_a_session = self.known.iter().flatten().any(|it| it.session.starts_with(typed));
+        Some((index, self.known[index].as_ref().filter(|_| !is_a_session)?.session.as_str()))
+    }
+
+    /// With its turns on the current path if that one is there, and otherwise on its timeline.
+    fn session_around(&self, (index, id): (usize, &str)) -> Result<Session> {
+        self.session(id.to_owned(), self.history.timelines().end_of_path_through(index))
     }
 
     fn session_up_to_first(&self, typed: &str, indices: Vec<usize>) -> Result<Session> {

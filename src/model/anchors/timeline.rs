@@ -84,6 +84,15 @@ impl Timelines {
             .map_or(index, |timeline| self.tips[timeline as usize])
     }
 
+    /// The current anchor if `index` is on the current path, and otherwise the newest of its timeline.
+    pub fn end_of_path_through(&self, index: usize) -> Option<usize> {
+        match self.places[index] {
+            TimelinePlace { on_current_path: true, .. } => self.current,
+            TimelinePlace { on_current_timeline: true, .. } => self.latest,
+            _ => Some(self.tip_of(index)),
+        }
+    }
+
     pub fn place(&self, index: usize) -> TimelinePlace {
         self.places[index]
     }

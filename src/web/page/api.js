@@ -4,7 +4,7 @@
  * @typedef {[tone: string, text: string][]} Line
  * @typedef {{ all: boolean, search: string, open: string[] }} Scope
  * @typedef {{ lane: number, above: boolean[], below: boolean[], joining: number[] }} Graph
- * @typedef {{ status: string, path: string, oldPath: string | null, label: string, brought: boolean }} Entry
+ * @typedef {{ status: string, path: string, oldPath: string | null, label: string, kind: string, brought: boolean }} Entry
  * @typedef {{ title: string, files: Entry[], remarks: string[], version: string }} Changes
  * @typedef {{ text: string, class?: string | null, isChanged?: boolean, isStandIn?: boolean }} Span
  * @typedef {{ role: string, numbers: [number | null, number | null], spans: Span[], hunk: string | null }} PatchLine
@@ -45,7 +45,6 @@
  * @property {string | null} parent
  * @property {string} title
  * @property {string} speedster
- * @property {string | null} session
  * @property {string | null} prompt
  * @property {{ kind: string, text: string }[]} notes
  * @property {{ tool: string, command?: string, paths?: string[] }[]} [tools]
@@ -61,6 +60,8 @@
  * @property {string} age
  * @property {string} time
  * @property {number} steps
+ * @property {number} looseSteps Taken on top of it by turns that have no anchor.
+ * @property {string | null} session Names its session, with the turns on its path.
  * @property {Line | null} git
  * @property {Graph} graph
  * @property {Line} counts
@@ -79,6 +80,8 @@
  */
 
 export const WORKSPACE = "workspace";
+/** The server keeps a search going for each. */
+const TAB = `${Math.random()}`;
 
 /** @param {Row} row */
 export const idOf = (row) => row.anchor?.id ?? WORKSPACE;
@@ -90,7 +93,10 @@ export const idOf = (row) => row.anchor?.id ?? WORKSPACE;
  * @returns {Promise<Calls[Name][1]>}
  */
 export async function call(name, fields) {
-  const response = await fetch("api", { method: "POST", body: JSON.stringify({ call: name, ...fields }) }).catch(() => {
+  const response = await fetch("api", {
+    method: "POST",
+    body: JSON.stringify({ call: name, tab: TAB, ...fields }),
+  }).catch(() => {
     throw new Error("fp web has stopped. Run it again, and open the new address.");
   });
   if (!response.ok) throw new Error(await response.text());

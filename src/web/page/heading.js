@@ -3,7 +3,7 @@
 import { go, view } from "./address.js";
 import { deedButton } from "./deeds.js";
 import { button, byId, element, setWaiting, update } from "./dom.js";
-import { sessionOf, subjectDeeds } from "./subject.js";
+import { subjectDeeds } from "./subject.js";
 
 /** @import { Anchor, Changes, Row } from "./api.js" */
 /** @import { Subject } from "./subject.js" */
@@ -57,7 +57,7 @@ function modesOf({ kind, row }) {
   const modes = [
     mode(`What this ${row.kind === "step" ? "step" : "turn"} changed`, ""),
     mode("What a timetravel would do", "travel", "d"),
-    ...(sessionOf(row) ? [mode("The whole session", "session", "S")] : []),
+    ...(row.session ? [mode("The whole session", "session", "S")] : []),
   ];
   const hint = view.from
     ? element("span", "hint warning", "Now choose the row to compare with")

@@ -68,8 +68,10 @@ export function drawRow(row, lanes, { setSide, toggleSteps }) {
     title.append(element("span", "badge fork", `flashpoint #${anchor.timeline}`));
   }
   const below = element("div", "below", element("div", "facts", ...facts(row)));
-  if (row.steps > 0) {
-    const look = { label: count(row.steps, "step"), hint: "Show the steps (s)", name: `steps ${id}` };
+  if (row.steps + row.looseSteps > 0) {
+    const later = row.steps > 0 ? `${row.looseSteps} later` : count(row.looseSteps, "later step");
+    const label = [row.steps > 0 && count(row.steps, "step"), row.looseSteps > 0 && later].filter(Boolean).join(", ");
+    const look = { label, hint: "Show the steps (s)", name: `steps ${id}` };
     below.append(button({ ...look, isOn: view.steps.includes(id) }, () => toggleSteps(id)));
   }
   const sides = /** @type {const} */ (["from", "to"]).map((side) => {

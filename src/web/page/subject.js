@@ -17,9 +17,6 @@ import { WORKSPACE, idOf } from "./api.js";
  * @typedef {ButtonLook & { action: Action }} Deed
  */
 
-/** @param {Row} row */
-export const sessionOf = ({ anchor }) => (anchor?.speedster === "human" ? null : anchor?.session);
-
 /**
  * @param {Row} row
  * @param {Row | undefined} fromRow
@@ -28,7 +25,7 @@ export const sessionOf = ({ anchor }) => (anchor?.speedster === "human" ? null :
  * @returns {Subject}
  */
 export function subjectOf(row, fromRow, show, current) {
-  const [to, after, session] = [idOf(row), row.anchor?.id ?? null, sessionOf(row)];
+  const [to, after, session] = [idOf(row), row.anchor?.id ?? null, row.session];
   if (fromRow && idOf(fromRow) !== to) {
     const before = fromRow.anchor?.id ?? null;
     return { kind: "between", row, fromRow, pair: { from: idOf(fromRow), to }, before, after };
@@ -69,8 +66,9 @@ function replays({ kind, row, pair }, noun, part = {}) {
     key: part.paths ? "P" : "A",
     action: { action: "apply", ...target },
   };
-  // A session can have turns both on and off the current path.
-  return kind === "session" ? [revert, apply] : [row.anchor?.onCurrentPath ? revert : apply];
+  if (!row.anchor?.onCurrentPath) return [apply];
+  // A session that was reverted can be brought back.
+  return kind === "session" ? [revert, apply] : [revert];
 }
 
 /**
@@ -92,6 +90,8 @@ const namesOf = ({ path, oldPath }) => (oldPath ? [oldPath, path] : [path]);
  * @param {Entry} entry
  */
 export function fileDeeds(subject, entry) {
+  // A folder's path would stand for all that is in it.
+  if (entry.kind === "folder") return [];
   const deeds = entry.brought ? [] : replays(subject, "file", { paths: namesOf(entry) });
   /** @type {(id: string, paths: string[], key: string, side: "found" | "left") => void} */
   const restore = (id, paths, key, side) => {

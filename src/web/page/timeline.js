@@ -143,7 +143,8 @@ export async function toggleSteps(id) {
   const turn = (id === view.at && chosen?.turn) || id;
   if (view.steps.includes(turn)) {
     amend({ steps: view.steps.filter((other) => other !== turn), at: chosen?.turn === turn ? turn : view.at });
-  } else if (drawn.rows.some((row) => idOf(row) === turn && row.steps > 0)) amend({ steps: [...view.steps, turn] });
+  } else if (drawn.rows.some((row) => idOf(row) === turn && row.steps + row.looseSteps > 0))
+    amend({ steps: [...view.steps, turn] });
 }
 
 function showScope() {
