@@ -179,7 +179,13 @@ export class Rig {
   }
 
   screenshot(name) {
-    return this.page.screenshot({ path: join(extension, "out/screenshots", `${name}.png`), animations: "disabled" });
+    const path = join(extension, "out/screenshots", `${name}.png`);
+    // Other extensions report their progress at any time.
+    return this.page.screenshot({
+      path,
+      animations: "disabled",
+      style: '[id="status.progress"] { opacity: 0 !important }',
+    });
   }
 
   /** One in the light theme too. */
@@ -295,6 +301,8 @@ export class Rig {
 
   async palette(title) {
     await eventually(async () => {
+      // One that is left open from a failed try would keep its list.
+      if (await this.input.isVisible()) await this.input.press("Escape");
       await this.page.keyboard.press("F1");
       await this.input.fill(`>${title}`, { timeout: 3000 });
       await this.choice(title).click({ timeout: 5000 });

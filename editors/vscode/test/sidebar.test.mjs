@@ -255,6 +255,5 @@ step("a day's work fits into one picture", async () => {
   await rig.page.locator(".monaco-diff-editor .line-insert").first().waitFor();
   await shows(textOf("Unsealed changes"), /1 file/);
   assert.deepEqual(await sessions(), ["claude-code", "Timeline #1", "claude-code", "You"]);
-  await rig.page.locator(".statusbar-item", { hasText: "Analyzing" }).waitFor({ state: "hidden" });
   await rig.screenshots("overview");
 });
