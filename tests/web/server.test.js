@@ -47,5 +47,5 @@ test("one tab's search does not end another's", async (t) => {
     return (await (await fetch(new URL("api", url), options)).json()).isSearching;
   };
   let rounds = 0;
-  while ((await isSearching("7 19999")) + (await isSearching("nowhere"))) assert.ok(++rounds < 500);
+  while ((await isSearching("19998")) + (await isSearching("19999"))) assert.ok(++rounds < 500);
 });

@@ -56,7 +56,7 @@ export interface Details {
 }
 
 export interface Trouble {
-  kind: "hookFailure" | "unwired" | "hooksOff" | "midRestore" | "destroyed" | "unknown";
+  kind: "storeGone" | "hookFailure" | "unwired" | "hooksOff" | "midRestore" | "destroyed" | "unknown";
   message: string;
   paths: string[];
 }

@@ -35,7 +35,9 @@ export function replayTurn(command: Replay, { project, anchor }: Target): Promis
 
 export function replaySession(command: Replay, { project, anchor }: Target): Promise<void> {
   const words = replayWords(command, `all of ${sessionName(anchor)}`);
-  return restore({ project, args: [command, `--session=${anchor.session}`], ...words });
+  // A turn's id names the session with the turns that its review shows. Only those on the current path can be reverted.
+  const session = command === "apply" ? anchor.id : anchor.session;
+  return restore({ project, args: [command, `--session=${session}`], ...words });
 }
 
 /** A file that the turn deleted comes back as it was before. */

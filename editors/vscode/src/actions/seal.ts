@@ -31,7 +31,7 @@ export function exportAnchor({ project, anchor }: Target): Promise<void> {
 }
 
 export function exportSession({ project, anchor }: Target): Promise<void> {
-  return exportToBranch(project, sessionName(anchor), `--session=${anchor.session}`, `fp/session-${anchor.id}`);
+  return exportToBranch(project, sessionName(anchor), `--session=${anchor.id}`, `fp/session-${anchor.id}`);
 }
 
 async function exportToBranch(project: Project, what: string, source: string, suggestion: string): Promise<void> {

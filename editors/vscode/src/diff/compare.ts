@@ -112,7 +112,7 @@ export function openFileChanges({ project, anchor, change }: ChangeTarget): Prom
 export function reviewSession({ project, anchor }: Target): Promise<void> {
   return openAll({
     project,
-    span: { session: anchor.session },
+    span: { session: anchor.id },
     title: sessionName(anchor),
     whenSame: "In all, this session changed no file.",
   });

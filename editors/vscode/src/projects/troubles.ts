@@ -5,7 +5,15 @@ import type * as vscode from "vscode";
 import type { Trouble } from "../shapes";
 import type { Project } from "./project";
 
-const GRAVEST_FIRST: Trouble["kind"][] = ["destroyed", "midRestore", "hookFailure", "unwired", "unknown", "hooksOff"];
+const GRAVEST_FIRST: Trouble["kind"][] = [
+  "storeGone",
+  "destroyed",
+  "midRestore",
+  "hookFailure",
+  "unwired",
+  "unknown",
+  "hooksOff",
+];
 
 export interface ProjectTrouble {
   project: Project;

@@ -217,5 +217,7 @@ function fileLook(change: Change): Look {
     tooltip: [inert(path), ...remarksOn(change)].join("\n"),
     iconPath: kind === "folder" ? new vscode.ThemeIcon("folder-opened") : vscode.ThemeIcon.File,
     resourceUri: decorated(status, path),
+    // A restore of a folder's path would take all that is in it.
+    ...(kind === "folder" && { contextValue: "folder" }),
   };
 }

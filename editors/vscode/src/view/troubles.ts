@@ -20,6 +20,7 @@ const WARNING = { iconName: "warning", color: "list.warningForeground" };
 const CHECK = { title: "Check Setup", command: "flashpoint.check" };
 
 export const TROUBLES: Record<Trouble["kind"], Kind> = {
+  storeGone: { title: "The history is gone", iconName: "flame", color: "errorForeground", buttons: [] },
   destroyed: {
     title: "A turn destroyed files",
     iconName: "flame",
