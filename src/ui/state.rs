@@ -22,6 +22,7 @@ use crate::model::diff::Comparison;
 use crate::model::files::PathFilter;
 
 const STORE_POLL: Duration = Duration::from_millis(300);
+const TROUBLE_POLL: Duration = Duration::from_secs(2);
 /// Edits do not move the tip, so a comparison with the workspace is made again this often.
 const WORKSPACE_POLL: Duration = Duration::from_secs(2);
 /// How many rows around the cursor get their counts even before the first frame is laid out.
@@ -128,6 +129,7 @@ pub struct Browser {
     action: Option<JoinHandle<Dialog>>,
     loaders: Loaders,
     store_seen: Instant,
+    troubles_seen: Instant,
     workspace_seen: Instant,
 }
 
@@ -154,6 +156,7 @@ impl Browser {
             action: None,
             loaders: Loaders::default(),
             store_seen: Instant::now(),
+            troubles_seen: Instant::now(),
             workspace_seen: Instant::now(),
         })
     }
@@ -238,7 +241,9 @@ impl Browser {
             // If the store cannot be read, loading the history will say why.
             self.tip = self.project.tip().unwrap_or_default();
             self.open_turns = turns::open_turns(&self.project);
-            self.troubles = troubles(&self.project);
+        }
+        if answer.is_some() || self.troubles_seen.elapsed() > TROUBLE_POLL {
+            (self.troubles, self.troubles_seen) = (troubles(&self.project), Instant::now());
         }
         if let Some(dialog) = answer {
             (self.chosen.overlay, self.chosen.overlay_scroll) = (Overlay::Dialog(dialog), 0);
@@ -335,6 +340,8 @@ impl Browser {
 
     fn take_files(&mut self, files: ChangedFiles) {
         if self.files().is_some_and(|shown| shown.version() == files.version()) {
+            // The patch on screen still holds.
+            self.files = Some(Arc::new(files));
             return;
         }
         let found = self.listing.found_at(self.chosen.row.at).and_then(|it| it.path.as_ref());
