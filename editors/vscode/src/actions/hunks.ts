@@ -23,12 +23,14 @@ export async function replayHunk(command: Replay, workspace: Workspace): Promise
   const { selections } = editor;
   const project = await workspace.withRoot(side.root);
   const paths = pathsOf(side);
-  const [{ hunks = [] }, { anchor }] = await withProgress("Reading the turn", () =>
+  const [report, { anchor }] = await withProgress("Reading the turn", () =>
     Promise.all([
       project.report<Report>([command, id, "--dry-run", "--literal-paths", "--", ...paths]),
       project.details(id),
     ]),
   );
+  // A folder's path also brings the hunks of all that is in it.
+  const hunks = (report.hunks ?? []).filter(({ path }) => paths.includes(path));
   if (hunks.length === 0) throw new Problem(`The turn has no change of its own to ${inert(side.path)}.`);
 
   const atCursor = hunks.filter((hunk) => selections.some((selection) => isAt(hunk, side, selection)));

@@ -41,7 +41,7 @@ export function pickAnchor(project: Project, placeholder: string, except?: Ancho
   return pickFromHistory(project, placeholder, toItems, except ? "other anchor" : "anchors");
 }
 
-/** Gives the session's newest turn. */
+/** Gives the session's newest turn. A session is listed once for the current path, and once for each timeline off it. */
 export function pickSession(project: Project, placeholder: string): Promise<Target | undefined> {
   return pickFromHistory(project, placeholder, sessionItems, "sessions");
 }
@@ -49,13 +49,20 @@ export function pickSession(project: Project, placeholder: string): Promise<Targ
 function sessionItems(anchors: Anchor[]): AnchorItem[] {
   const sessions = new Map<string, { newest: Anchor; first: Anchor; turns: number }>();
   for (const anchor of anchors.filter((candidate) => !isHuman(candidate))) {
-    const { newest = anchor, turns = 0 } = sessions.get(anchor.session) ?? {};
-    sessions.set(anchor.session, { newest, first: anchor, turns: turns + 1 });
+    const key = `${anchor.onCurrentPath || anchor.timeline} ${anchor.session}`;
+    const { newest = anchor, turns = 0 } = sessions.get(key) ?? {};
+    sessions.set(key, { newest, first: anchor, turns: turns + 1 });
   }
   return [...sessions.values()].map(({ newest, first, turns }) => ({
     label: withoutIcons(titleOf(first)),
     description: withoutIcons(
-      joined(speedsterName(newest.speedster), count(turns, "turn"), when(newest.unixMs), newest.session),
+      joined(
+        speedsterName(newest.speedster),
+        count(turns, "turn"),
+        when(newest.unixMs),
+        !newest.onCurrentPath && placeOf(newest),
+        newest.session,
+      ),
     ),
     anchor: newest,
   }));

@@ -1,11 +1,11 @@
 // The actions that rewrite files, each as what to run and what to ask.
 
 import { Problem } from "../fp";
-import { isStep, sessionName, titleOf } from "../labels";
+import { isStep, remarksOn, sessionName, titleOf } from "../labels";
 import { inform } from "../notify";
 import type { ChangeTarget, FileTarget, Project, Target } from "../projects/project";
 import { pathsOf } from "../shapes";
-import { inert, quoted } from "../text";
+import { inert, paragraphs, quoted } from "../text";
 import { type Restore, restore } from "./restore";
 
 export type Replay = "revert" | "apply";
@@ -35,9 +35,8 @@ export function replayTurn(command: Replay, { project, anchor }: Target): Promis
 
 export function replaySession(command: Replay, { project, anchor }: Target): Promise<void> {
   const words = replayWords(command, `all of ${sessionName(anchor)}`);
-  // A turn's id names the session with the turns that its review shows. Only those on the current path can be reverted.
-  const session = command === "apply" ? anchor.id : anchor.session;
-  return restore({ project, args: [command, `--session=${session}`], ...words });
+  // A turn's id names the session with the turns that its review shows.
+  return restore({ project, args: [command, `--session=${anchor.id}`], ...words });
 }
 
 /** A file that the turn deleted comes back as it was before. */
@@ -45,12 +44,19 @@ export function restoreFile(target: FileTarget): Promise<void> {
   return restoreFileFrom(target, target.change.status === "D" ? "before" : "at");
 }
 
-export function restoreFileFrom({ project, anchor, change }: FileTarget, side: "at" | "before"): Promise<void> {
+export function restoreFileFrom(target: FileTarget, side: "at" | "before"): Promise<void> {
+  const { project, anchor, change, laterPath } = target;
   const title = quoted(titleOf(anchor));
   const source = side === "at" ? anchor.id : anchor.parent;
   if (!source) throw new Problem(`${title} is the first anchor: there is nothing before it.`);
   // Before a rename, the file was there under its old name only.
-  return restorePaths(project, source, side === "at" ? [change.path] : pathsOf(change), `${side} ${title}`);
+  const paths = side === "at" ? [change.path] : pathsOf(change);
+  const detail = paragraphs(
+    laterPath && !paths.includes(laterPath) && `It had this name then. ${inert(laterPath)} stays as it is.`,
+    // These tell of what goes back besides the lines in the diff, such as what git brought.
+    side === "before" && remarksOn(change).join("\n"),
+  );
+  return restorePaths(project, source, paths, `${side} ${title}`, detail);
 }
 
 export async function discardUnsealed({ project, change }: ChangeTarget): Promise<void> {
@@ -58,10 +64,16 @@ export async function discardUnsealed({ project, change }: ChangeTarget): Promis
   if (current) await restorePaths(project, current.id, pathsOf(change), `at ${quoted(titleOf(current))}`);
 }
 
-function restorePaths(project: Project, source: string, paths: string[], moment: string): Promise<void> {
+function restorePaths(
+  project: Project,
+  source: string,
+  paths: string[],
+  moment: string,
+  detail?: string,
+): Promise<void> {
   const what = `${inert(paths[0] ?? "")} as it was ${moment}`;
   const words = { question: `Restore ${what}?`, button: "Restore", done: `Restored ${what}.` };
-  return restore({ project, args: ["timetravel", source], paths, ...words });
+  return restore({ project, args: ["timetravel", source], paths, detail, ...words });
 }
 
 /** Brings back all that turns have destroyed. */

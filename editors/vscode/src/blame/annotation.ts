@@ -121,8 +121,8 @@ export class Annotation implements vscode.HoverProvider, vscode.Disposable {
     const { project, path } = authors.file;
     const { anchor } = await project.details(line.id);
     const link: LineLink = { root: project.root, id: line.id, path };
-    // `encodeURIComponent` leaves brackets, which would end the link.
-    const query = encodeURIComponent(JSON.stringify([link]))
+    // VS Code decodes the query twice. `encodeURIComponent` leaves brackets, which would end the link.
+    const query = encodeURIComponent(JSON.stringify([link]).replaceAll("%", "\\u0025"))
       .replaceAll("(", "%28")
       .replaceAll(")", "%29");
     const lead = line.speedster === "git" ? "Brought by git during this turn:\n\n" : "";

@@ -126,7 +126,8 @@ export async function compareWithWorkspace(target: Target | FileTarget): Promise
   const comparison = { project, span, title: `${anchor.id} ↔ Workspace`, whenSame: `The saved files are ${asThen}` };
   if (!("change" in target)) return openAll(comparison);
   const { path } = target.change;
-  if (!(await openOne(comparison, [path]))) inform(`On disk, ${inert(path)} is ${asThen}`);
+  const paths = target.laterPath ? [path, target.laterPath] : [path];
+  if (!(await openOne(comparison, paths))) inform(`On disk, ${inert(path)} is ${asThen}`);
 }
 
 /** The older anchor goes on the left. */

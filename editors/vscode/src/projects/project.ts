@@ -131,6 +131,8 @@ export interface Target {
 
 export interface FileTarget extends Target {
   change: Change;
+  /** In a file's history: the name that it was asked for by, if it had another at this anchor. */
+  laterPath?: string;
 }
 
 /** Without an anchor, the change is an unsealed one. */

@@ -58,8 +58,9 @@ export class FileHistory implements vscode.TreeDataProvider<Row>, vscode.Disposa
       if (rows.length === 0) return [level.note(`No anchor${where} holds this file`)];
       const versions = rows.map((anchor) => {
         const { id, change } = anchor;
+        const laterPath = change?.path === file.path ? undefined : file.path;
         return level.row(
-          change ? { kind: "version", anchor, change } : { kind: "unreadable", anchor },
+          change ? { kind: "version", anchor, change, laterPath } : { kind: "unreadable", anchor },
           `${id} ${file.path}`,
         );
       });

@@ -112,11 +112,12 @@ function look(row: Row, { allTimelines = false, unsealed = {} }: Surroundings): 
     case "unsealedFile":
       return { ...fileLook(row.change), ...onClick("openFileChanges", row) };
     case "version": {
-      const { anchor, change } = row;
+      const { anchor, change, laterPath } = row;
       const status = change.status !== "M" && STATUSES[change.status].toLowerCase();
+      const name = laterPath && `as ${inert(change.path)}`;
       return {
         ...anchorLook(anchor),
-        description: joined(status, speedsterName(anchor.speedster), when(anchor.unixMs), placeOf(anchor)),
+        description: joined(status, name, speedsterName(anchor.speedster), when(anchor.unixMs), placeOf(anchor)),
         tooltip: paragraphs(tooltipOf(anchor), [inert(change.path), ...remarksOn(change)].join("\n")),
         ...onClick("openFileChanges", row),
       };

@@ -20,7 +20,8 @@ export type Content =
   | { kind: "fork" | "steps" | "unreadable"; anchor: Anchor }
   | { kind: "anchor"; anchor: Anchor }
   | { kind: "step"; anchor: Anchor; number?: number }
-  | { kind: "file" | "version"; anchor: Anchor; change: Change }
+  | { kind: "file"; anchor: Anchor; change: Change }
+  | { kind: "version"; anchor: Anchor; change: Change; laterPath?: string }
   | { kind: "unsealedFile"; change: Change }
   | More
   | { kind: "note" | "failure"; message: string };

@@ -93,7 +93,8 @@ export class Sidebar implements vscode.Disposable {
   private async redraw(): Promise<void> {
     const { projects, allTimelines } = this.workspace;
     const position = projects.length === 1 && projects[0] && timelinePosition(projects[0].history);
-    this.view.title = position ? (allTimelines ? "All Timelines" : `Timeline ${position}`) : undefined;
+    // With no title, its heading would be blank beside a file's history.
+    this.view.title = position ? (allTimelines ? "All Timelines" : `Timeline ${position}`) : "Sessions";
     const troubles = this.workspace.troubles.all.filter(({ trouble }) => TROUBLES[trouble.kind].color);
     this.view.badge = { value: troubles.length, tooltip: troubles.map(headline).join(". ") };
     this.tree.redraw();

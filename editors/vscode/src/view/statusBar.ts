@@ -63,7 +63,7 @@ function troubleLook(workspace: Workspace): Look {
   return {
     text: `$(${iconName}) Flashpoint: ${withoutIcons(headline(gravest))}${all.length > 1 ? ` +${all.length - 1}` : ""}`,
     tooltip: paragraphs(...all.map((found) => `${headline(found)}\n${inertLines(found.trouble.message)}`)),
-    backgroundColor: kind === "destroyed" ? ERROR : color ? WARNING : undefined,
+    backgroundColor: color === "errorForeground" ? ERROR : color ? WARNING : undefined,
     command: { title: "", command: "flashpoint.showTrouble", arguments: [gravest] },
   };
 }

@@ -88,7 +88,8 @@ export class Tree implements vscode.TreeDataProvider<Row> {
         `${turn.speedster} ${turn.session} ${turn.sinceMs} ${turn.steps.length > 0}`,
       ),
     );
-    if (rows.length === 0) return [...working, level.note("No safe points yet")];
+    const isGone = project.state?.troubles.some(({ kind }) => kind === "storeGone");
+    if (rows.length === 0) return isGone ? working : [...working, level.note("No safe points yet")];
     // The current anchor stays in sight however far back it is.
     const pinned = current && !rows.some(({ id }) => id === current.id) ? [anchorRow(level, current)] : [];
     return [
