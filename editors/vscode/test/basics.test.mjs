@@ -160,6 +160,8 @@ step("one turn is reverted, unless later changes conflict", async () => {
   assert.equal(shop.read("src/money.js"), null);
   assert.equal(shop.read("README.md"), "A shop with discount codes\n");
 
+  // A command that is picked during a redraw loses its row, and asks for one.
+  await rig.row('Revert "Keep prices in integer cents"').waitFor();
   shop.write({ "README.md": "Rewritten by hand\n" });
   await rig.menu(rig.row("Document the discount codes"), "Revert This Turn…");
   await shows(() => rig.dialog("cannot be reverted").textContent(), /README\.md/);
