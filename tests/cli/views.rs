@@ -129,7 +129,7 @@ fn what_two_panes_cannot_show_is_said() {
             ["link", false, ["A link to a → b"]],
             ["mode", true, ["Permissions: 644 → 755"]],
             ["to", true, ["Renamed from from (100% alike)"]],
-            ["folder", null, ["An empty folder, or a folder whose permissions changed."]],
+            ["folder", null, ["An empty folder."]],
         ])
     );
     assert_eq!(s.fp(&["_blob", files[3]["before"].as_str().unwrap(), "--to=@"]).ok(), "old\n");

@@ -220,7 +220,7 @@ test("offers nothing for a folder, whose path would stand for all that is in it"
   site.run("chmod", ["700", "src"]);
   site.hook("post");
   const page = await site.open(browser);
-  await see(page, "#changes", "a folder whose permissions changed");
+  await see(page, "#changes", /A folder's permissions: \d+ → 700/);
   await settled(page);
   assert.equal(await page.getByRole("button", { name: /^(Revert file|Restore)/ }).count(), 0);
 });

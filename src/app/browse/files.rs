@@ -21,7 +21,6 @@ use crate::model::files::{Hash, Kind, Node, PathFilter};
 pub const WORKSPACE: &str = "workspace";
 const ALSO_BROUGHT: &str =
     "Git also changed it during the turn. That is not shown, but a restore takes it along.";
-const OF_A_FOLDER: &str = "An empty folder, or a folder whose permissions changed.";
 
 /// What a view shows the changes of.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -199,7 +198,15 @@ impl ChangedFiles {
 
     /// What can be said of an entry without reading it.
     fn remarks_at(&self, place: usize) -> Vec<String> {
-        let Some(file) = self.diff.files.get(place) else { return vec![OF_A_FOLDER.to_owned()] };
+        let Some(file) = self.diff.files.get(place) else {
+            let folder = &self.diff.folders[place - self.diff.files.len()];
+            return vec![match folder.before.zip(folder.after) {
+                Some((old, new)) => {
+                    format!("A folder's permissions: {:o} → {:o}", old.mode, new.mode)
+                }
+                None => "An empty folder.".to_owned(),
+            }];
+        };
         let is_shared = self.shared.contains(&file.path) || self.shared.contains(file.old_path());
         let shared = is_shared.then(|| ALSO_BROUGHT.to_owned());
         patch::remarks_on(file).into_iter().chain(shared).collect()
