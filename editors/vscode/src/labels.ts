@@ -37,7 +37,7 @@ export function placeOf(anchor: Anchor): string | undefined {
 export function storyOf(anchor: Anchor): string {
   const prompt = anchor.prompt?.trim();
   const title = prompt?.startsWith(anchor.title.replace(/…$/, "")) ? undefined : anchor.title;
-  const notes = anchor.notes.map((note) => `Note: ${note}`);
+  const notes = anchor.notes.map(({ kind, text }) => `${kind}: ${text}`);
   return inertLines(paragraphs(anchor.name !== anchor.title && anchor.name, title, prompt, ...notes));
 }
 

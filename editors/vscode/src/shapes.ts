@@ -10,7 +10,7 @@ export interface Anchor {
   session: string;
   phase: string;
   prompt: string | null;
-  notes: string[];
+  notes: { kind: string; text: string }[];
   base: string | null;
   branch: string | null;
   /** The subject of `base`. */

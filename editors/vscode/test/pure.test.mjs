@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { align } from "../out/blame/align.js";
+import { storyOf } from "../out/labels.js";
 import { Listing } from "../out/projects/listing.js";
 import { distinctName } from "../out/projects/names.js";
 import { flowing, inert, inertLines } from "../out/text.js";
@@ -63,4 +64,9 @@ test("line breaks are readable, and other control characters are spelled out", (
   assert.equal(inert("a\r\n\nb\tc\u202e"), "a ⏎ b c\\u{202e}");
   assert.equal(inertLines("a\r\nb\u001b"), "a\nb\\u{1b}");
   assert.equal(flowing("One.\n  Two."), "One. Two.");
+});
+
+test("a turn's story has the kind and the text of each note", () => {
+  const notes = [{ kind: "todo", text: "Add a test" }];
+  assert.equal(storyOf({ name: null, title: "Fix", prompt: null, notes }), "Fix\n\ntodo: Add a test");
 });
