@@ -82,9 +82,10 @@ impl Steps {
         numbered(runs.filter(|run| self.owner(history, run).is_none()), true)
     }
 
-    /// The anchor under which the step at `index` shows.
+    /// The anchor under which the step at `index` shows; `None` for an anchor.
     pub fn shown_under(&self, history: &History, index: usize) -> Option<usize> {
-        let run = self.runs.iter().rfind(|run| run.steps.contains(&index))?;
+        let place = self.anchors.partition_point(|(anchor, _)| *anchor < index);
+        let run = self.before(place).find(|run| run.steps.contains(&index))?;
         self.owner(history, run).or_else(|| history.anchor_under(index))
     }
 

@@ -183,7 +183,7 @@ impl Api {
                 json!({"total": listing.total(), "isSearching": listing.is_searching, "rows": rows})
             }
             ApiRequest::Place { scope, id, .. } if id == WORKSPACE => {
-                json!({"exists": true, "place": scope.search.trim().is_empty().then_some(0), "turn": null})
+                json!({"place": scope.search.trim().is_empty().then_some(0), "turn": null})
             }
             ApiRequest::Place { tab, scope, id } => {
                 let (index, listing) =
@@ -192,7 +192,7 @@ impl Api {
                 let turn =
                     index.and_then(|it| history.steps.shown_under(&history.reader.history, it));
                 let turn = turn.map(|index| id_at(index).to_string());
-                json!({"exists": index.is_some(), "place": place, "turn": turn})
+                json!({"place": place, "turn": turn})
             }
             ApiRequest::Details { id } if id == WORKSPACE => {
                 with_counts(&history, Row::workspace(), None)
