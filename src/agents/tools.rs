@@ -7,7 +7,7 @@ use std::path::Path;
 use super::protocol::{HookPhase, Payload};
 use super::raw_json::{Members, RawJson};
 use crate::model::anchors::ToolUse;
-use crate::model::turn::ReportedTools;
+use crate::model::turn::{ReportedTools, Tools};
 
 const COMMAND: [&str; 3] = ["command", "command_line", "CommandLine"];
 const PATH: [&str; 5] = ["file_path", "filePath", "path", "notebook_path", "TargetFile"];
@@ -15,6 +15,29 @@ const PATCH: [&str; 3] = ["patchText", "patch", "input"];
 const PATCH_START: &str = "*** Begin Patch";
 const PATCH_HEADINGS: [&str; 4] =
     ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
+/// The agents' own tools that write the files which they name, and no other.
+const EDIT_TOOLS: [&str; 20] = [
+    "Write",
+    "Edit",
+    "MultiEdit",
+    "NotebookEdit",
+    "Delete",
+    "write",
+    "edit",
+    "create",
+    "patch",
+    "apply_patch",
+    "write_file",
+    "replace",
+    "create_file",
+    "replace_string_in_file",
+    "multi_replace_string_in_file",
+    "insert_edit_into_file",
+    "write_to_file",
+    "replace_file_content",
+    "multi_replace_file_content",
+    "write_code",
+];
 
 /// A tool's name, and its input.
 pub type Call<'a> = (String, Option<RawJson<'a>>);
@@ -34,7 +57,12 @@ pub fn reported(
         let payload = RawJson(&json).members();
         let folder = payload.text(&["cwd"]).unwrap_or_default();
         let writing = calls(&payload).into_iter().filter(|(tool, _)| !read_only.contains(&&**tool));
-        writing.map(|(tool, input)| read(tool, input, Path::new(&folder))).collect()
+        let used: Vec<_> =
+            writing.map(|(tool, input)| read(tool, input, Path::new(&folder))).collect();
+        let is_edit = |used: &ToolUse| {
+            EDIT_TOOLS.contains(&&*used.tool) && used.command.is_none() && !used.paths.is_empty()
+        };
+        Tools { only_edit: !used.is_empty() && used.iter().all(is_edit), used }
     })
 }
 

@@ -15,6 +15,7 @@ use crate::engine::query::Workspace;
 use crate::engine::rescue::Vault;
 use crate::engine::spare::{DataFolder, Spare, SpareState};
 use crate::engine::store::{UpkeepCounters, state_files};
+use crate::engine::watcher::{Watcher, WatcherStatus};
 use crate::engine::worktree::kept_safe_rules;
 use crate::engine::{Project, Reader};
 use crate::model::rescue::{LeftOut, Worth};
@@ -49,6 +50,7 @@ pub struct Status {
     pub open_turns: Vec<OpenTurn>,
     pub hook_failure: Option<HookFailure>,
     pub hooks_off: bool,
+    pub watcher: Option<WatcherStatus>,
     pub store_bytes: u64,
     pub spare: Option<SpareState>,
     /// How many files have a rescue copy as they are, and which should have one but do not.
@@ -133,6 +135,7 @@ impl Status {
             open_turns: turns::open_turns(project),
             hook_failure: FailureLog::of(project.root()).last,
             hooks_off: project.is_off(),
+            watcher: Watcher::of(project.root()).status(),
             store_bytes: store.as_ref().map_or(0, UpkeepCounters::store_size),
             kept_safe_rules: kept_safe_rules(project)?,
             ..Self::default()

@@ -5,6 +5,7 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use chrono::Utc;
 
@@ -76,12 +77,26 @@ pub fn worker_count() -> Option<usize> {
     test_number("FP_TEST_WORKERS")?.try_into().ok()
 }
 
+/// How many files a project needs to get a watcher, for tests on small ones.
+pub fn watch_from() -> Option<u64> {
+    test_number("FP_TEST_WATCH_FROM")?.try_into().ok()
+}
+
+/// How long a watcher stays without being asked, for tests that cannot wait.
+pub fn watcher_idle_time() -> Option<Duration> {
+    Some(Duration::from_millis(test_number("FP_TEST_WATCHER_IDLE")?.try_into().ok()?))
+}
+
 fn test_number(name: &str) -> Option<i64> {
     env::var(name).ok()?.parse().ok()
 }
 
 /// Starts a process that outlives this one and holds none of its streams open.
 pub fn detach(command: &mut Command) -> std::io::Result<()> {
+    detach_reading(command, Stdio::null())
+}
+
+pub fn detach_reading(command: &mut Command, stdin: Stdio) -> std::io::Result<()> {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
     #[cfg(windows)]
@@ -89,8 +104,7 @@ pub fn detach(command: &mut Command) -> std::io::Result<()> {
         const NEW_GROUP_WITHOUT_WINDOW: u32 = 0x0800_0200;
         std::os::windows::process::CommandExt::creation_flags(command, NEW_GROUP_WITHOUT_WINDOW);
     }
-    let mut child =
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let mut child = command.stdin(stdin).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     // A server lives long enough to have to collect it.
     std::thread::spawn(move || child.wait());
     Ok(())

@@ -17,10 +17,12 @@ const GROUPS: [(&str, &[&str]); 5] = [
 
 /// Made only when help is asked for, so that no hook pays for it.
 pub fn grouped() -> clap::Command {
-    let command = Cli::command();
+    let (command, mut built) = (Cli::command(), Cli::command());
+    built.build();
     let (header, literal) =
         (*command.get_styles().get_header(), *command.get_styles().get_literal());
-    let mut rest: Vec<_> = command.get_subcommands().filter(|it| !it.is_hide_set()).collect();
+    let is_listed = |it: &&clap::Command| !it.is_hide_set() && it.get_name() != "help";
+    let mut rest: Vec<_> = built.get_subcommands().filter(is_listed).collect();
     let width = rest.iter().map(|it| it.get_name().len()).max().unwrap_or(0);
     let mut page = String::from("{about-with-newline}\n{usage-heading} {usage}\n");
     for (heading, names) in GROUPS {

@@ -11,7 +11,7 @@ use super::Globals;
 use crate::agents::protocol::{HookAnswer, HookPhase, Payload, Reply};
 use crate::app::hook;
 use crate::base::problem::problem;
-use crate::base::workers::on_workers;
+use crate::base::workers::on_few_workers;
 use crate::{agents, terminal};
 
 const MOST_PAYLOAD_BYTES: u64 = 64 << 20;
@@ -104,7 +104,7 @@ fn guarded(speedster: &str, work: impl FnOnce() -> Result<HookAnswer>) -> HookAn
     // Some agents show stderr to the user, or pass it to the model.
     panic::set_hook(Box::new(|_| ()));
     let result =
-        panic::catch_unwind(AssertUnwindSafe(|| on_workers(work))).unwrap_or_else(|panic| {
+        panic::catch_unwind(AssertUnwindSafe(|| on_few_workers(work))).unwrap_or_else(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str);
             Err(anyhow!(
                 "A bug in fp: {}",

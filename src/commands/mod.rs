@@ -30,6 +30,7 @@ mod status;
 mod timetravel;
 mod title;
 mod ui;
+mod watch;
 mod web;
 
 use std::io;
@@ -146,9 +147,12 @@ fn notify(notice: String) {
     terminal::note(&notice);
 }
 
+// Only the one that is run has its arguments set up.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
-    Anchor(anchor::Args),
+    #[command(flatten)]
+    WithHeadings(WithHeadings),
     Timetravel(timetravel::Args),
     Diff(diff::Args),
     Log(log::Args),
@@ -170,6 +174,8 @@ enum Command {
     Hook(hook::Args),
     #[command(name = "_title", hide = true)]
     Title(title::Args),
+    #[command(name = "_watch", hide = true)]
+    Watch(watch::Args),
     Gc(gc::Args),
     Forget(forget::Args),
     Completions(completions::Args),
@@ -178,10 +184,16 @@ enum Command {
     Porcelain(porcelain::Porcelain),
 }
 
+// Deferred, their own headings would come after the global options in the help.
+#[derive(Subcommand)]
+enum WithHeadings {
+    Anchor(anchor::Args),
+}
+
 fn dispatch(cli: Cli) -> Result<ExitCode> {
     match cli.command {
         Some(command) => match command {
-            Command::Anchor(args) => anchor::run(args, &cli.globals),
+            Command::WithHeadings(WithHeadings::Anchor(args)) => anchor::run(args, &cli.globals),
             Command::Timetravel(args) => timetravel::run(args, &cli.globals),
             Command::Diff(args) => diff::run(args, &cli.globals),
             Command::Log(args) => log::run(args, &cli.globals),
@@ -204,6 +216,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
             Command::Porcelain(command) => porcelain::run(command, &cli.globals),
             Command::Hook(args) => Ok(hook::run(args, &cli.globals)),
             Command::Title(args) => title::run(args, &cli.globals),
+            Command::Watch(args) => watch::run(args),
             Command::Run(args) => run::run(args, &cli.globals),
             Command::Setup(args) => setup::run(args, &cli.globals),
             Command::Check(args) => check::run(args, &cli.globals),
@@ -235,8 +248,8 @@ pub fn main() -> ExitCode {
     signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default()).ok();
     let is_recover = matches!(cli.command, Some(Command::Recover(_)));
     let result = match cli.command {
-        // A hook reports every failure in its own way.
-        Some(Command::Hook(_)) => dispatch(cli),
+        // A hook reports every failure in its own way, and a watcher needs no workers.
+        Some(Command::Hook(_) | Command::Watch(_)) => dispatch(cli),
         _ => cli.globals.enter_directory().and_then(|()| on_workers(|| dispatch(cli))),
     };
     result.unwrap_or_else(|error| {

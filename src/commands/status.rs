@@ -10,6 +10,7 @@ use crate::app::status::{AllProjects, Status};
 use crate::base::problem::hint_of;
 use crate::base::text::{count, inert};
 use crate::engine::spare::SpareState;
+use crate::engine::watcher::WatcherStatus;
 use crate::terminal::{self, show};
 
 const MOST_LISTED: usize = 50;
@@ -166,6 +167,9 @@ fn describe(out: &mut dyn Write, status: &Status) -> io::Result<()> {
     if status.hooks_off {
         writeln!(out, "Hooks are off here: `.fp/off` exists.")?;
     }
+    if let Some(watcher) = &status.watcher {
+        writeln!(out, "Watcher: {}", describe_watcher(watcher))?;
+    }
     let Some((store, spare)) = status.store.as_ref().zip(status.spare.as_ref()) else {
         return Ok(());
     };
@@ -178,4 +182,16 @@ fn describe(out: &mut dyn Write, status: &Status) -> io::Result<()> {
         }
         _ => writeln!(out, "{line}"),
     }
+}
+
+fn describe_watcher(watcher: &WatcherStatus) -> String {
+    let work = match watcher.is_starved {
+        true => "which the system gives no more watches, so each step walks the project".to_owned(),
+        false => format!("on {}", count(watcher.folders, "folder")),
+    };
+    let missed = match watcher.missed {
+        0 => String::new(),
+        missed => format!("; it missed {}, which fp found later", count(missed, "change")),
+    };
+    format!("process {}, {work}{missed}", watcher.pid)
 }

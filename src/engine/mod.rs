@@ -16,6 +16,7 @@ mod seal;
 pub mod spare;
 pub mod store;
 pub mod upkeep;
+pub mod watcher;
 pub mod worktree;
 mod writer;
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Deref;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
@@ -11,7 +12,7 @@ use super::project::Project;
 use super::reader::Reader;
 use super::rescue::Loss;
 use super::restore::{Outcome, Restorer, end_abandoned_bisect, require_no_bisect};
-use super::seal::{seal, seal_and_then};
+use super::seal::{seal, seal_and_then, seal_step};
 use super::spare::{Effort, Rebuilding, Spare};
 use super::store::{LockedStore, state_files};
 use super::upkeep::{Net, mend_state, migrate};
@@ -39,11 +40,13 @@ pub struct WriteOptions {
     pub patience: Option<Duration>,
     /// Whether to fail with [`NoFiles`], and not start a store in a folder that has none.
     pub needs_files: bool,
+    /// Whether it is opened for a step, which needs less than other work.
+    pub is_for_step: bool,
 }
 
 impl Default for WriteOptions {
     fn default() -> Self {
-        Self { limits: Limits::PROJECT, patience: None, needs_files: false }
+        Self { limits: Limits::PROJECT, patience: None, needs_files: false, is_for_step: false }
     }
 }
 
@@ -101,7 +104,7 @@ impl Writer {
     ) -> Result<Self> {
         project.regain_footing();
         spare.move_in(project.root(), rebuilding)?;
-        let mut writer = Self::lock_store(project, None)?;
+        let mut writer = Self::lock_store(project, WriteOptions::default())?;
         writer.restorer().resume()?;
         Ok(writer)
     }
@@ -112,21 +115,28 @@ impl Writer {
         if project.store()?.is_none() && !Scanner::new(project)?.has_files(options.limits)? {
             ensure!(!options.needs_files, NoFiles);
         }
-        Self::lock_store(project, options.patience)
+        Self::lock_store(project, options)
     }
 
     /// Work in the background must not start a store in the place of one that was deleted under it.
     fn lock_existing(project: &Project) -> Result<Self> {
         project.regain_footing();
         project.require_store()?;
-        Self::lock_store(project, None)
+        Self::lock_store(project, WriteOptions::default())
     }
 
-    fn lock_store(project: &Project, patience: Option<Duration>) -> Result<Self> {
-        let store = LockedStore::acquire(project.root(), project.git.as_ref(), patience)?;
+    fn lock_store(project: &Project, options: WriteOptions) -> Result<Self> {
+        let store = LockedStore::acquire(project.root(), project.git.as_ref(), options.patience)?;
+        if !options.is_for_step {
+            store.prefetch_scan_cache();
+        }
         store.read_the_clock()?;
         let mut net = Net::open(project, &store)?;
         let (history, origin) = load_history(&store.dir, &store.objects)?;
+        if !options.is_for_step && !history.unsynced.is_empty() {
+            // The turn's anchor is likely to follow.
+            store.prefetch_backend();
+        }
         let mut reader =
             Reader { project: project.clone(), history, objects: store.objects.clone() };
         net.repair(&mut HistoryEditor::new(project, &mut reader.history, &store), origin)?;
@@ -134,7 +144,11 @@ impl Writer {
             migrate(project, &reader.history, &store)?;
         }
         mend_state(project, &reader.history, &store)?;
-        Ok(Self { reader, store, net })
+        let mut writer = Self { reader, store, net };
+        if !options.is_for_step {
+            writer.editor().check_steps()?;
+        }
+        Ok(writer)
     }
 
     pub fn restorer(&mut self) -> Restorer<'_> {
@@ -152,18 +166,17 @@ impl Writer {
         seal(&mut HistoryEditor::new(project, history, &self.store), project, label)
     }
 
-    /// The same, with `trailers` that are made only if something has.
-    pub fn seal_adding(
+    /// The same for a turn's step. `edited` are the files that its tools have named, if they can have
+    /// written no other. The `trailers` are made only if something has changed.
+    pub fn seal_step(
         &mut self,
         label: Label,
+        edited: Option<&[PathBuf]>,
         trailers: LateTrailers<'_>,
     ) -> Result<Option<Anchor>> {
         let Reader { project, history, .. } = &mut self.reader;
-        seal(
-            &mut HistoryEditor::new(project, history, &self.store).adding(trailers),
-            project,
-            label,
-        )
+        let editor = &mut HistoryEditor::new(project, history, &self.store).adding(trailers);
+        seal_step(editor, project, label, edited)
     }
 
     /// Also takes the rescue copies, and gives what `cause` has destroyed since they were last taken.

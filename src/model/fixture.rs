@@ -155,7 +155,7 @@ impl World {
         root.hash_trees().unwrap();
         let abilities = Abilities { modes: true, links: true };
         let summary = summarize(&root, Some(UsualModes::default()), abilities);
-        Scan::new(rules, root, summary)
+        Scan::new(rules, root, Default::default(), summary)
     }
 
     fn scan_folder(

@@ -10,7 +10,7 @@ use crate::picture::{Thing, picture_of};
 
 /// Each uses only those before it, so there is no cycle.
 const LAYERS: &str = "base model engine/fs engine/git engine/store engine/project engine/history \
-    engine/spare engine/worktree engine/rescue engine/query engine/export engine/seal engine/restore engine/upkeep \
+    engine/spare engine/watcher engine/worktree engine/rescue engine/query engine/export engine/seal engine/restore engine/upkeep \
     engine/reader engine/writer engine agents setup app terminal mcp ui web commands lib main";
 
 enum Where {
@@ -29,7 +29,7 @@ const RULES: [(&str, &str, Where); 9] = [
          fs::create_dir fs::create_dir_all fs::hard_link fs::set_permissions File::create \
          File::create_new File::options OpenOptions DirBuilder tempfile symlink",
         Where::OnlyIn(
-            "engine/restore engine/fs engine/store engine/spare engine/rescue engine/git/repo setup agents \
+            "engine/restore engine/fs engine/store engine/spare engine/rescue engine/watcher engine/git/repo setup agents \
              app/titler app/hook/failure_log",
         ),
     ),

@@ -39,6 +39,8 @@ mod show;
 mod spare;
 mod state_files;
 mod step_tools;
+#[cfg(unix)]
+mod steps;
 mod timetravel;
 mod turns;
 #[cfg(target_os = "linux")]
@@ -48,6 +50,8 @@ mod usage;
 mod vanishing;
 #[cfg(unix)]
 mod views;
+#[cfg(target_os = "linux")]
+mod watcher;
 mod worst_moment;
 
 #[test]

@@ -57,6 +57,55 @@ fn a_power_cut_after_an_anchor_or_upkeep_loses_no_anchor() {
 
 #[test]
 #[ignore = "needs root"]
+fn a_power_cut_takes_at_most_the_steps_of_the_turn_under_way() {
+    // With one worker, fp syncs file by file.
+    for workers in ["", "export FP_TEST_WORKERS=1"] {
+        in_own_mounts(&format!(
+            r#"on_a_disk; {workers}
+            hook() {{ echo '{{"session_id": "s", "prompt": "work"}}' | fp hook --speedster codex --phase $1; }}
+            mkdir d; echo 0 > d/f; hook pre
+            echo 1 > d/f; hook step; echo passing > g; hook step; rm g; hook step; hook post
+            cut_power 1; fp check --verify --json > "$top/said" || true; grep -q '"damage": \[\]' "$top/said"
+            test "$(fp _show @ d/f)" = 1; test "$(fp log --steps --json | grep -c '"phase": "step"')" = 3
+            cd "$top/m/p"; hook pre; echo 2 > d/f; hook step; echo 3 > d/f; hook step
+            sync .jj/repo/store/.git/fp/steps .jj/repo/store/.git/fp d/f
+            cut_power 2; fp anchor -m after; test "$(fp _show @ d/f)" = 3
+            fp check --verify --json > "$top/said" || true; grep -q '"damage": \[\]' "$top/said""#
+        ));
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn no_watcher_is_relied_on_across_a_mount_or_from_a_sandbox() {
+    in_own_mounts(
+        r#"export FP_TEST_WATCH_FROM=0; mkdir data; echo 1 > f
+        hook="echo '{\"session_id\": \"s\"}' | $0 hook --speedster codex --phase"
+        has_walked() { rm -f .jj/repo/store/.git/fp/survey; $1 sh -c "$hook step"; test -e .jj/repo/store/.git/fp/survey; }
+        settle() { for n in $(seq 200); do has_walked || return 0; sleep 0.05; done; false; }
+        sh -c "$hook pre"; settle
+        has_walked 'unshare --mount'; settle
+        mount -t tmpfs none data; has_walked; has_walked; has_walked
+        umount data; settle"#,
+    );
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_watcher_takes_only_a_share_of_the_watches() {
+    let said = in_own_mounts(
+        r#"export FP_TEST_WATCH_FROM=0; echo 40 > ../limit; mount --bind ../limit /proc/sys/fs/inotify/max_user_watches
+        hook() { echo '{"session_id": "s"}' | fp hook --speedster codex --phase $1; }
+        for project in large:12 first:5 second:5; do
+            mkdir "$project"; cd "$project"; mkdir $(seq "${project#*:}"); echo 1 > f
+            hook pre; hook step; sleep 1; fp status | grep -c Watcher || true; cd ..
+        done"#,
+    );
+    assert_eq!(said, "0\n1\n0\n");
+}
+
+#[test]
+#[ignore = "needs root"]
 fn a_mount_that_the_anchor_did_not_have_is_left_alone_and_named() {
     for mount in ["mount --bind ../other 'my data'", "mount -t tmpfs none 'my data'"] {
         for restore in ["timetravel A --yes", "timetravel A --yes -- .", "revert B --yes"] {

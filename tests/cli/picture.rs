@@ -159,6 +159,12 @@ impl Sandbox {
         self.run(self.command_with_path(crate::harness::FP).args(args))
     }
 
+    #[cfg(unix)]
+    pub fn stored_history(&self) -> flashpoint::model::anchors::History {
+        use flashpoint::engine::{Project, Reader};
+        Reader::open(&Project::at(&self.project).unwrap()).unwrap().history
+    }
+
     pub fn store_git(&self, args: &[&str]) -> String {
         self.git(&[&["--git-dir=.jj/repo/store/.git"], args].concat())
     }

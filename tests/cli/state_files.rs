@@ -51,6 +51,7 @@ fn provoke(s: &Sandbox, file: &FileSpec) {
                 -1
             );
         }
+        "steps" | "last-look" => drop(claude(s).play(|| s.write("passing", "1"))),
         "safe" => s.write(".fp/safe", "private\n"),
         // Only an unusual file system or home folder gets one.
         "abilities" | "spare-trouble" => s.write(place_of(s, file.name), "stale"),

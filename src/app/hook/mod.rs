@@ -131,7 +131,8 @@ fn visit(
 
 fn seal(project: &Project, event: &Event, answer: &mut HookAnswer) -> Result<()> {
     let limits = if project.is_git() { Limits::PROJECT } else { Limits::UNASKED };
-    let options = WriteOptions { limits, patience: Some(PATIENCE), needs_files: true };
+    let is_for_step = event.kind == EventKind::Step;
+    let options = WriteOptions { limits, patience: Some(PATIENCE), needs_files: true, is_for_step };
     let outcome = match Writer::open(project, options) {
         Err(error) if error.is::<NoFiles>() => turns::handle_without_store(project, event)?,
         Err(error) => return Err(error),

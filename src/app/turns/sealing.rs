@@ -232,7 +232,8 @@ impl TurnRunner<'_> {
         };
         let is_covered = |path: &str| is_covered_file(&project, path).unwrap_or(false);
         let trailers = || tools.keep(from_root, is_covered).iter().map(ToolUse::trailer).collect();
-        self.writer.seal_adding(Label { phase: Phase::Step, ..label(turn) }, &trailers)
+        let label = Label { phase: Phase::Step, ..label(turn) };
+        self.writer.seal_step(label, tools.edited().as_deref(), &trailers)
     }
 
     fn seal_as(&mut self, turn: &Turn) -> Result<Option<Anchor>> {
@@ -283,6 +284,7 @@ impl TurnRunner<'_> {
 
     /// Remembers where a turn left the files, and its prompt if no anchor or step holds that.
     fn conclude(&mut self, turn: &Turn, anchor: Option<Anchor>) -> Result<()> {
+        self.writer.editor().sync_steps()?;
         let current = self.writer.history.current();
         self.update(turn, |turn| {
             turn.is_recorded = true;

@@ -20,6 +20,7 @@ use crate::model::files::{Change, PathFilter};
 use crate::terminal::{self, Output};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Porcelain {
     /// Every anchor, newest first, after a row for the working copy
     #[command(name = "_timeline", hide = true)]

@@ -17,6 +17,7 @@ use crate::model::files::{Hash, PathFilter};
 use crate::terminal::print_json;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum View {
     /// The tip, the turns under way and what needs attention
     #[command(name = "_state", hide = true)]

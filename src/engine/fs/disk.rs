@@ -107,6 +107,12 @@ pub fn read_at_most(path: &Path, kind: Kind, most: u64) -> io::Result<(Vec<u8>, 
     Ok((bytes, metadata))
 }
 
+/// Whether every byte of the file can be read, whatever they are; or there is no such file.
+pub fn is_legible(path: &Path) -> bool {
+    let read = fs::File::open(path).and_then(|mut file| io::copy(&mut file, &mut io::sink()));
+    unless_gone(read).is_ok()
+}
+
 /// What a folder's contents take on disk, as far as they can be looked at.
 pub fn size_below(folder: &Path) -> u64 {
     let size = |entry: fs::DirEntry| {

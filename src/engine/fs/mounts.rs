@@ -4,11 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-#[cfg(unix)]
 use super::disk;
-use crate::model::files::Mounts;
-#[cfg(unix)]
-use crate::model::files::path;
+use crate::model::files::{Mounts, path};
 use crate::model::scan::Scan;
 
 #[cfg(unix)]
@@ -36,14 +33,12 @@ fn mount_points(root: &Path, scan: &Scan) -> Result<Vec<String>> {
         return Ok(points);
     }
     let device = |path: &str| root.join(path).symlink_metadata().map(|it| it.dev()).ok();
-    let mut folders = scan.folders();
-    folders.retain(|path| device(path) != device(path::split(path).0));
-    Ok(folders)
+    let is_apart = |path: &&String| device(path) != device(path::split(path).0);
+    Ok(scan.route.folders.iter().filter(is_apart).cloned().collect())
 }
 
 /// Relative to `root`; `None` where the system has no list. For "", they are absolute.
-#[cfg(unix)]
-pub(super) fn listed_below(root: &str) -> std::io::Result<Option<Vec<String>>> {
+pub fn listed_below(root: &str) -> std::io::Result<Option<Vec<String>>> {
     let table = disk::unless_gone(std::fs::read("/proc/self/mounts"))?;
     Ok(table.map(|table| listed_in(&String::from_utf8_lossy(&table), root)))
 }
@@ -55,7 +50,6 @@ pub fn mounts_in(_: &Path, _: &Scan) -> Result<Mounts> {
 }
 
 /// The mount points below `root` in a table as `getmntent(3)` describes it.
-#[cfg(unix)]
 fn listed_in(table: &str, root: &str) -> Vec<String> {
     const ESCAPES: [(&str, &str); 5] =
         [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\043", "#"), (r"\134", r"\")];

@@ -135,7 +135,20 @@ impl GitRepo {
         )?)
     }
 
+    /// Opening the repository takes ten times as long, and is needed only for what is unusual.
+    fn plain_head(&self) -> Option<GitHead> {
+        let (own, common) = (self.git_dir.clone(), self.common_dir.clone());
+        let refs = gix::refs::file::Store::for_linked_worktree(own, common, gix::hash::Kind::Sha1);
+        let head = refs.find_loose("HEAD").ok()?;
+        let branch = head.target.try_name()?;
+        let commit = refs.find(branch).ok()?.target.try_id()?.to_string();
+        Some(GitHead { commit: Some(commit), branch: Some(branch.shorten().to_string()) })
+    }
+
     pub fn head(&self) -> GitHead {
+        if let Some(head) = self.plain_head() {
+            return head;
+        }
         let Ok(repo) = self.open() else { return GitHead::default() };
         let Ok(head) = repo.head() else { return GitHead::default() };
         let commit = head.id().map(|id| id.to_string());

@@ -1,6 +1,6 @@
 //! Adding, changing and dropping anchors. Ids and files stay; descendants are only relinked.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 
@@ -8,10 +8,14 @@ use super::change_index::add_to_change_index;
 use super::load::{self, Origin};
 use super::moves::edit_moves;
 use super::tombstones::Tombstones;
+use super::unsynced::{MOST_UNSYNCED, UnsyncedSteps, torn_steps};
 use crate::base::progress::Progress;
+use crate::base::text::count;
+use crate::base::workers::call_all_workers;
 use crate::base::{environment, fail_point};
 use crate::engine::project::Project;
-use crate::engine::store::{LockedStore, UpkeepCounters, state_files};
+use crate::engine::store::{Backend, LockedStore, UpkeepCounters, put_commit, state_files};
+use crate::model::Put;
 use crate::model::anchors::{Anchor, AnchorId, History, Label, Linkage, Phase, Record, ToolUse};
 use crate::model::files::Hash;
 
@@ -23,6 +27,14 @@ pub struct HistoryEditor<'a> {
     pub store: &'a LockedStore,
     progress: &'a Progress,
     late_trailers: Option<LateTrailers<'a>>,
+}
+
+struct Relinked {
+    records: Vec<Record>,
+    /// Where each old index ends up; for a dropped anchor, where its parent does.
+    moved: Vec<Option<usize>>,
+    /// The new indices of those that have a new commit.
+    written: Vec<usize>,
 }
 
 impl<'a> HistoryEditor<'a> {
@@ -50,24 +62,63 @@ impl<'a> HistoryEditor<'a> {
     }
 
     fn publish_with(&mut self, has_new_records: bool) -> Result<()> {
-        let store = self.store;
+        call_all_workers();
+        self.drop_torn_steps()?;
+        let (store, steps) = (self.store, self.history.unsynced.len());
         store.sync_objects()?;
         fail_point::pass("synced");
         load::publish(store, self.history, has_new_records)?;
-        let is_due = UpkeepCounters::note_write(&store.dir, &store.objects);
+        let is_due = UpkeepCounters::note_write(&store.dir, &store.objects, steps);
         store.is_upkeep_due.update(|was_due| was_due || is_due);
         Ok(())
+    }
+
+    /// As [`Self::publish`] after the step at `index` was appended, but seldom waits for the disk.
+    pub fn note_step(&mut self, index: usize) -> Result<()> {
+        self.history.unsynced.push(self.history.records[index].commit);
+        if self.history.unsynced.len() > MOST_UNSYNCED || self.store.objects.has_written_much() {
+            return self.publish();
+        }
+        fail_point::pass("stepped");
+        UnsyncedSteps::save(&self.store.dir, self.history)
+    }
+
+    /// Publishes the steps that are only noted, if there are any.
+    pub fn sync_steps(&mut self) -> Result<()> {
+        if self.history.unsynced.is_empty() { Ok(()) } else { self.publish() }
+    }
+
+    /// Must come before anything but another step rests on an unsynced one.
+    pub fn check_steps(&mut self) -> Result<()> {
+        if self.drop_torn_steps()? { self.publish() } else { Ok(()) }
+    }
+
+    fn drop_torn_steps(&mut self) -> Result<bool> {
+        if self.store.has_checked_steps.replace(true) {
+            return Ok(false);
+        }
+        let torn = BTreeSet::from_iter(torn_steps(self.history, &self.store.objects));
+        if torn.is_empty() {
+            return Ok(false);
+        }
+        let steps = count(torn.len(), "step");
+        self.store.notices.leave(format!(
+            "A turn that was under way has lost {steps}, which a power cut can do. No anchor is affected."
+        ))?;
+        self.rewrite(&torn, BTreeMap::new())
     }
 
     /// Puts right whatever kept the history from being loaded from its cache.
     pub fn repair(&mut self, origin: Origin) -> Result<()> {
         match origin {
             Origin::Cache => {}
+            Origin::Commits if !self.history.unsynced.is_empty() => self.publish()?,
             Origin::Commits => {
                 _ = load::save_cache(&self.store.dir, self.history, Some(&self.history.heads()))
             }
             Origin::Recovery => {
                 self.store.reset_backend()?;
+                self.drop_torn_steps()?;
                 self.rewrite(&BTreeSet::new(), BTreeMap::new())?;
                 self.publish()?;
             }
@@ -78,6 +129,7 @@ impl<'a> HistoryEditor<'a> {
     /// Takes commits back that the history has lost track of.
     pub fn adopt(&mut self, strays: &[Hash]) -> Result<()> {
         *self.history = load::load_with(&self.store.dir, &self.store.objects, strays)?.0;
+        self.store.has_checked_steps.set(false);
         self.repair(Origin::Recovery)
     }
 
@@ -117,11 +169,31 @@ impl<'a> HistoryEditor<'a> {
     pub fn rewrite(
         &mut self,
         dropped: &BTreeSet<usize>,
-        mut replaced: BTreeMap<usize, Anchor>,
+        replaced: BTreeMap<usize, Anchor>,
     ) -> Result<bool> {
-        let (old, mut has_changed) = (self.history.records.clone(), !dropped.is_empty());
+        let first = dropped.first().into_iter().chain(replaced.keys().next()).min();
+        let (store, later) = (self.store, first.map_or(0, |it| self.history.records.len() - it));
+        let Relinked { records, moved, written } =
+            store.objects.batch(later, |put| self.relinked(dropped, replaced, put))?;
+        let parents: HashSet<_> = records.iter().filter_map(Record::parent).collect();
+        for head in written.iter().filter(|index| !parents.contains(index)) {
+            Backend::keep(&store.dir, records[*head].commit)?;
+        }
+        let history = &mut *self.history;
+        history.records = records;
+        history.current = history.current.and_then(|current| moved[current]);
+        history.heading = history.heading.and_then(|heading| moved[heading]);
+        Ok(!dropped.is_empty() || !written.is_empty())
+    }
+
+    fn relinked(
+        &self,
+        dropped: &BTreeSet<usize>,
+        mut replaced: BTreeMap<usize, Anchor>,
+        put: &Put<'_>,
+    ) -> Result<Relinked> {
+        let (old, mut written) = (&self.history.records, Vec::new());
         let mut records: Vec<Record> = Vec::with_capacity(old.len());
-        // Where each old index ends up; for a dropped anchor, where its parent does.
         let mut moved: Vec<Option<usize>> = Vec::with_capacity(old.len());
         for (index, record) in old.iter().enumerate() {
             (self.progress)("Relinking anchors", index as u64 + 1, old.len() as u64);
@@ -143,19 +215,15 @@ impl<'a> HistoryEditor<'a> {
                 .or_else(|| (kept.linkage == Linkage::Stranded).then(relinked)?);
             if let Some(mut anchor) = anchor {
                 anchor.revision += 1;
-                kept =
-                    Record::new(&anchor, self.store.write_commit(&anchor, parent_commit)?, parent);
-                has_changed = true;
+                kept = Record::new(&anchor, put_commit(&anchor, parent_commit, put)?, parent);
+                written.push(records.len());
             }
             moved.push(Some(records.len()));
             records.push(kept);
         }
-        let history = &mut *self.history;
-        history.records = records;
-        history.current = history.current.and_then(|current| moved[current]);
-        history.heading = history.heading.and_then(|heading| moved[heading]);
-        Ok(has_changed)
+        Ok(Relinked { records, moved, written })
     }
+
     /// An id whose shown letters no other anchor has.
     pub fn new_id(&self) -> Result<AnchorId> {
         for attempt in 0_u64.. {
@@ -185,9 +253,15 @@ impl<'a> HistoryEditor<'a> {
         anchor.order = self.history.next_order;
         anchor.label.extra.extend(self.late_trailers.iter().flat_map(|make| make()));
         anchor.tidy();
-        let commit = self
-            .store
-            .write_commit(anchor, parent.map(|parent| self.history.records[parent].commit))?;
+        let parent_commit = parent.map(|parent| self.history.records[parent].commit);
+        let commit = match anchor.is_step() {
+            true => {
+                let step =
+                    self.store.objects.batch(1, |put| put_commit(anchor, parent_commit, put))?;
+                Backend::keep(&self.store.dir, step).map(|()| step)?
+            }
+            false => self.store.write_commit(anchor, parent_commit)?,
+        };
         let history = &mut *self.history;
         history.next_order += 1;
         history.records.push(Record::new(anchor, commit, parent));

@@ -10,6 +10,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::rebuild::{Sources, rebuild};
+use super::unsynced::UnsyncedSteps;
 use crate::base::quick_hash::quick_hash;
 use crate::engine::store::{LockedStore, Objects, OpLog, Operation, StoreDir, state_files};
 use crate::model::anchors::{History, Linkage, Record};
@@ -64,6 +65,8 @@ pub fn load_with(
     objects: &Arc<Objects>,
     strays: &[Hash],
 ) -> Result<(History, Origin)> {
+    // They go first: if the operation is newer, it has them.
+    let unsynced = UnsyncedSteps::load(dir)?;
     let newest = OpLog::at(dir).newest().ok();
     let key = newest.as_ref().map(|operation| key_of(&operation.heads));
     let operation = newest.unwrap_or_else(|| {
@@ -97,13 +100,17 @@ pub fn load_with(
                 (history, if is_as_published { Origin::Commits } else { Origin::Recovery })
             }
         };
-    Ok((History { sequence: operation.sequence, ..history }, origin))
+    let mut history = History { sequence: operation.sequence, ..history };
+    unsynced.add_to(&mut history);
+    Ok((history, origin))
 }
 
-/// Makes `history` the store's. The cache is left alone unless `has_new_records`.
+/// Makes `history` the store's, once all of it is synced. The cache is left alone unless `has_new_records`.
 pub fn publish(store: &LockedStore, history: &mut History, has_new_records: bool) -> Result<()> {
     history.heading = history.timelines().latest();
-    history.sequence += 1;
+    let steps = std::mem::take(&mut history.unsynced).len();
+    let has_new_records = has_new_records || steps > 0;
+    history.sequence += 1 + steps as u64;
     let commit_of = |index: Option<usize>| index.map(|index| history.records[index].commit);
     let (sequence, current, latest) =
         (history.sequence, commit_of(history.current), commit_of(history.heading));

@@ -7,6 +7,7 @@ mod moves;
 mod reachable;
 mod rebuild;
 mod tombstones;
+mod unsynced;
 
 pub use self::change_index::{add_to_change_index, load_change_index, renew_change_index};
 pub use self::edit::{HistoryEditor, LateTrailers};

@@ -11,7 +11,7 @@ use anyhow::{Context as _, Result};
 use serde::de::DeserializeOwned;
 
 use super::git::GitRepo;
-use super::store::{FileSpec, OpLog, StoreDir};
+use super::store::{FileSpec, OpLog, StoreDir, state_files};
 use crate::base::problem::problem;
 use crate::base::progress::Progress;
 use crate::base::quick_hash::quick_hash;
@@ -190,7 +190,8 @@ impl Project {
     pub fn tip(&self) -> Result<String> {
         let Some(dir) = self.store()? else { return Ok("none".to_owned()) };
         dir.check_format()?;
-        Ok(format!("{:016x}", quick_hash(OpLog::at(&dir).token())))
+        let steps = dir.state_file(state_files::STEPS).bytes()?;
+        Ok(format!("{:016x}", quick_hash((OpLog::at(&dir).token(), steps))))
     }
 
     /// The error for a command that needs anchors where there are none.

@@ -66,9 +66,11 @@ fn damage(
         let paths = history
             .read_anchor(index)
             .map_or(vec![String::new()], |anchor| damage_in(&*history.objects, anchor.tree, known));
+        // The next command that writes drops it.
+        let is_torn = history.unsynced.contains(&record.commit);
         let is_lost =
             paths.iter().any(|path| path.is_empty() || path.starts_with(".fp/") || path == ".fp");
-        (!paths.is_empty())
+        (!paths.is_empty() && !is_torn)
             .then(|| Damage { anchor: record.id, paths: if is_lost { Vec::new() } else { paths } })
     };
     records.iter().enumerate().filter_map(check).collect()

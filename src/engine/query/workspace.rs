@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use crate::engine::project::Project;
 use crate::engine::worktree::{Dirty, Scanner, bytes_on_disk};
+use crate::model::Disk as _;
 use crate::model::anchors::{AnchorId, History};
-use crate::model::files::{Change, Node, Uncovered, leaf};
+use crate::model::files::{Change, Node, PathFilter, Uncovered, leaf};
 use crate::model::scan::{UncoveredPath, Unsealed};
 
 /// How the files stand against the current anchor.
@@ -50,7 +51,11 @@ pub fn file_on_disk(
     history: &History,
     path: &str,
 ) -> Result<Option<(Node, Vec<u8>)>> {
-    let scan = Scanner::new(project)?.scan(history, Dirty::Paths(&[path.to_owned()]))?;
+    let scanner = Scanner::new(project)?;
+    if scanner.is_folder(path).unwrap_or(false) {
+        return Ok(None);
+    }
+    let scan = scanner.scan(history, Dirty::Paths(&PathFilter::new([path.to_owned()])))?;
     leaf(scan.seen(path).node())
         .map(|node| Ok((node, bytes_on_disk(project, path, node)?)))
         .transpose()

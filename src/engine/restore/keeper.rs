@@ -45,7 +45,7 @@ impl Keeper for Objects {
 
     fn keep(&self, hash: Hash, bytes: &[u8]) -> Result<()> {
         self.write(ObjectKind::Blob, hash, bytes)?;
-        self.sync().map(drop)
+        self.sync(|_| false).map(drop)
     }
 }
 

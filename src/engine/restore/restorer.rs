@@ -180,14 +180,15 @@ impl<'a> Restorer<'a> {
         let files =
             ScanWriter { store: editor.store, scanner, scan: &planned.scan, adjust: &adjust };
         let base = editor.history.snapshot_at(editor.history.base_for(&label));
-        let tree = files.write_on(editor.history, base, &label)?;
+        let tree = files.write_on(editor.history, base, &label)?.tree();
         let safety = seal_tree(editor, project, tree, label.clone())?;
         match first_unheld(editor.history) {
             Ok(None) => return Ok(safety),
             Err(error) if !error.is::<Unreadable>() => return Err(error),
             _ => {}
         }
-        let safety = seal_tree(editor, project, files.write_afresh()?, label.clone())?.or(safety);
+        let safety =
+            seal_tree(editor, project, files.write_afresh()?.tree(), label.clone())?.or(safety);
         first_unheld(editor.history)?.map_or(Ok(safety), |path| bail!("No anchor holds {path}"))
     }
 

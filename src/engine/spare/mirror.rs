@@ -20,17 +20,18 @@ use crate::model::anchors::History;
 use crate::model::files::Hash;
 
 /// The state that outlasts a command. The rest is cached, or about work that is under way.
-pub(super) const MIRRORED: [&FileSpec; 5] = [
+pub(super) const MIRRORED: [&FileSpec; 6] = [
     state_files::SAFE,
     state_files::OVERRIDES,
     state_files::FORGOTTEN,
     state_files::QUIET_TURNS,
     state_files::TURNS,
+    state_files::STEPS,
 ];
 /// The files in `.fp`, which no anchor holds.
 const SETTINGS: [&str; 2] = ["safe", "ignore"];
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Mirror {
     /// See [`LockedStore::leave_spare_token`]. 0 while something is missing.
@@ -44,7 +45,7 @@ pub(super) struct Mirror {
 }
 
 /// Commits are in hex, and are parsed only when they are needed.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct MirroredHistory {
     pub sequence: u64,
     heads: String,
@@ -56,7 +57,7 @@ pub(super) struct MirroredHistory {
 }
 
 /// Where to get the project's `.git`, which is not kept.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Origin {
     pub commit: Option<String>,
@@ -71,18 +72,21 @@ pub struct Origin {
 impl MirroredHistory {
     fn of(history: &History) -> Self {
         let hex = |index: usize| history.records[index].commit.to_string();
-        let newest = history.records.len().checked_sub(1);
-        let is_on_current = |&index: &usize| {
-            history.records[index].is_step && history.anchor_under(index) == history.current
-        };
         Self {
             sequence: history.sequence,
             heads: history.heads().iter().map(|head| format!("{head} ")).collect(),
             current: history.current.map(hex),
             latest: history.heading.map(hex),
-            step: newest.filter(is_on_current).map(hex),
+            step: Self::step_of(history),
             anchors: history.records.iter().filter(|record| !record.is_step).count(),
         }
+    }
+
+    fn step_of(history: &History) -> Option<String> {
+        let newest = history.records.len().checked_sub(1)?;
+        let is_on_current =
+            history.records[newest].is_step && history.anchor_under(newest) == history.current;
+        is_on_current.then(|| history.records[newest].commit.to_string())
     }
 
     pub fn operation(&self) -> Operation {
@@ -185,15 +189,20 @@ impl ClaimedSpare {
         let mut mirror = self.mirror.clone().unwrap_or_default();
         let is_known =
             |known: &MirroredHistory| self.was_current && known.sequence == history.sequence;
-        if has_objects && !mirror.history.as_ref().is_some_and(is_known) {
-            mirror.history = Some(MirroredHistory::of(history));
+        match &mut mirror.history {
+            _ if !has_objects => {}
+            Some(known) if is_known(known) => known.step = MirroredHistory::step_of(history),
+            outdated => *outdated = Some(MirroredHistory::of(history)),
         }
         let has_files = mirror.take_files(project, &store.dir);
         mirror.take_origin(project);
-        mirror.token = if has_objects && has_files { getrandom::u64()? } else { 0 };
         store.ensure_still_there()?;
-        // After a power cut that takes it, the commits speak for it.
-        checksummed::save(&self.spare.mirror_path(), &mirror, false)?;
+        let is_whole = has_objects && has_files;
+        if !is_whole || !self.was_current || self.mirror.as_ref() != Some(&mirror) {
+            mirror.token = if is_whole { getrandom::u64()? } else { 0 };
+            // After a power cut that takes it, the commits speak for it.
+            checksummed::save(&self.spare.mirror_path(), &mirror, false)?;
+        }
         self.spare.hand_back();
         fail_point::pass("mirrored");
         store.leave_spare_token(mirror.token)?;

@@ -15,10 +15,11 @@ use super::jj::Backend;
 use super::notices::Notices;
 use super::object_stamps::ObjectStamps;
 use super::objects::Objects;
-use super::scan_cache::{PrefetchedScanCache, load_scan_cache};
+use super::scan_cache::{is_scan_cache_large, load_scan_cache};
 use super::state_files;
 use crate::base::fail_point;
 use crate::base::problem::problem;
+use crate::base::workers::Prefetched;
 use crate::engine::fs::disk;
 use crate::engine::fs::stat::Stat;
 use crate::engine::git::GitRepo;
@@ -36,12 +37,14 @@ pub struct LockedStore {
     pub needs_migration: bool,
     /// Whether what was added under this lock calls for upkeep.
     pub is_upkeep_due: Cell<bool>,
+    /// Whether the unsynced steps have been read back under this lock.
+    pub has_checked_steps: Cell<bool>,
     /// The file system's time, which can differ from the system's and be coarser.
     pub now_ns: Cell<i128>,
     /// What the last writer left in the lock's file. See [`Self::leave_spare_token`].
     pub spare_token: Option<u64>,
-    /// For the first scan, which nearly always follows.
-    prefetched: Cell<Option<PrefetchedScanCache>>,
+    next_scan_cache: Cell<Option<Prefetched<ScannedFolder>>>,
+    next_backend: Cell<Option<Prefetched<Result<Backend>>>>,
     backend: RefCell<Option<Backend>>,
     root: PathBuf,
     lock: File,
@@ -102,9 +105,8 @@ impl LockedStore {
             dir.state_format()?;
         }
         dir.move_out_of_sight().context("Cannot migrate the store")?;
-        let prefetched = Some(PrefetchedScanCache::start(dir.clone())).into();
         dir.prepare(git)?;
-        let objects = Objects::at(&dir.git_dir());
+        let objects = Objects::at(&dir.git_dir()).remembering();
         let stamps = ObjectStamps::load(&dir, &objects);
         if stamps.is_in_doubt() {
             objects.mend_indices();
@@ -117,9 +119,11 @@ impl LockedStore {
             stamps: stamps.into(),
             needs_migration,
             is_upkeep_due: Cell::default(),
+            has_checked_steps: Cell::default(),
             now_ns: Cell::default(),
             spare_token,
-            prefetched,
+            next_scan_cache: Cell::default(),
+            next_backend: Cell::default(),
             backend: RefCell::default(),
             root: root.to_owned(),
             lock,
@@ -147,24 +151,46 @@ impl LockedStore {
         Ok(())
     }
 
+    /// Has another core load the scan cache, for a walk that is about to follow.
+    pub fn prefetch_scan_cache(&self) {
+        let dir = self.dir.clone();
+        if is_scan_cache_large(&dir) {
+            self.next_scan_cache.set(Some(Prefetched::start(move || load_scan_cache(&dir))));
+        }
+    }
+
+    /// The same for an anchor that is about to be written.
+    pub fn prefetch_backend(&self) {
+        let dir = self.dir.clone();
+        self.next_backend.set(Some(Prefetched::start(move || Backend::open(&dir))));
+    }
+
     pub fn scan_cache(&self) -> ScannedFolder {
-        self.prefetched.take().map_or_else(|| load_scan_cache(&self.dir), PrefetchedScanCache::wait)
+        let prefetched = self.next_scan_cache.take().and_then(Prefetched::wait);
+        prefetched.unwrap_or_else(|| load_scan_cache(&self.dir))
     }
 
     /// Lets go of every pack, which Windows will not delete while it is mapped.
     pub fn close_objects(&self) {
-        self.backend.take();
+        self.close_backend();
         self.objects.close();
+    }
+
+    fn close_backend(&self) {
+        self.next_backend.take().and_then(Prefetched::wait);
+        self.backend.take();
     }
 
     fn backend(&self) -> Result<Backend> {
         let mut kept = self.backend.borrow_mut();
-        let backend = kept.take().map_or_else(|| Backend::open(&self.dir), Ok)?;
+        let prefetched = || self.next_backend.take()?.wait()?.ok();
+        let backend =
+            kept.take().or_else(prefetched).map_or_else(|| Backend::open(&self.dir), Ok)?;
         Ok(kept.insert(backend).clone())
     }
 
     pub fn reset_backend(&self) -> Result<()> {
-        self.backend.take();
+        self.close_backend();
         Backend::reset(&self.dir)
     }
 
@@ -188,7 +214,8 @@ impl LockedStore {
     /// Makes the objects that were written or relied on last, and notes their stamps.
     pub fn sync_objects(&self) -> Result<()> {
         let mut stamps = self.stamps.borrow_mut();
-        stamps.note(&self.objects, self.objects.sync()?);
+        let synced = self.objects.sync(|hash| stamps.is_as_synced(hash, &self.objects))?;
+        stamps.note(&self.objects, synced);
         stamps.save(&self.dir, &self.objects);
         Ok(())
     }

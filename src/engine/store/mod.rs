@@ -11,6 +11,7 @@ mod object_stamps;
 mod objects;
 mod overrides;
 mod pack;
+mod recent_objects;
 mod repack;
 mod scan_cache;
 pub mod state_files;
@@ -18,7 +19,7 @@ mod state_io;
 mod upkeep_counters;
 
 pub use self::dir::StoreDir;
-pub use self::jj::{Backend, OpLog, Operation, merge_keeping_ours, merge_text};
+pub use self::jj::{Backend, OpLog, Operation, merge_keeping_ours, merge_text, put_commit};
 pub use self::lock::LockedStore;
 pub use self::new_pack::write_public_pack;
 pub use self::object_stamps::ObjectStamps;

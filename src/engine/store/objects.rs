@@ -18,6 +18,7 @@ use rayon::prelude::*;
 use super::jj::decode_commit;
 use super::new_pack::{Encoded, NewPack};
 use super::pack::{Decoder, Pack};
+use super::recent_objects::RecentObjects;
 use crate::base::problem::problem;
 use crate::engine::fs::{disk, sync, write};
 use crate::model::anchors::Anchor;
@@ -32,6 +33,8 @@ const READS_PER_MAPPING: u32 = 800;
 
 /// The least that a loose object takes on a usual disk.
 const BLOCK_BYTES: u64 = 4096;
+
+const MUCH_BYTES: u64 = 4 << 20;
 
 const CANNOT_WRITE: &str = "Cannot write to the store";
 
@@ -51,6 +54,7 @@ pub struct Objects {
     /// The loose objects that were synced. With `unsynced`, these are all that the spare may lack.
     synced: Mutex<BTreeSet<Hash>>,
     fallback: OnceLock<Fallback>,
+    recent: RecentObjects,
 }
 
 /// The spare's objects, for those that the store has lost.
@@ -82,7 +86,13 @@ impl Objects {
             packs_written: 0.into(),
             synced: Mutex::default(),
             fallback: OnceLock::new(),
+            recent: RecentObjects::default(),
         }
+    }
+
+    /// For a writer, which is short-lived and goes through the same few commits and trees many times.
+    pub fn remembering(self) -> Self {
+        Self { recent: RecentObjects::in_use(), ..self }
     }
 
     /// Reads from `spare` what cannot be read here. Nothing new relies on that, unless it
@@ -153,13 +163,13 @@ impl Objects {
     /// The first copy that `is_right` takes.
     fn find(&self, hash: Hash, is_right: impl Fn(Kind, &[u8]) -> bool) -> Option<(Kind, Vec<u8>)> {
         let is_right = |(kind, bytes): &(Kind, Vec<u8>)| is_right(*kind, bytes);
-        self.in_packs(hash, |pack, decoder| pack.read(hash, decoder).filter(is_right)).or_else(
-            || {
-                let mut bytes = Vec::new();
-                let kind = self.loose.try_find(&hash.git(), &mut bytes).ok()??.kind;
-                Some((kind, bytes)).filter(is_right)
-            },
-        )
+        let loose = || {
+            let mut bytes = Vec::new();
+            let kind = self.loose.try_find(&hash.git(), &mut bytes).ok()??.kind;
+            Some((kind, bytes)).filter(is_right)
+        };
+        let packed = self.in_packs(hash, |pack, decoder| pack.read(hash, decoder).filter(is_right));
+        packed.or_else(loose).inspect(|(kind, bytes)| self.recent.add(*kind, hash, bytes))
     }
 
     /// An object of any kind, proven to be the one that `hash` names.
@@ -180,6 +190,12 @@ impl Objects {
     /// Whether a new anchor may rely on the object, which is read back for that.
     pub fn has(&self, hash: Hash) -> bool {
         self.relies_on(hash, |kind, bytes| Hash::of(kind, bytes) == hash)
+    }
+
+    /// Whether no copy is left, not even in the spare, and no fault of the moment is to blame.
+    pub fn has_lost(&self, hash: Hash) -> bool {
+        let is_missing = || !self.has(hash) && self.read_any(hash).is_none();
+        is_missing() && disk::is_legible(&self.loose_path(hash)) && is_missing()
     }
 
     fn relies_on(&self, hash: Hash, is_right: impl Fn(Kind, &[u8]) -> bool) -> bool {
@@ -208,6 +224,7 @@ impl Objects {
         written.map_err(|error| anyhow!(error)).context(CANNOT_WRITE)?;
         self.intact.lock().unwrap().insert(hash);
         self.unsynced.lock().unwrap().insert(hash);
+        self.recent.add(kind, hash, bytes);
         Ok(())
     }
 
@@ -248,9 +265,10 @@ impl Objects {
     }
 
     /// Makes the loose objects that were written or relied on survive a power cut, and returns them.
-    pub fn sync(&self) -> Result<BTreeSet<Hash>> {
+    pub fn sync(&self, is_synced: impl Fn(Hash) -> bool) -> Result<BTreeSet<Hash>> {
         let hashes = self.unsynced.lock().unwrap().clone();
-        let files: Vec<_> = hashes.iter().map(|hash| self.loose_path(*hash)).collect();
+        let files = hashes.iter().filter(|hash| !is_synced(**hash));
+        let files: Vec<_> = files.map(|hash| self.loose_path(*hash)).collect();
         let folders: BTreeSet<_> =
             files.iter().flat_map(|file| file.ancestors().skip(1).take(2)).collect();
         // One that is gone is in a pack.
@@ -258,8 +276,11 @@ impl Objects {
             let synced = disk::unless_gone(sync::one(path)).map(drop);
             synced.with_context(|| format!("Cannot sync {}", path.display()))
         };
-        files.par_iter().try_for_each(|file| sync(file))?;
-        folders.into_par_iter().try_for_each(sync)?;
+        if !sync::at_once_if_quick(self.folder(), files.len() + folders.len()) {
+            sync::begin(&files);
+            files.par_iter().try_for_each(|file| sync(file))?;
+            folders.into_par_iter().try_for_each(sync)?;
+        }
         self.unsynced.lock().unwrap().clear();
         self.synced.lock().unwrap().extend(&hashes);
         Ok(hashes)
@@ -273,6 +294,11 @@ impl Objects {
     /// Since the last [`Self::take_written`].
     pub fn has_written_a_pack(&self) -> bool {
         self.packs_written.load(Ordering::Relaxed) > 0
+    }
+
+    /// The same, or enough to count towards upkeep at once.
+    pub fn has_written_much(&self) -> bool {
+        self.has_written_a_pack() || self.bytes_written.load(Ordering::Relaxed) > MUCH_BYTES
     }
 
     /// The bytes, before compression, and the packs that have been stored since the last call.
@@ -351,7 +377,8 @@ impl Objects {
 
 impl ObjectSource for Objects {
     fn read(&self, kind: Kind, hash: Hash) -> Result<Vec<u8>> {
-        let found = self.read_any(hash).filter(|(found, _)| *found == kind);
+        let recent = self.recent.get(hash);
+        let found = recent.or_else(|| self.read_any(hash)).filter(|(found, _)| *found == kind);
         found.map(|(_, bytes)| bytes).ok_or_else(|| {
             problem(
                 format!("its copy of {kind} {hash} is damaged or missing."),

@@ -41,12 +41,6 @@ pub struct Repacker {
     copied: HashSet<Hash>,
 }
 
-/// Whether every byte of the file can be read, whatever they are; or there is no such file.
-fn is_legible(path: &Path) -> bool {
-    let read = File::open(path).and_then(|mut file| io::copy(&mut file, &mut io::sink()));
-    disk::unless_gone(read).is_ok()
-}
-
 fn discard_named(folder: &Path, is_chosen: impl Fn(&str) -> bool) -> Result<()> {
     for name in disk::names_in(folder)?.iter().filter(|name| is_chosen(name)) {
         fail_point::pass("prune");
@@ -199,7 +193,7 @@ impl Repacker {
         for hash in self.objects.loose_hashes()?.into_iter().filter(|hash| !is_wanted(*hash)) {
             fail_point::pass("prune");
             match self.objects.loose_path(hash) {
-                path if mode == PruneMode::Spare && !is_legible(&path) => left.push(path),
+                path if mode == PruneMode::Spare && !disk::is_legible(&path) => left.push(path),
                 path => write::discard(&path)?,
             }
         }
@@ -243,7 +237,7 @@ impl Repacker {
             pack.contents().into_iter().partition(|(hash, _)| is_wanted(*hash));
         stuck.retain(|(hash, _)| !self.has_copied(*hash));
         if stuck.is_empty() {
-            return Ok(pack.is_open() || is_legible(&pack.path()));
+            return Ok(pack.is_open() || disk::is_legible(&pack.path()));
         }
         let mut decoder = Decoder::default();
         let is_damaged = |(hash, _): &(Hash, _)| !pack.has_intact(*hash, &mut decoder);

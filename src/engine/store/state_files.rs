@@ -68,6 +68,9 @@ state_files! {
     TURNS: "turns", Session,
         "The latest turn of each session.",
         "A turn that was under way keeps its steps, but starts anew without its prompt.";
+    STEPS: "steps", Session,
+        "The steps that are not synced yet, and that jj's operation does not list.",
+        "The last steps of a turn that was under way are lost. Its files are sealed as they are.";
     HISTORY: "history", Cache,
         "The list of anchors.",
         "It is read from the commits.";
@@ -80,6 +83,9 @@ state_files! {
     SCAN_CACHE: "survey", Cache,
         "The stamps and hashes of the project's files.",
         "Every file is read again.";
+    LAST_LOOK: "last-look", Cache,
+        "What the last scan found, so that a step need look only at what has changed since.",
+        "The next step walks the project.";
     CHANGES: "changes", Cache,
         "Whose each anchor is and the paths that it changed, for searches.",
         "The anchors themselves are compared, until upkeep has run.";

@@ -14,7 +14,7 @@ use crate::base::problem::problem;
 use crate::engine::fs::{checksummed, disk, sync, write};
 
 /// Caches are written in this program's own layout, so each version keeps its own.
-const CACHE_TAG: &str = concat!("fp ", env!("CARGO_PKG_VERSION"), " cache 2\n");
+const CACHE_TAG: &str = concat!("fp ", env!("CARGO_PKG_VERSION"), " cache 3\n");
 
 fn encode_cache(value: &impl Serialize) -> Result<Vec<u8>> {
     let mut bytes = postcard::to_extend(value, CACHE_TAG.as_bytes().to_vec())?;

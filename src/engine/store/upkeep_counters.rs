@@ -17,6 +17,8 @@ const SUM_HOLDS_BYTES: u64 = 1 << 20;
 #[derive(Default, Serialize, Deserialize)]
 pub struct UpkeepCounters {
     writes: u32,
+    /// Those that were published along with another write.
+    steps: u32,
     bytes: u64,
     packs: u32,
     ran_ms: i64,
@@ -49,7 +51,7 @@ impl UpkeepCounters {
     }
 
     pub fn is_due(&self) -> bool {
-        self.writes >= DUE_AFTER_WRITES
+        self.writes + self.steps >= DUE_AFTER_WRITES
             || self.bytes >= DUE_AFTER_BYTES
             || self.packs > MOST_PACKS
             || is_days_from(self.ran_ms, 1)
@@ -69,9 +71,10 @@ impl UpkeepCounters {
     }
 
     /// Counts a write towards the next upkeep, and says whether that is due.
-    pub fn note_write(dir: &StoreDir, objects: &Objects) -> bool {
+    pub fn note_write(dir: &StoreDir, objects: &Objects, steps: usize) -> bool {
         let (mut counters, (bytes, packs)) = (Self::load(dir), objects.take_written());
         counters.writes += 1;
+        counters.steps += steps as u32;
         counters.bytes += bytes;
         counters.packs += packs;
         if counters.writes.is_multiple_of(SUM_HOLDS_WRITES) {

@@ -23,8 +23,9 @@ pub fn forget_history(
     let (store, forgotten) = (editor.store, preview_forget(project, editor.history, forget)?);
     accept(&forgotten)?;
     // On a full disk, this makes the little room that rewriting the history needs.
-    store.dir.state_file(state_files::SCAN_CACHE).remove()?;
-    store.dir.state_file(state_files::CHANGES).remove()?;
+    for cache in [state_files::SCAN_CACHE, state_files::LAST_LOOK, state_files::CHANGES] {
+        store.dir.state_file(cache).remove()?;
+    }
     let ids: HashSet<_> = forgotten.anchors.iter().chain(&forgotten.steps).copied().collect();
     let chosen: BTreeSet<_> = (0..editor.history.records.len())
         .filter(|&index| ids.contains(&editor.history.id_at(index)))

@@ -11,6 +11,7 @@ use super::mapped_files::Watch;
 use super::walk::Walked;
 use crate::base::fail_point;
 use crate::base::progress::Progress;
+use crate::base::workers::call_all_workers;
 use crate::engine::fs::disk;
 use crate::engine::fs::stat::Stat;
 use crate::engine::project::Project;
@@ -32,16 +33,17 @@ impl Walked {
         usual: Option<UsualModes>,
         abilities: Abilities,
     ) -> Result<Scan> {
-        let cache = store.map(|store| store.dir.state_file(state_files::SCAN_CACHE));
+        let cache =
+            store.filter(|_| self.is_whole).map(|it| it.dir.state_file(state_files::SCAN_CACHE));
         // A cache that cannot be written costs only time.
         let remember = |root: &ScannedFolder| _ = cache.as_ref().map(|file| file.save_cache(root));
         self.read_files(project.root(), &project.progress, store.map(|it| &*it.objects), remember)?;
         let summarize = || summarize(&self.root, usual, abilities);
-        let summary = match store.is_some() && self.is_news {
+        let summary = match cache.is_some() && self.is_news {
             true => rayon::join(summarize, || remember(&self.root)).0,
             false => summarize(),
         };
-        Ok(Scan::new(self.rules, self.root, summary))
+        Ok(Scan::new(self.rules, self.root, self.route, summary))
     }
 
     pub(super) fn read_files(
@@ -51,7 +53,7 @@ impl Walked {
         objects: Option<&Objects>,
         between_rounds: impl Fn(&ScannedFolder),
     ) -> Result<()> {
-        if objects.is_some() {
+        if objects.is_some() && self.is_whole {
             self.watch.narrow_if_crowded();
         }
         self.is_news |= self.watch.read_again(root, &mut self.root);
@@ -66,6 +68,9 @@ impl Walked {
             collect_unread(&mut self.root, "", &mut unread);
             let total = *total.get_or_insert(unread.len() as u64);
             let round = round_length(&unread);
+            if round > 1 {
+                call_all_workers();
+            }
             let is_last = round == unread.len();
             batch(round, &mut |put| {
                 unread[..round].par_iter_mut().with_max_len(16).try_for_each(|(path, item)| {

@@ -1,41 +1,44 @@
 //! The one answer to "what is on disk?": a parallel walk, compared with the last one.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 
 use super::rule_files::{is_marked, leads_nowhere, load_rules, nested_rules, read_gitignore};
 use super::safe_files::SafeFiles;
-use super::walk::Walker;
+use super::walk::{Walked, Walker};
+use crate::base::quick_hash::quick_hash;
 use crate::engine::fs::disk;
-use crate::engine::fs::mounts::mounts_in;
+use crate::engine::fs::mounts::{listed_below, mounts_in};
 use crate::engine::project::Project;
 use crate::engine::store::{
     LockedStore, StoreDir, load_overrides, load_scan_cache, save_overrides,
 };
 use crate::model::Disk;
 use crate::model::anchors::History;
-use crate::model::coverage::{Checker, NestedRules, Overrides, Presence, Rules};
+use crate::model::coverage::{Checker, NestedRules, Overrides, Presence, Rules, Verdict};
 use crate::model::files::{
-    Abilities, Comparable as _, Hash, Kind, Mounts, Node, Snapshot, Uncovered, UsualModes, path,
+    Abilities, Comparable as _, Hash, Kind, Mounts, Node, PathFilter, Snapshot, Uncovered,
+    UsualModes, path,
 };
 use crate::model::scan::{Limits, Scan, ScannedFolder};
 
-/// What may have changed since the last scan that was stored.
+/// What a scan looks at.
 #[derive(Clone, Copy)]
 pub enum Dirty<'a> {
     Everything,
-    /// These files and folders. Only the folders that lead to them are looked at, and those whose
-    /// rules have changed.
-    Paths(&'a [String]),
+    /// The scan has only these files and folders, and the folders that lead to them. It does without
+    /// the cache, and fails with [`TooBig`](crate::model::scan::TooBig) past [`Limits::NARROW`].
+    Paths(&'a PathFilter),
 }
 
 impl Dirty<'_> {
-    pub(super) fn reaches(self, folder: &str) -> bool {
-        let meets = |path: &String| path::is_within(path, folder) || path::is_within(folder, path);
+    pub(super) fn reaches(self, folder: &str, name: &str) -> bool {
         match self {
             Self::Everything => true,
-            Self::Paths(paths) => paths.iter().any(meets),
+            Self::Paths(paths) => paths.reaches(&path::join(folder, name)),
         }
     }
 }
@@ -47,13 +50,15 @@ pub struct Scanner<'a> {
     pub rules: Rules,
     pub safe_files: SafeFiles,
     store: Option<StoreDir>,
+    mount_points: OnceLock<Vec<String>>,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(project: &'a Project) -> Result<Self> {
         let store = project.store()?;
         let safe_files = SafeFiles::of(store.as_ref())?;
-        Ok(Self { project, rules: load_rules(project, &safe_files)?, safe_files, store })
+        let rules = load_rules(project, &safe_files)?;
+        Ok(Self { project, rules, safe_files, store, mount_points: OnceLock::new() })
     }
 
     /// For single paths, by the ignore files alone.
@@ -88,7 +93,7 @@ impl<'a> Scanner<'a> {
         let cache = || self.store.as_ref().map(load_scan_cache).unwrap_or_default();
         let abilities =
             self.store.as_ref().map_or(Ok(Abilities::NATIVE), StoreDir::known_abilities)?;
-        let walked = self.walker(dirty, 0, Limits::PROJECT).walk(rules, cache, base)?;
+        let walked = self.walk(dirty, 0, rules, cache, base)?;
         walked.read(self.project, None, usual, abilities)
     }
 
@@ -107,8 +112,7 @@ impl<'a> Scanner<'a> {
             save_overrides(store, &overrides)?;
         }
         let rules = self.rules.clone().with_exceptions(overrides.exceptions);
-        let walker = self.walker(dirty, store.now_ns.get(), Limits::PROJECT);
-        let walked = walker.walk(rules, || store.scan_cache(), base)?;
+        let walked = self.walk(dirty, store.now_ns.get(), rules, || store.scan_cache(), base)?;
         self.safe_files.keep(self.project.root(), store)?;
         walked.read(self.project, Some(store), base.map(|base| base.meta.usual), store.abilities)
     }
@@ -117,6 +121,45 @@ impl<'a> Scanner<'a> {
     pub fn has_files(&self, limits: Limits) -> Result<bool> {
         let walker = self.walker(Dirty::Everything, 0, limits);
         Ok(walker.walk(self.rules.clone(), ScannedFolder::default, None)?.root.weight().0 > 0)
+    }
+
+    fn walk(
+        &self,
+        dirty: Dirty<'_>,
+        now_ns: i128,
+        rules: Rules,
+        cache: impl Fn() -> ScannedFolder,
+        base: Option<&Snapshot<'_>>,
+    ) -> Result<Walked> {
+        match dirty {
+            Dirty::Everything => {
+                self.walker(dirty, now_ns, Limits::PROJECT).walk(rules, cache, base)
+            }
+            Dirty::Paths(_) => {
+                self.walker(dirty, now_ns, Limits::NARROW).walk(rules, ScannedFolder::default, None)
+            }
+        }
+    }
+
+    /// Changes with all that has a say in coverage and is no file of the project: the settings, the
+    /// mounts, and git's files, also those of the `nested` repositories.
+    pub fn outer_digest(&self, history: &History, nested: &BTreeSet<String>) -> Result<u64> {
+        let exceptions = self.overrides_today(history)?.0.exceptions;
+        let mut scope = self.rules.clone().with_exceptions(exceptions).outermost;
+        for folder in nested {
+            let rules = self.nested_rules(folder)?.unwrap_or_default();
+            scope = scope.enter(folder, Verdict::Covered, Vec::new(), rules);
+        }
+        Ok(quick_hash((scope.digest, scope.index_digest, self.mount_points()?)))
+    }
+
+    /// Where the system lists something as mounted in the project.
+    pub fn mount_points(&self) -> Result<&[String]> {
+        if self.mount_points.get().is_none() {
+            let listed = listed_below(&self.project.root().to_string_lossy())?;
+            self.mount_points.set(listed.unwrap_or_default()).ok();
+        }
+        Ok(self.mount_points.get().expect("it has just been set"))
     }
 
     fn walker<'b>(&'b self, dirty: Dirty<'b>, now_ns: i128, limits: Limits) -> Walker<'b> {
@@ -179,66 +222,5 @@ impl Disk for Scanner<'_> {
                 .is_err_and(|error| leads_nowhere(&error))
         };
         nested_rules(self.project.root(), &self.safe_files, folder, holds)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::cell::Cell;
-    use std::fs;
-    use std::sync::Arc;
-
-    use super::*;
-    use crate::base::progress::Progress;
-    use crate::engine::worktree::walk::Walked;
-    use crate::model::coverage::RuleTexts;
-    use crate::model::files::leaf;
-
-    /// The covered files with their text, after `edits` to a project that was scanned before them.
-    fn seen_after(edits: &[(&str, &str)], dirty: Dirty<'_>) -> String {
-        let (folder, safe_files) = (tempfile::tempdir().unwrap(), SafeFiles::of(None).unwrap());
-        let root = folder.path();
-        let walk_after = |edits: &[(&str, &str)], dirty, cache: ScannedFolder| {
-            for (path, text) in edits {
-                fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
-                fs::write(root.join(path), text).unwrap();
-            }
-            let walker =
-                Walker { root, safe_files: &safe_files, dirty, now_ns: 0, limits: Limits::PROJECT };
-            let (rules, cache) = (Rules::new(RuleTexts::default()), Cell::new(cache));
-            walker.walk(rules, || cache.take(), None).unwrap()
-        };
-        let read = |mut walked: Walked| {
-            let progress: Progress = Arc::new(|_, _, _| ());
-            walked.read_files(root, &progress, None, |_| ()).unwrap();
-            walked.root
-        };
-        let first = [("a/deep/f", "1"), ("a/g", "1"), ("b/f", "1")];
-        let cache = read(walk_after(&first, Dirty::Everything, ScannedFolder::default()));
-        let mut seen = Vec::new();
-        read(walk_after(edits, dirty, cache)).visit("", &mut |folder, entry| {
-            let version = leaf(entry.node()).map(|it| 1 + u8::from(it.hash != Hash::of_blob(b"1")));
-            seen.extend(
-                version.map(|version| format!("{}:{version}", path::join(folder, &entry.name))),
-            );
-        });
-        seen.join(" ")
-    }
-
-    #[test]
-    fn only_the_folders_that_lead_to_a_dirty_path_are_looked_at() {
-        let edits = [("a/deep/f", "2"), ("b/new", "2")];
-        assert_eq!(seen_after(&edits, Dirty::Everything), "a/deep/f:2 a/g:1 b/f:1 b/new:2");
-        for dirty in ["a/deep/f", "a"] {
-            assert_eq!(seen_after(&edits, Dirty::Paths(&[dirty.into()])), "a/deep/f:2 a/g:1 b/f:1");
-        }
-        assert_eq!(seen_after(&edits[1..], Dirty::Paths(&[])), "a/deep/f:1 a/g:1 b/f:1");
-    }
-
-    #[test]
-    fn new_folders_and_new_rules_are_followed_all_the_way_down() {
-        let only = |path: &str, text| seen_after(&[(path, text)], Dirty::Paths(&[path.into()]));
-        assert_eq!(only("c/d/f", "2"), "a/deep/f:1 a/g:1 b/f:1 c/d/f:2");
-        assert_eq!(only("a/.gitignore", "f"), "a/.gitignore:2 a/g:1 b/f:1");
     }
 }

@@ -3,6 +3,7 @@
 
 use std::fs::DirEntry;
 use std::path::Path;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::{fs, io};
@@ -15,14 +16,19 @@ use super::mapped_files::Watch;
 use super::rule_files::{is_marked, nested_rules, read_gitignore};
 use super::safe_files::SafeFiles;
 use super::scanner::Dirty;
+use crate::base::workers::call_all_workers;
 use crate::engine::fs::stat::{OpenFolder, Stat};
 use crate::engine::fs::{disk, stat};
 use crate::model::coverage::{MARKERS, Presence, Rules, Ruling, Scope, Verdict};
 use crate::model::files::{Kind, Snapshot, Uncovered, path};
-use crate::model::scan::{Limits, ScanEntry, ScanItem, ScannedFile, ScannedFolder, limits};
+use crate::model::scan::narrow::bears_on_rules;
+use crate::model::scan::{Limits, Route, ScanEntry, ScanItem, ScannedFile, ScannedFolder, limits};
 
 /// A listing is cut short after this many times the file limit, which bounds its memory.
 const LISTING_SLACK: u64 = 2;
+
+/// So many files take longer to look at than a thread to start.
+const WORTH_SHARING: u64 = 200;
 
 #[derive(Clone, Copy)]
 pub struct Walker<'a> {
@@ -38,6 +44,9 @@ pub struct Walker<'a> {
 pub struct Walked {
     pub rules: Rules,
     pub root: ScannedFolder,
+    pub route: Route,
+    /// Whether it has been everywhere.
+    pub is_whole: bool,
     /// Whether it knows something that the cache does not.
     pub is_news: bool,
     pub watch: Watch,
@@ -51,6 +60,7 @@ struct Pass<'a> {
     files: AtomicU64,
     bytes: AtomicU64,
     has_learned: AtomicBool,
+    route: Mutex<Route>,
     watch: Watch,
 }
 
@@ -87,6 +97,7 @@ impl Walker<'_> {
             files: 0.into(),
             bytes: 0.into(),
             has_learned: false.into(),
+            route: Mutex::default(),
             watch: Watch::new(self.root, self.now_ns),
         };
         // A server's own threads have too little stack for a walk.
@@ -97,7 +108,9 @@ impl Walker<'_> {
         }
         let weight = (pass.files.into_inner(), pass.bytes.into_inner());
         let is_news = pass.has_learned.into_inner() || root.tree.is_none();
-        Ok((Walked { watch: pass.watch, rules, root, is_news }, weight))
+        let route = Route { files: weight.0, ..pass.route.into_inner().unwrap() };
+        let is_whole = matches!(self.dirty, Dirty::Everything);
+        Ok((Walked { watch: pass.watch, rules, root, route, is_whole, is_news }, weight))
     }
 }
 
@@ -131,7 +144,10 @@ impl Names {
 
 impl Pass<'_> {
     fn count(&self, (files, bytes): (u64, u64)) {
-        self.files.fetch_add(files, Relaxed);
+        let before = self.files.fetch_add(files, Relaxed);
+        if (before..before + files).contains(&WORTH_SHARING) {
+            call_all_workers();
+        }
         self.bytes.fetch_add(bytes, Relaxed);
     }
 
@@ -139,7 +155,7 @@ impl Pass<'_> {
         !self.walker.limits.allow((self.files.load(Relaxed), self.bytes.load(Relaxed)))
     }
 
-    fn names(&self, place: &Path, folder: &mut ScannedFolder) -> io::Result<Names> {
+    fn names(&self, path: &str, place: &Path, folder: &mut ScannedFolder) -> io::Result<Names> {
         if folder.stamp.is_some() && folder.stamp == folder.listed_at {
             return OpenFolder::open(place).map(Names::Remembered);
         }
@@ -150,6 +166,9 @@ impl Pass<'_> {
             let is_utf8 = name.is_ok();
             let name =
                 name.unwrap_or_else(|name| name.as_encoded_bytes().escape_bytes().to_string());
+            if !self.walker.dirty.reaches(path, &name) && !bears_on_rules(&name) {
+                continue;
+            }
             listing.push(Listed { name, is_utf8, entry });
             if listing.len() as u64 > self.walker.limits.files * LISTING_SLACK {
                 self.files.fetch_add(listing.len() as u64, Relaxed);
@@ -199,8 +218,9 @@ impl Pass<'_> {
         verdict: Verdict,
         folder: &mut ScannedFolder,
     ) -> Result<Option<ScanItem>> {
-        let Walker { root, safe_files, dirty, .. } = self.walker;
+        let Walker { root, safe_files, .. } = self.walker;
         let place = root.join(path);
+        self.route.lock().unwrap().folders.push(path.to_owned());
         let marked_verdict =
             || self.rules.rule(outer, path, true, Presence::Marked).map(|ruling| ruling.verdict);
         // A marked folder may be huge, so one that is new to the cache is tested before it is listed.
@@ -212,7 +232,7 @@ impl Pass<'_> {
         {
             return Ok(Some(ScanItem::Out(why)));
         }
-        let names = match self.names(&place, folder) {
+        let names = match self.names(path, &place, folder) {
             Ok(names) => names,
             Err(error) => return Ok(Some(failure(&error))),
         };
@@ -226,11 +246,13 @@ impl Pass<'_> {
         } else {
             Vec::new()
         };
+        if !path.is_empty() && path::RESERVED.iter().any(|name| names.holds(folder, name)) {
+            self.route.lock().unwrap().nested.insert(path.to_owned());
+        }
         let scope = match nested_rules(root, safe_files, path, |name| names.holds(folder, name))? {
             Ok(nested) => outer.enter(path, verdict, gitignore, nested),
             Err(why) => return Ok(Some(ScanItem::Out(why))),
         };
-        let has_same_rules = (folder.scope, folder.index) == (scope.digest, scope.index_digest);
         self.update_entries(path, &scope, names, folder)?;
 
         let descend = |entry: &mut ScanEntry| -> Result<bool> {
@@ -239,10 +261,6 @@ impl Pass<'_> {
                 return Ok(false);
             }
             let path = path::join(path, &entry.name);
-            if !dirty.reaches(&path) && has_same_rules && inner.tree.is_some() {
-                self.count(inner.weight());
-                return Ok(false);
-            }
             let had_files = !inner.entries.is_empty();
             match self.folder(&path, &scope, entry.ruling.verdict, inner)? {
                 None => Ok(inner.tree.is_none()),
@@ -296,7 +314,8 @@ impl Pass<'_> {
                     changed |= self.update(entry, |name| open.stat(name));
                 }
             }
-            Names::Listed(listing) => {
+            Names::Listed(mut listing) => {
+                listing.retain(|listed| self.walker.dirty.reaches(path, &listed.name));
                 self.has_learned.fetch_or(folder.listed_at.is_some(), Relaxed);
                 let known =
                     std::mem::replace(&mut folder.entries, Vec::with_capacity(listing.len()));

@@ -18,8 +18,10 @@ use crate::model::objects::ObjectSource;
 pub struct History {
     pub records: Vec<Record>,
     pub next_order: u64,
-    /// How often it has been published.
+    /// Grows when it is published, by at least the number of new records.
     pub sequence: u64,
+    /// The commits of the steps that have been taken since, and that a power cut could still take.
+    pub unsynced: Vec<Hash>,
     pub current: Option<usize>,
     /// The newest anchor of the timeline that is being followed.
     pub heading: Option<usize>,
@@ -43,6 +45,7 @@ impl History {
             records: Vec::new(),
             next_order: 0,
             sequence: 0,
+            unsynced: Vec::new(),
             current: None,
             heading: None,
             objects,
@@ -69,10 +72,19 @@ impl History {
         Timelines::new(links.collect(), self.current, self.heading)
     }
 
-    /// The commits that no other is known to name as its parent.
+    /// Oldest first.
+    pub fn unsynced_steps(&self) -> impl Iterator<Item = usize> {
+        let place = |commit: &Hash| self.records.iter().rposition(|it| it.commit == *commit);
+        self.unsynced.iter().filter_map(place)
+    }
+
+    /// The commits that no other is known to name as its parent. Unsynced steps do not count.
     pub fn heads(&self) -> Vec<Hash> {
         let mut is_head = vec![true; self.records.len()];
-        let linked = self.records.iter().filter(|record| record.linkage == Linkage::Linked);
+        self.unsynced_steps().for_each(|step| is_head[step] = false);
+        let linked = self.records.iter().filter(|record| {
+            record.linkage == Linkage::Linked && !self.unsynced.contains(&record.commit)
+        });
         linked.filter_map(Record::parent).for_each(|parent| is_head[parent] = false);
         self.records
             .iter()

@@ -80,6 +80,13 @@ impl ScannedFolder {
         }
     }
 
+    pub(super) fn has_hash(&self, test: &impl Fn(Hash) -> bool) -> bool {
+        self.entries.iter().any(|entry| {
+            entry.node().is_some_and(|node| test(node.hash))
+                || matches!(&entry.item, ScanItem::Folder(inner) if inner.has_hash(test))
+        })
+    }
+
     /// Gives a tree to each folder that has changed. Its files must have their hashes.
     pub fn hash_trees(&mut self) -> Result<()> {
         if self.tree.is_some() {

@@ -31,6 +31,9 @@ impl Limits {
     /// For a hook that would start a store outside git, perhaps in a downloads folder.
     pub const UNASKED: Self = Self { files: 20_000 - 1, bytes: (1 << 30) - 1 };
 
+    /// For a scan of some paths. It reads every file there, so beyond this a whole one is quicker.
+    pub const NARROW: Self = Self { files: 1000, bytes: 64 << 20 };
+
     pub fn allow(self, (files, bytes): Weight) -> bool {
         files <= self.files && bytes <= self.bytes
     }

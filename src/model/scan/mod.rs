@@ -2,10 +2,11 @@
 
 mod folder_tree;
 pub mod limits;
+pub mod narrow;
 mod result;
 mod unsealed;
 
 pub use self::folder_tree::{ScanEntry, ScanItem, ScannedFile, ScannedFolder, Stamp};
 pub use self::limits::{Limits, TooBig};
-pub use self::result::{Scan, UncoveredPath, summarize};
+pub use self::result::{Route, Scan, UncoveredPath, summarize};
 pub use self::unsealed::Unsealed;

@@ -18,19 +18,30 @@ pub struct UncoveredPath {
     pub is_folder: bool,
 }
 
+/// Where a walk has been.
+#[derive(Default)]
+pub struct Route {
+    /// The folders whose names it has looked at, covered or not.
+    pub folders: Vec<String>,
+    /// Those of them that are a repository or a project of their own.
+    pub nested: BTreeSet<String>,
+    pub files: u64,
+}
+
 pub struct Scan {
     pub rules: Rules,
     pub abilities: Abilities,
     pub uncovered: Vec<UncoveredPath>,
+    pub route: Route,
     root: ScannedFolder,
     meta: TreeMeta,
 }
 
 impl Scan {
     /// `root` must be hashed.
-    pub fn new(rules: Rules, root: ScannedFolder, summary: ScanSummary) -> Self {
+    pub fn new(rules: Rules, root: ScannedFolder, route: Route, summary: ScanSummary) -> Self {
         let ScanSummary { meta, uncovered, abilities } = summary;
-        Self { rules, abilities, uncovered, root, meta }
+        Self { rules, abilities, uncovered, route, root, meta }
     }
 
     fn folder(&self, path: &str) -> Option<&ScannedFolder> {
@@ -76,21 +87,7 @@ impl Scan {
 
     /// Whether the hash of any file or folder passes `test`.
     pub fn has_hash(&self, test: impl Fn(Hash) -> bool) -> bool {
-        let mut has = false;
-        self.root
-            .visit("", &mut |_, entry| has |= entry.node().is_some_and(|node| test(node.hash)));
-        has
-    }
-
-    /// The paths of the folders that were entered.
-    pub fn folders(&self) -> Vec<String> {
-        let mut folders = Vec::new();
-        self.root.visit("", &mut |folder, entry| {
-            folders.extend(
-                matches!(entry.item, ScanItem::Folder(_)).then(|| path::join(folder, &entry.name)),
-            );
-        });
-        folders
+        self.root.has_hash(&test)
     }
 }
 

@@ -28,10 +28,19 @@ pub struct Unsealed {
 
 impl Unsealed {
     pub fn between(base: &Snapshot<'_>, scan: &Scan, disk: &dyn Disk) -> Result<Self> {
+        Self::within(&PathFilter::default(), base, scan, disk)
+    }
+
+    /// The same for a scan of only these `places`. Elsewhere, all is taken to be as in `base`.
+    pub fn within(
+        places: &PathFilter,
+        base: &Snapshot<'_>,
+        scan: &Scan,
+        disk: &dyn Disk,
+    ) -> Result<Self> {
         let mut unsealed = Self::default();
         let mut checker = Checker::new(&scan.rules, disk);
-        for Difference { path, held, mut seen } in differences(base, scan, &PathFilter::default())?
-        {
+        for Difference { path, held, mut seen } in differences(base, scan, places)? {
             // An ignored folder is not searched once git tracks nothing in it.
             if seen == Seen::Uncovered(Uncovered::Ignored)
                 && !base.meta.was_uncovered(&path)
@@ -82,7 +91,25 @@ impl Unsealed {
             .gaps
             .uncovered
             .extend(others.into_iter().chain(ignored).map(|uncovered| uncovered.path.clone()));
+        let (gaps, earlier) = (&mut unsealed.gaps, &base.meta.gaps);
+        gaps.shelters = scan.shelters();
+        for (paths, earlier) in [
+            (&mut gaps.uncovered, &earlier.uncovered),
+            (&mut gaps.outdated, &earlier.outdated),
+            (&mut gaps.shelters, &earlier.shelters),
+        ] {
+            paths.retain(|path| places.matches(path));
+            paths.extend(earlier.iter().filter(|path| !places.matches(path)).cloned());
+        }
         Ok(unsealed)
+    }
+
+    /// The paths where the next anchor will differ from `base` even if they stay as they are.
+    pub fn loose_ends<'a>(&'a self, base: &'a Gaps) -> impl Iterator<Item = &'a String> {
+        (self.quiet.iter().map(|change| &change.path))
+            .chain(self.gaps.uncovered.symmetric_difference(&base.uncovered))
+            .chain(self.gaps.outdated.symmetric_difference(&base.outdated))
+            .chain(self.gaps.shelters.symmetric_difference(&base.shelters))
     }
 
     /// For a scan that was made to look at the ignored paths in `forced`: only those in

@@ -10,6 +10,8 @@ use super::state::{Stage, Turn};
 
 /// How long a turn holds the folder without a sign of life.
 pub(super) const EXPIRY_MS: i64 = 30 * 60_000;
+/// Signs of life that come closer together are not noted, so that most idle steps write nothing.
+const ACTIVE_GRAIN_MS: i64 = 15_000;
 /// Every hook reads the whole state, so only the latest sessions are remembered.
 const MOST_REMEMBERED: usize = 32;
 
@@ -286,7 +288,9 @@ impl Turns {
     fn touch(&mut self, index: usize, facts: &Facts) -> &mut Turn {
         self.turns[index..].rotate_left(1);
         let turn = self.turns.last_mut().expect("index is in range");
-        turn.active_ms = facts.now_ms;
+        if facts.now_ms - turn.active_ms > ACTIVE_GRAIN_MS {
+            turn.active_ms = facts.now_ms;
+        }
         turn
     }
 

@@ -11,4 +11,4 @@ mod tools;
 pub use self::event::{Event, EventKind};
 pub use self::machine::{Facts, TurnEffect, Turns};
 pub use self::state::{Turn, moment_of};
-pub use self::tools::ReportedTools;
+pub use self::tools::{ReportedTools, Tools};

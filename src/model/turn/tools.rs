@@ -1,7 +1,8 @@
 //! The tools that an agent reports with a step, and what is kept of them.
 
 use std::fmt;
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
 
 use super::prompt;
 use crate::base::mask::{masked_start, without_written_text};
@@ -12,13 +13,28 @@ const MOST_PATHS: usize = 20;
 const MOST_NAME_CHARS: usize = 100;
 const MOST_PATH_CHARS: usize = 500;
 
-/// They are read only when asked for, since most steps change nothing.
+/// They are read only when asked for, since many events lead to no step.
 #[derive(Clone, Default)]
-pub struct ReportedTools(Option<Arc<dyn Fn() -> Vec<ToolUse> + Send + Sync>>);
+pub struct ReportedTools(Option<Arc<LazyLock<Tools, ReadTools>>>);
+
+type ReadTools = Box<dyn FnOnce() -> Tools + Send>;
+
+/// Those that can write.
+pub struct Tools {
+    pub used: Vec<ToolUse>,
+    /// Whether all are known to write nothing but their paths.
+    pub only_edit: bool,
+}
 
 impl ReportedTools {
-    pub fn new(read: impl Fn() -> Vec<ToolUse> + Send + Sync + 'static) -> Self {
-        Self(Some(Arc::new(read)))
+    pub fn new(read: impl FnOnce() -> Tools + Send + 'static) -> Self {
+        Self(Some(Arc::new(LazyLock::new(Box::new(read)))))
+    }
+
+    /// All the files that they can have written, if that is known.
+    pub fn edited(&self) -> Option<Vec<PathBuf>> {
+        let tools = self.0.as_ref().filter(|tools| tools.only_edit)?;
+        Some(tools.used.iter().flat_map(|used| &used.paths).map(PathBuf::from).collect())
     }
 
     /// As they may be stored. `from_root` gives the name of a path that is in the project.
@@ -33,14 +49,13 @@ impl ReportedTools {
             let inside = (path.len() <= LONGEST_REAL_PATH).then(|| from_root(path)).flatten();
             masked_start(inside.as_ref().unwrap_or(path), MOST_PATH_CHARS)
         };
-        let keep = |used: ToolUse| ToolUse {
+        let keep = |used: &ToolUse| ToolUse {
             tool: masked_start(&used.tool, MOST_NAME_CHARS),
-            command: used
-                .command
-                .map(|command| prompt::keep(&without_written_text(&command, is_stored))),
+            command: (used.command.as_ref())
+                .map(|command| prompt::keep(&without_written_text(command, is_stored))),
             paths: used.paths.iter().take(MOST_PATHS).map(keep_path).collect(),
         };
-        self.0.iter().flat_map(|read| read()).take(MOST_TOOLS).map(keep).collect()
+        self.0.iter().flat_map(|tools| &tools.used).take(MOST_TOOLS).map(keep).collect()
     }
 }
 

@@ -6,11 +6,14 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use anyhow::{Context as _, Result, ensure};
+use gix::objs::{Kind, WriteTo as _};
 use jj_lib::backend::{
     self, BackendError, ChangeId, CommitId, MillisSinceEpoch, Signature, Timestamp, TreeId,
 };
 use jj_lib::config::StackedConfig;
-use jj_lib::git_backend::{GitBackend, GitBackendLoadError, extract_change_id_from_commit};
+use jj_lib::git_backend::{
+    CHANGE_ID_COMMIT_HEADER, GitBackend, GitBackendLoadError, extract_change_id_from_commit,
+};
 use jj_lib::merge::Merge;
 use jj_lib::object_id::ObjectId as _;
 use jj_lib::settings::UserSettings;
@@ -20,14 +23,17 @@ use jj_lib::tree_merge::MergeOptions;
 use jj_lib::workspace::Workspace;
 use pollster::FutureExt as _;
 
+use crate::base::fail_point;
 use crate::engine::fs::{disk, write};
 use crate::engine::store::dir::StoreDir;
-use crate::model::Unreadable;
 use crate::model::anchors::{Anchor, AnchorId, trailers};
 use crate::model::files::Hash;
+use crate::model::{Put, Unreadable};
 
 /// Tells fp's commits from any that a stray jj command derived from them.
 const COMMITTER: &str = "flashpoint";
+
+const EMAIL: &str = "fp@localhost";
 
 const KEEP_REFS: &str = "refs/jj/keep";
 
@@ -106,11 +112,8 @@ impl Backend {
 
     pub fn write_commit(&self, anchor: &Anchor, parent: Option<Hash>) -> Result<Hash> {
         let timestamp = Timestamp { timestamp: MillisSinceEpoch(anchor.unix_ms), tz_offset: 0 };
-        let signature = |name: &str| Signature {
-            name: name.replace(['<', '>'], ""),
-            email: "fp@localhost".to_owned(),
-            timestamp,
-        };
+        let signature =
+            |name: &str| Signature { name: signable(name), email: EMAIL.to_owned(), timestamp };
         let commit = backend::Commit {
             parents: vec![parent.map_or_else(root_commit, commit_id)],
             predecessors: vec![],
@@ -123,6 +126,14 @@ impl Backend {
             secure_sig: None,
         };
         Ok(Hash::from_bytes(self.store.write_commit(commit, None).block_on()?.id().as_bytes()))
+    }
+
+    /// Guards a commit of [`put_commit`] from git's own pruning, as the backend does with its own.
+    pub fn keep(dir: &StoreDir, commit: Hash) -> Result<()> {
+        let folder = dir.git_dir().join(KEEP_REFS);
+        let write = || fs::write(folder.join(commit.to_string()), format!("{commit}\n"));
+        let written = write().or_else(|_| fs::create_dir_all(&folder).and_then(|()| write()));
+        written.context("Cannot write to the store")
     }
 
     /// The commits that jj guards from git's own pruning: every head, and all that were written
@@ -166,6 +177,34 @@ impl Backend {
     }
 }
 
+fn signable(name: &str) -> String {
+    Some(name.replace(['<', '>'], "")).filter(|name| !name.is_empty()).unwrap_or("unknown".into())
+}
+
+/// The same commit as [`Backend::write_commit`] makes, for steps and for rewriting many. The backend
+/// would sync a file of its own for each; it catches up when it reads one.
+pub fn put_commit(anchor: &Anchor, parent: Option<Hash>, put: &Put<'_>) -> Result<Hash> {
+    let time = gix::date::Time::new(anchor.unix_ms.div_euclid(1000), 0);
+    let signature =
+        |name| gix::actor::Signature { name: signable(name).into(), email: EMAIL.into(), time };
+    let change_id = ChangeId::from_bytes(&anchor.id.0).reverse_hex();
+    let commit = gix::objs::Commit {
+        tree: anchor.tree.git(),
+        parents: parent.map(Hash::git).into_iter().collect(),
+        author: signature(&anchor.label.speedster),
+        committer: signature(COMMITTER),
+        encoding: None,
+        message: trailers::describe(anchor).into(),
+        extra_headers: vec![(CHANGE_ID_COMMIT_HEADER.into(), change_id.into())],
+    };
+    let mut bytes = Vec::new();
+    commit.write_to(&mut bytes)?;
+    let hash = Hash::of(Kind::Commit, &bytes);
+    put(Kind::Commit, hash, &bytes)?;
+    fail_point::pass("commit");
+    Ok(hash)
+}
+
 /// Reads a commit that fp wrote, and the hash of its parent.
 pub fn decode_commit(bytes: &[u8]) -> Result<(Anchor, Option<Hash>)> {
     let commit = gix::objs::CommitRef::from_bytes(bytes, Hash::KIND)?;
@@ -179,4 +218,26 @@ pub fn decode_commit(bytes: &[u8]) -> Result<(Anchor, Option<Hash>)> {
 
 pub fn merge_options() -> Result<MergeOptions> {
     Ok(MergeOptions::from_settings(&settings()?)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::anchors::Label;
+
+    #[test]
+    fn a_commit_is_the_same_with_and_without_the_backend() {
+        let folder = tempfile::tempdir().unwrap();
+        let dir = StoreDir::claim(folder.path()).unwrap();
+        dir.prepare(None).unwrap();
+        let (backend, mut parent) = (Backend::open(&dir).unwrap(), None);
+        for (order, speedster) in [(0, "codex"), (1, "<>"), (2, "a <b>")] {
+            let label = Label { speedster: speedster.into(), ..Label::human("Tidy ü") };
+            let (id, tree, git) = (AnchorId([order; 16]), Hash::empty_tree(), Default::default());
+            let anchor = Anchor { id, label, git, unix_ms: 1999, order: 0, revision: 0, tree };
+            let commit = backend.write_commit(&anchor, parent).unwrap();
+            assert_eq!(put_commit(&anchor, parent, &|_, _, _| Ok(())).unwrap(), commit);
+            parent = Some(commit);
+        }
+    }
 }

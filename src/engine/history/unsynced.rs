@@ -1,0 +1,97 @@
+//! The steps that have been taken since jj's operation was written.
+//!
+//! Whatever the operation lists is on the disk. A step waits for no disk, so it is only noted here,
+//! and the next operation takes it in once it has been read back and synced.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::store::{Damaged, Objects, StoreDir, state_files};
+use crate::model::ObjectSource as _;
+use crate::model::anchors::{History, Record};
+use crate::model::files::{Hash, Kind, read_tree};
+
+/// Bounds what a power cut can take, and what the end of a turn has to sync.
+pub const MOST_UNSYNCED: usize = 16;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct UnsyncedSteps {
+    /// Of the operation that they follow. Under any other they are outdated.
+    sequence: u64,
+    /// Each with the commit of its parent.
+    steps: Vec<(Record, Hash)>,
+}
+
+impl UnsyncedSteps {
+    pub fn load(dir: &StoreDir) -> Result<Self> {
+        match dir.state_file(state_files::STEPS).load() {
+            Err(error) if error.is::<Damaged>() => Ok(Self::default()),
+            loaded => Ok(loaded?.unwrap_or_default()),
+        }
+    }
+
+    pub fn save(dir: &StoreDir, history: &History) -> Result<()> {
+        let records = &history.records;
+        let with_parent =
+            |index: usize| Some((records[index], records[records[index].parent()?].commit));
+        let steps = history.unsynced_steps().filter_map(with_parent).collect();
+        dir.state_file(state_files::STEPS).save(&Self { sequence: history.sequence, steps })
+    }
+
+    /// `history` must be as the operation has it.
+    pub fn add_to(self, history: &mut History) {
+        for (record, parent) in self.steps.into_iter().filter(|_| self.sequence == history.sequence)
+        {
+            let parent = history.records.iter().rposition(|it| it.commit == parent);
+            // A search of the store may have found it already.
+            if parent.is_some() && history.position(record.id).is_none() {
+                history.records.push(Record { parent: parent.map(|it| it as u32), ..record });
+                history.next_order = history.next_order.max(record.order + 1);
+            }
+            history.unsynced.push(record.commit);
+        }
+    }
+}
+
+/// The unsynced steps that a power cut has torn. All that the others have added is read back, so the
+/// next sync of `objects` takes it in.
+pub fn torn_steps(history: &History, objects: &Objects) -> Vec<usize> {
+    let is_whole = |step: usize, torn: &[usize]| {
+        let mut lineage = std::iter::successors(Some(step), |&it| history.records[it].parent());
+        let base = lineage.find(|it| *it != step && !torn.contains(it));
+        let base = base.and_then(|base| history.read_anchor(base).ok()).map(|base| base.tree);
+        let commit = history.records[step].commit;
+        !objects.has_lost(commit)
+            && objects
+                .read_commit(commit)
+                .map_or(true, |(step, _)| has_tree(objects, step.tree, base))
+    };
+    let (steps, mut torn) = (Vec::from_iter(history.unsynced_steps()), Vec::new());
+    if !steps.par_iter().all(|&step| is_whole(step, &[])) {
+        // What a step has kept of a torn one counts as its own.
+        steps.into_iter().for_each(|step| torn.extend((!is_whole(step, &torn)).then_some(step)));
+    }
+    torn
+}
+
+/// Whether nothing is lost of what `tree` has beyond `base`.
+fn has_tree(objects: &Objects, tree: Hash, base: Option<Hash>) -> bool {
+    if objects.has_lost(tree) {
+        return false;
+    }
+    let entries =
+        |tree: Option<Hash>| tree.and_then(|it| read_tree(objects, it).ok()).unwrap_or_default();
+    let earlier = entries(base);
+    let known: HashSet<_> = earlier.iter().map(|(.., hash)| hash).collect();
+    let mut new = entries(Some(tree)).into_iter().filter(|(.., hash)| !known.contains(hash));
+    new.all(|(name, kind, _, hash)| match kind {
+        Kind::Folder => {
+            let namesake = earlier.iter().find(|it| it.0 == name && it.1 == Kind::Folder);
+            has_tree(objects, hash, namesake.map(|it| it.3))
+        }
+        _ => !objects.has_lost(hash),
+    })
+}
