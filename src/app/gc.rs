@@ -10,7 +10,7 @@ use crate::base::text::count;
 use crate::engine::spare::{DataFolder, Effort, Spare, expire};
 use crate::engine::store::{PruneMode, StoreDir, UpkeepCounters};
 use crate::engine::upkeep::{
-    Compaction, Upkeep, UpkeepLock, drop_old_steps, mend_objects, size_is_news, size_notice,
+    Compaction, Upkeep, UpkeepLock, drop_steps, mend_objects, old_steps, size_is_news, size_notice,
     tell_size,
 };
 use crate::engine::{Project, Reader, Writer, renew_change_index};
@@ -21,7 +21,7 @@ pub fn now(project: &Project) -> Result<(Upkeep, Vec<String>)> {
     let dir = project.require_store()?;
     let _alone = UpkeepLock::acquire(&dir)?;
     let report = compact(project, &dir, Some(PruneMode::Spare), &HashSet::new())?;
-    let writer = Writer::open_store_only(project)?;
+    let writer = Writer::open_for_upkeep(project)?;
     quiet::drop_old(&writer.store, &writer.history)?;
     Ok((report, writer.store.notices.take()))
 }
@@ -32,7 +32,7 @@ pub fn if_due(project: &Project) -> Result<Option<Upkeep>> {
     catch_spare_up(project, &dir)?;
     let Some((_alone, is_whole)) = UpkeepLock::acquire_if_due(&dir)? else { return Ok(None) };
     let report = compact(project, &dir, is_whole.then_some(PruneMode::Spare), &HashSet::new())?;
-    let writer = Writer::open_store_only(project)?;
+    let writer = Writer::open_for_upkeep(project)?;
     if report.unreadable > 0 {
         writer.store.notices.leave(format!(
             "{} in the store cannot be read. `fp check --verify` names the anchors.",
@@ -50,7 +50,7 @@ fn catch_spare_up(project: &Project, dir: &StoreDir) -> Result<()> {
     }
     let _alone = UpkeepLock::acquire(dir)?;
     copy_to_spare(project, dir);
-    Writer::open_store_only(project)?.finish(Effort::Whole);
+    Writer::open_for_upkeep(project)?.finish(Effort::Whole);
     Ok(())
 }
 
@@ -68,28 +68,35 @@ pub(super) fn compact(
     mode: Option<PruneMode>,
     forgotten_files: &HashSet<Hash>,
 ) -> Result<Upkeep> {
-    let open = || Writer::open_store_only(project);
+    let open = || Writer::open_for_upkeep(project);
     let mut report = Upkeep { bytes_before: dir.size(), ..Upkeep::default() };
     dir.empty_trash();
 
+    let old = old_steps(&Reader::open(project)?.history);
     let mut writer = open()?;
-    report.steps_dropped = drop_old_steps(&mut writer.editor())?;
+    report.steps_dropped = drop_steps(&mut writer.editor(), &old)?;
     UpkeepCounters::load(dir).restarted(mode.is_some()).save(dir);
     drop(writer);
 
-    let mut compaction = Compaction::begin(dir, mode)?;
+    let mut compaction = Compaction::begin(dir, mode, forgotten_files)?;
     if !compaction.lost.is_empty() || !compaction.strays().is_empty() {
         let mut writer = open()?;
         writer.net.mend_objects(&writer.store, &writer.history)?;
         mend_objects(&mut writer.editor(), project, &compaction.strays())?;
         drop(writer);
-        compaction = Compaction::begin(dir, mode)?;
+        compaction = Compaction::begin(dir, mode, forgotten_files)?;
     }
     compaction.pack(&mut report)?;
+    compaction.catch_up(dir)?;
     copy_to_spare(project, dir);
 
+    let writer = open()?;
+    let aftermath = compaction.prune(&writer.store, &writer.history, &writer.net, &mut report)?;
+    drop(writer);
+    aftermath.clear_away(&mut report)?;
+
     let mut writer = open()?;
-    compaction.prune(&writer.store, &writer.history, &writer.net, forgotten_files, &mut report)?;
+    writer.net.spare().inspect(|spare| spare.drop_empty_folders());
     writer.net.vault().map(|vault| vault.drop_old(now_ms()));
     writer.finish(Effort::Whole);
     drop(writer);

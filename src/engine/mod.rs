@@ -25,4 +25,4 @@ pub use self::history::renew_change_index;
 pub use self::project::{NotAProject, Project};
 pub use self::reader::Reader;
 pub use self::seal::{seal_as_of_last_step, seal_nothing};
-pub use self::writer::{NoFiles, WriteOptions, Writer};
+pub use self::writer::{NoFiles, Purpose, WriteOptions, Writer};

@@ -40,13 +40,22 @@ pub struct WriteOptions {
     pub patience: Option<Duration>,
     /// Whether to fail with [`NoFiles`], and not start a store in a folder that has none.
     pub needs_files: bool,
-    /// Whether it is opened for a step, which needs less than other work.
-    pub is_for_step: bool,
+    pub purpose: Purpose,
+}
+
+/// Some work can do without what the rest needs first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Any,
+    /// Rests nothing but another step on the unsynced ones, and seldom walks.
+    Step,
+    /// Does not walk, and looks for damage without the lock.
+    Upkeep,
 }
 
 impl Default for WriteOptions {
     fn default() -> Self {
-        Self { limits: Limits::PROJECT, patience: None, needs_files: false, is_for_step: false }
+        Self { limits: Limits::PROJECT, patience: None, needs_files: false, purpose: Purpose::Any }
     }
 }
 
@@ -75,10 +84,19 @@ impl Writer {
         Ok((writer, bisect.or(restore)))
     }
 
-    /// For upkeep and the like, which nobody expects to change the project's files. It is refused
+    /// For `fp forget` and the like, which nobody expects to change the project's files. It is refused
     /// while there is interrupted work to settle.
     pub fn open_store_only(project: &Project) -> Result<Self> {
-        let writer = Self::lock_existing(project)?;
+        Self::open_settled(project, Purpose::Any)
+    }
+
+    /// The same for upkeep itself.
+    pub fn open_for_upkeep(project: &Project) -> Result<Self> {
+        Self::open_settled(project, Purpose::Upkeep)
+    }
+
+    fn open_settled(project: &Project, purpose: Purpose) -> Result<Self> {
+        let writer = Self::lock_existing(project, purpose)?;
         require_no_bisect(&writer.store, &writer.history)?;
         if writer.store.dir.state_file(state_files::INTENT).exists()? {
             return Err(problem(
@@ -91,7 +109,7 @@ impl Writer {
 
     /// For the bisect that is under way, which keeps all other writers out.
     pub fn open_in_bisect(project: &Project) -> Result<Self> {
-        let mut writer = Self::lock_existing(project)?;
+        let mut writer = Self::lock_existing(project, Purpose::Any)?;
         writer.restorer().resume()?;
         Ok(writer)
     }
@@ -119,33 +137,36 @@ impl Writer {
     }
 
     /// Work in the background must not start a store in the place of one that was deleted under it.
-    fn lock_existing(project: &Project) -> Result<Self> {
+    fn lock_existing(project: &Project, purpose: Purpose) -> Result<Self> {
         project.regain_footing();
         project.require_store()?;
-        Self::lock_store(project, WriteOptions::default())
+        Self::lock_store(project, WriteOptions { purpose, ..WriteOptions::default() })
     }
 
     fn lock_store(project: &Project, options: WriteOptions) -> Result<Self> {
         let store = LockedStore::acquire(project.root(), project.git.as_ref(), options.patience)?;
-        if !options.is_for_step {
+        if options.purpose == Purpose::Any {
             store.prefetch_scan_cache();
         }
         store.read_the_clock()?;
         let mut net = Net::open(project, &store)?;
         let (history, origin) = load_history(&store.dir, &store.objects)?;
-        if !options.is_for_step && !history.unsynced.is_empty() {
+        if options.purpose == Purpose::Any && !history.unsynced.is_empty() {
             // The turn's anchor is likely to follow.
             store.prefetch_backend();
         }
         let mut reader =
             Reader { project: project.clone(), history, objects: store.objects.clone() };
         net.repair(&mut HistoryEditor::new(project, &mut reader.history, &store), origin)?;
+        if options.purpose != Purpose::Upkeep {
+            net.mend_if_in_doubt(&store, &reader.history);
+        }
         if store.needs_migration {
             migrate(project, &reader.history, &store)?;
         }
         mend_state(project, &reader.history, &store)?;
         let mut writer = Self { reader, store, net };
-        if !options.is_for_step {
+        if options.purpose != Purpose::Step {
             writer.editor().check_steps()?;
         }
         Ok(writer)

@@ -29,7 +29,7 @@ const RULES: [(&str, &str, Where); 9] = [
          fs::create_dir fs::create_dir_all fs::hard_link fs::set_permissions File::create \
          File::create_new File::options OpenOptions DirBuilder tempfile symlink",
         Where::OnlyIn(
-            "engine/restore engine/fs engine/store engine/spare engine/rescue engine/watcher engine/git/repo setup agents \
+            "engine/restore engine/fs engine/store engine/spare engine/rescue engine/watcher engine/upkeep/gc engine/git/repo setup agents \
              app/titler app/hook/failure_log",
         ),
     ),

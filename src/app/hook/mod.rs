@@ -20,7 +20,7 @@ use crate::agents::protocol::{HookAnswer, HookCall};
 use crate::base::problem::hint_of;
 use crate::base::text::inert_lines;
 use crate::engine::restore::BisectRunning;
-use crate::engine::{NoFiles, NotAProject, Project, WriteOptions, Writer};
+use crate::engine::{NoFiles, NotAProject, Project, Purpose, WriteOptions, Writer};
 use crate::model::scan::{Limits, TooBig};
 use crate::model::turn::{Event, EventKind};
 
@@ -131,8 +131,8 @@ fn visit(
 
 fn seal(project: &Project, event: &Event, answer: &mut HookAnswer) -> Result<()> {
     let limits = if project.is_git() { Limits::PROJECT } else { Limits::UNASKED };
-    let is_for_step = event.kind == EventKind::Step;
-    let options = WriteOptions { limits, patience: Some(PATIENCE), needs_files: true, is_for_step };
+    let purpose = if event.kind == EventKind::Step { Purpose::Step } else { Purpose::Any };
+    let options = WriteOptions { limits, patience: Some(PATIENCE), needs_files: true, purpose };
     let outcome = match Writer::open(project, options) {
         Err(error) if error.is::<NoFiles>() => turns::handle_without_store(project, event)?,
         Err(error) => return Err(error),

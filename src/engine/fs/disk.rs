@@ -27,6 +27,20 @@ pub fn look(path: &Path) -> io::Result<Option<Metadata>> {
     }
 }
 
+/// Whether `path` below `root` is a folder with no link on the way, if one call can tell.
+pub fn is_surely_a_folder(root: &Path, path: &str) -> bool {
+    #[cfg(target_os = "linux")]
+    return {
+        use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+        let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        path.is_empty()
+            || openat2(CWD, root.join(path), flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)
+                .is_ok()
+    };
+    #[cfg(not(target_os = "linux"))]
+    return (root, path.is_empty()).1;
+}
+
 /// Whether a link on the way leads to itself.
 pub fn is_loop(error: &io::Error) -> bool {
     #[cfg(unix)]

@@ -74,6 +74,9 @@ impl Staging<'_> {
 
     /// Whether `path` can be reached without passing through a link.
     pub fn is_reachable(&self, path: &str) -> io::Result<bool> {
+        if disk::is_surely_a_folder(self.root, path::split(path).0) {
+            return Ok(true);
+        }
         for above in path::ancestors(path) {
             if !is_folder(&self.root.join(above))? {
                 return Ok(false);

@@ -1,21 +1,19 @@
 //! Keeping a spare current: the store's objects, and one file with all else that a rebuild needs.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::claim::ClaimedSpare;
-use super::links::{Effort, Linker, pack_files};
+use super::links::{Effort, Linker};
 use super::record::Spare;
 use crate::base::fail_point;
-use crate::engine::fs::{checksummed, disk, write};
+use crate::engine::fs::{checksummed, disk};
 use crate::engine::project::Project;
-use crate::engine::store::{
-    FileSpec, LockedStore, Objects, Operation, Pack, StoreDir, state_files,
-};
+use crate::engine::store::{FileSpec, LockedStore, Objects, Operation, StoreDir, state_files};
 use crate::model::anchors::History;
 use crate::model::files::Hash;
 
@@ -223,61 +221,5 @@ impl ClaimedSpare {
             linker.add_missing()?
         }
         Ok(!linker.is_behind && packed_meanwhile.into_iter().all(|hash| spare.has(hash)))
-    }
-
-    /// After upkeep: makes the spare's objects the store's. Each of `needed` must be in a file that
-    /// stays, or nothing goes. With `must_purge`, the rest goes even if the spare has no room for the new.
-    pub fn prune(
-        &self,
-        store: &LockedStore,
-        needed: impl Iterator<Item = Hash>,
-        must_purge: bool,
-    ) -> Result<()> {
-        store.dir.hand_back(self.spare.root());
-        let (from, to) = (&*store.objects, self.spare.objects());
-        let (loose, packs) = (from.loose_hashes()?, pack_files(from)?);
-        let mut linker = Linker::new(from, &to, Effort::Whole);
-        let given = (loose.iter().map(|hash| linker.loose(*hash)).collect::<Result<Vec<_>>>())
-            .and_then(|_| packs.iter().try_for_each(|name| linker.pack_file(name).map(drop)))
-            .and_then(|()| Ok(linker.sync()?));
-        let (loose, packs): (HashSet<_>, HashSet<_>) =
-            (loose.into_iter().collect(), packs.into_iter().collect());
-        let holder = if given.is_ok() || !must_purge { given.map(|()| &to)? } else { from };
-        let staying = packs.iter().filter_map(|name| name.strip_suffix(".idx"));
-        let staying =
-            staying.map(|stem| Pack::at(holder.pack_folder().join(stem))).filter(Pack::is_open);
-        let packed: HashSet<_> =
-            staying.flat_map(|pack| pack.contents()).map(|(hash, _)| hash).collect();
-        let stays = |hash: Hash| {
-            packed.contains(&hash) || loose.contains(&hash) && holder.loose_stamp(hash).is_some()
-        };
-        ensure!(needed.into_iter().all(stays), "The store lacks objects that the spare may have");
-
-        self.drop_loose(|hash| !loose.contains(&hash))?;
-        for name in disk::names_in(&to.pack_folder())?.iter().filter(|name| !packs.contains(*name))
-        {
-            fail_point::pass("prune");
-            write::discard(&to.pack_folder().join(name))?;
-        }
-        for name in disk::names_in(to.folder())? {
-            write::discard_temporary(&to.folder().join(&name))?;
-            // Only an empty one goes.
-            fs::remove_dir(to.folder().join(name)).ok();
-        }
-        Ok(write::discard_temporary(&self.spare.folder())?)
-    }
-
-    /// After upkeep that only packed loose objects: drops those that the spare gives back without them.
-    pub fn drop_packed(&self, was_packed: impl Fn(Hash) -> bool) -> Result<()> {
-        let packed: HashSet<_> = self.spare.objects().packed_hashes().into_iter().collect();
-        self.drop_loose(|hash| was_packed(hash) && packed.contains(&hash))
-    }
-
-    fn drop_loose(&self, goes: impl Fn(Hash) -> bool) -> Result<()> {
-        let objects = self.spare.objects();
-        for hash in objects.loose_hashes()?.into_iter().filter(|hash| goes(*hash)) {
-            write::discard(&objects.loose_path(hash))?;
-        }
-        Ok(())
     }
 }

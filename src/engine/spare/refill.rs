@@ -47,7 +47,8 @@ impl ClaimedSpare {
         if let Some(history) = self.mirror.as_ref().and_then(|mirror| mirror.history.as_ref()) {
             let operation = history.operation();
             OpLog::at(dir).publish(&operation)?;
-            Backend::tidy(dir, &operation.heads)?;
+            Backend::keep_only(dir, &operation.heads)?;
+            Backend::tidy(dir)?;
         }
         fail_point::pass("refilled");
         let files = MIRRORED

@@ -3,6 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -23,6 +24,9 @@ use crate::engine::fs::{disk, sync, write};
 use crate::model::Unreadable;
 use crate::model::files::Hash;
 
+/// Well below the files that a process may have open.
+const MOST_REMAINS: usize = 100;
+
 /// How far pruning goes where there is damage.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum PruneMode {
@@ -36,9 +40,24 @@ pub struct Repacker {
     dir: StoreDir,
     objects: Arc<Objects>,
     /// The packs that there were at the start. Later ones are left to the next upkeep.
-    old: Vec<Pack>,
+    old: Vec<OldPack>,
     made: HashSet<PathBuf>,
     copied: HashSet<Hash>,
+}
+
+struct OldPack {
+    pack: Pack,
+    /// Both are as of the last [`Repacker::take_stock`].
+    has_sound_index: bool,
+    uncopied: Vec<(Hash, Range<u64>)>,
+}
+
+/// What pruning has done.
+pub struct Pruned {
+    /// The files that had to stay.
+    pub left: Vec<PathBuf>,
+    /// The deleted packs. Freeing their blocks takes long, and happens only when these are closed.
+    pub remains: Vec<File>,
 }
 
 fn discard_named(folder: &Path, is_chosen: impl Fn(&str) -> bool) -> Result<()> {
@@ -53,6 +72,8 @@ fn discard_named(folder: &Path, is_chosen: impl Fn(&str) -> bool) -> Result<()> 
 impl Repacker {
     pub fn new(dir: StoreDir, objects: Arc<Objects>) -> Result<Self> {
         let old = Pack::all_in(&objects.pack_folder()).context(Unreadable)?;
+        let unchecked = |pack| OldPack { pack, has_sound_index: false, uncopied: Vec::new() };
+        let old = old.into_iter().map(unchecked).collect();
         Ok(Self { dir, objects, old, made: HashSet::new(), copied: HashSet::new() })
     }
 
@@ -122,7 +143,7 @@ impl Repacker {
         }
         let (mut new, mut decoder) =
             (NewPack::begin(&self.objects.pack_folder())?, Decoder::default());
-        for pack in &self.old {
+        for OldPack { pack, .. } in &self.old {
             let mut passed = HashMap::new();
             for (hash, place) in pack.contents() {
                 passed.insert(place.start, hash);
@@ -176,20 +197,23 @@ impl Repacker {
             .try_for_each(|hash| write::discard(&self.objects.loose_path(hash)))?)
     }
 
-    /// The objects of the old packs.
-    pub fn old_hashes(&self) -> Vec<Hash> {
-        self.old.iter().flat_map(Pack::contents).map(|(hash, _)| hash).collect()
+    /// The slow part of pruning, which needs no lock.
+    pub fn take_stock(&mut self) {
+        for old in &mut self.old {
+            (old.has_sound_index, old.uncopied) = (old.pack.has_sound_index(), old.pack.contents());
+            old.uncopied.retain(|(hash, _)| !self.copied.contains(hash));
+        }
     }
 
-    /// Deletes every old pack and loose object whose contents are copied or not wanted, and returns
-    /// the files that it had to leave. Needs the lock.
-    pub fn prune(
-        &mut self,
-        is_wanted: impl Fn(Hash) -> bool,
-        mode: PruneMode,
-    ) -> Result<Vec<PathBuf>> {
+    /// The objects that only the old packs had then.
+    pub fn uncopied(&self) -> Vec<Hash> {
+        self.old.iter().flat_map(|old| &old.uncopied).map(|(hash, _)| *hash).collect()
+    }
+
+    /// Deletes every old pack and loose object whose contents are copied or not wanted. Needs the lock.
+    pub fn prune(&mut self, is_wanted: impl Fn(Hash) -> bool, mode: PruneMode) -> Result<Pruned> {
         let (folder, packs) = (self.objects.folder(), self.objects.pack_folder());
-        let mut left = Vec::new();
+        let (mut left, mut remains) = (Vec::new(), Vec::new());
         for hash in self.objects.loose_hashes()?.into_iter().filter(|hash| !is_wanted(*hash)) {
             fail_point::pass("prune");
             match self.objects.loose_path(hash) {
@@ -198,17 +222,20 @@ impl Repacker {
             }
         }
         self.objects.close();
-        for pack in std::mem::take(&mut self.old) {
+        for OldPack { pack, has_sound_index, uncopied } in std::mem::take(&mut self.old) {
             if self.made.contains(&pack.stem) {
                 continue;
             }
-            if !self.vacate(&pack, &is_wanted, mode)? {
+            if !has_sound_index || !self.vacate(&pack, uncopied, &is_wanted, mode)? {
                 left.push(pack.path());
                 continue;
             }
             let (path, stem) = (pack.path(), pack.stem.clone());
             // Windows deletes no file that is mapped.
             drop(pack);
+            remains.extend(
+                File::open(&path).ok().filter(|_| cfg!(unix) && remains.len() < MOST_REMAINS),
+            );
             // Without its index it would come back to life.
             write::discard(&path)?;
             discard_named(&packs, |name| packs.join(name).with_extension("") == stem)?;
@@ -220,21 +247,19 @@ impl Repacker {
             fs::remove_dir(folder.join(name)).ok();
         }
         disk::unless_gone(sync::one(&packs))?;
-        Ok(left)
+        Ok(Pruned { left, remains })
     }
 
     /// Whether nothing that is wanted depends on `pack` any more.
     fn vacate(
         &self,
         pack: &Pack,
+        uncopied: Vec<(Hash, Range<u64>)>,
         is_wanted: impl Fn(Hash) -> bool,
         mode: PruneMode,
     ) -> Result<bool> {
-        if !pack.has_sound_index() {
-            return Ok(false);
-        }
         let (mut stuck, unwanted): (Vec<_>, Vec<_>) =
-            pack.contents().into_iter().partition(|(hash, _)| is_wanted(*hash));
+            uncopied.into_iter().partition(|(hash, _)| is_wanted(*hash));
         stuck.retain(|(hash, _)| !self.has_copied(*hash));
         if stuck.is_empty() {
             return Ok(pack.is_open() || disk::is_legible(&pack.path()));

@@ -1,14 +1,16 @@
 //! Deleting history on request: the one exception to "never lost".
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use crate::engine::history::HistoryEditor;
 use crate::engine::project::Project;
 use crate::engine::query::preview_forget;
 use crate::engine::restore::add_to_safe_list;
 use crate::engine::store::{edit_overrides, state_files};
+use crate::model::Put;
 use crate::model::anchors::{Anchor, Forget, Forgotten, ToolUse, readable_files, removals};
 use crate::model::files::PathFilter;
 
@@ -56,21 +58,23 @@ fn take_paths_out(
     filter: &PathFilter,
 ) -> Result<()> {
     let (history, objects) = (&*editor.history, &editor.store.objects);
-    let mut replaced = BTreeMap::new();
-    for &index in holders {
+    let without_them = |index: usize, put: &Put<'_>| {
         let (files, has_meta) = readable_files(history, index)?;
         let removals = removals(history, &files, filter)?;
         let tree = match has_meta {
-            true => objects.write_snapshot(&files, &removals, files.meta.gaps.clone())?,
-            false => objects.batch(0, |put| files.write_files_only(&removals, put))?,
+            true => files.write_with(&removals, files.meta.gaps.clone(), put)?,
+            false => files.write_files_only(&removals, put)?,
         };
         let mut anchor = Anchor { tree, ..history.read_anchor(index)? };
         // The command that wrote the file may spell out what is in it.
         if anchor.is_step() && !history.changes_at(index, filter).is_ok_and(|it| it.is_empty()) {
             ToolUse::remove_from(&mut anchor.label);
         }
-        replaced.insert(index, anchor);
-    }
+        Ok((index, anchor))
+    };
+    let replaced = objects.batch(holders.len(), |put| {
+        holders.par_iter().map(|&index| without_them(index, put)).collect::<Result<_>>()
+    })?;
     editor.rewrite(&BTreeSet::new(), replaced)?;
     editor.publish()
 }

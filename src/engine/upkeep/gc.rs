@@ -1,7 +1,9 @@
 //! Keeping the store small and sound. It deletes only what it has read back from a new pack, or
-//! knows that no anchor needs. The slow part, packing, runs without the lock.
+//! knows that no anchor needs. All that is slow runs without the lock.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fs::File;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
@@ -10,15 +12,17 @@ use serde::Serialize;
 use super::net::Net;
 use crate::base::environment::{DAY_MS, now_ms};
 use crate::base::fail_point;
+use crate::engine::fs::write;
 use crate::engine::history::{HistoryEditor, Reachable, Unlisted, load_history, unlisted};
 use crate::engine::project::Project;
 use crate::engine::seal::ScanWriter;
+use crate::engine::spare::SparePruning;
 use crate::engine::store::{
     Backend, LockedStore, Objects, PruneMode, Repacker, StoreDir, UpkeepCounters,
 };
 use crate::engine::worktree::{Dirty, Scanner};
 use crate::model::Unreadable;
-use crate::model::anchors::{History, KEEP};
+use crate::model::anchors::{AnchorId, History, KEEP};
 use crate::model::files::Hash;
 
 const STEP_LIFETIME_MS: i64 = 7 * DAY_MS;
@@ -38,20 +42,28 @@ pub struct Upkeep {
     pub unreadable: usize,
 }
 
-pub fn drop_old_steps(editor: &mut HistoryEditor<'_>) -> Result<usize> {
-    let history = &*editor.history;
-    let (mut dropped, mut leads_to_kept) = (BTreeSet::new(), HashSet::new());
+/// Reads every commit, so it is for a reader.
+pub fn old_steps(history: &History) -> HashSet<AnchorId> {
+    let (mut old, mut leads_to_kept) = (HashSet::new(), HashSet::new());
     let is_old = history.sealed_before(now_ms() - STEP_LIFETIME_MS, now_ms());
-    for (index, _) in history.steps().rev() {
+    for index in (0..history.records.len()).rev().filter(|&it| history.records[it].is_step) {
         let may_go = !leads_to_kept.contains(&index)
             && is_old[index]
             && history.read_anchor(index).is_ok_and(|it| it.label.extras(KEEP).next().is_none());
         if may_go {
-            dropped.insert(index);
+            old.insert(history.id_at(index));
         } else {
             leads_to_kept.extend(history.records[index].parent());
         }
     }
+    old
+}
+
+/// One of the `old` that has become an anchor since then stays.
+pub fn drop_steps(editor: &mut HistoryEditor<'_>, old: &HashSet<AnchorId>) -> Result<usize> {
+    let records = &editor.history.records;
+    let goes = |&index: &usize| records[index].is_step && old.contains(&records[index].id);
+    let dropped: BTreeSet<_> = (0..records.len()).filter(goes).collect();
     if editor.rewrite(&dropped, BTreeMap::new())? {
         editor.publish()?;
     }
@@ -79,13 +91,26 @@ pub fn mend_objects(
     Ok(())
 }
 
+/// The objects that must stay.
+struct Wanted {
+    needed: Reachable,
+    /// Unless an anchor is seen to need them, these go even if another cannot be read.
+    condemned: HashSet<Hash>,
+}
+
+impl Wanted {
+    fn has(&self, hash: Hash) -> bool {
+        self.needed.has(hash) || self.needed.is_blind && !self.condemned.contains(&hash)
+    }
+}
+
 /// One compaction: what it has found out about the objects, and has copied of them.
 pub struct Compaction {
     /// Without one, only loose objects are packed.
     mode: Option<PruneMode>,
     objects: Arc<Objects>,
     repacker: Repacker,
-    needed: Reachable,
+    wanted: Wanted,
     pub lost: HashSet<Hash>,
     unlisted: Vec<Unlisted>,
     copied: Result<()>,
@@ -93,21 +118,29 @@ pub struct Compaction {
 
 impl Compaction {
     /// Needs no lock. Without a `mode`, it looks only at what is needed.
-    pub fn begin(dir: &StoreDir, mode: Option<PruneMode>) -> Result<Self> {
+    pub fn begin(
+        dir: &StoreDir,
+        mode: Option<PruneMode>,
+        forgotten_files: &HashSet<Hash>,
+    ) -> Result<Self> {
         let objects = Arc::new(Objects::at(&dir.git_dir()));
         let (history, mut needed) = (load_history(dir, &objects)?.0, Reachable::default());
         if mode.is_some() {
             objects.mend_indices();
         }
         needed.add(dir, &history)?;
-        let (lost, unlisted) = match mode {
+        let (lost, unlisted): (_, Vec<_>) = match mode {
             Some(_) => {
                 (needed.lost(&objects), unlisted(dir, &objects, &history, |hash| needed.has(hash))?)
             }
             None => Default::default(),
         };
         let repacker = Repacker::new(dir.clone(), objects.clone())?;
-        Ok(Self { mode, objects, repacker, needed, lost, unlisted, copied: Ok(()) })
+        // An earlier revision may be all that leads from an unreadable commit to its parent.
+        let dropped = unlisted.iter().filter(|it| it.is_alone && !it.is_stray).map(|it| &it.commit);
+        let wanted =
+            Wanted { needed, condemned: dropped.chain(forgotten_files).copied().collect() };
+        Ok(Self { mode, objects, repacker, wanted, lost, unlisted, copied: Ok(()) })
     }
 
     pub fn strays(&self) -> Vec<Hash> {
@@ -116,7 +149,8 @@ impl Compaction {
 
     /// The slow part, which needs no lock.
     pub fn pack(&mut self, report: &mut Upkeep) -> Result<()> {
-        let Self { mode, objects, repacker, needed, lost, copied, .. } = self;
+        let Self { mode, objects, repacker, wanted: Wanted { needed, .. }, lost, copied, .. } =
+            self;
         report.unreadable = lost.len();
         let loose: HashSet<_> = objects.loose_hashes().context(Unreadable)?.into_iter().collect();
         let wanted: Vec<_> = (needed.objects.iter())
@@ -129,63 +163,95 @@ impl Compaction {
         *copied = mode.map_or(Ok(()), |_| repacker.copy(wanted.iter().map(|(hash, _)| *hash)));
         repacker.drop_copied_loose()?;
         fail_point::pass("packed");
-
         Ok(())
     }
 
+    /// Takes in what has been sealed meanwhile, so that little is left to do under the lock.
+    pub fn catch_up(&mut self, dir: &StoreDir) -> Result<()> {
+        self.wanted.needed.add(dir, &load_history(dir, &self.objects)?.0)?;
+        if self.mode.is_some() {
+            self.repacker.take_stock();
+            self.copy_the_rest();
+        }
+        Ok(())
+    }
+
+    /// Whatever has turned out to be wanted, and is only in an old pack.
+    fn copy_the_rest(&mut self) {
+        let mut rest = self.repacker.uncopied();
+        rest.retain(|hash| self.wanted.has(*hash));
+        if self.copied.is_ok() {
+            self.copied = self.repacker.copy(rest.into_iter());
+        }
+    }
+
     /// A writer reuses an object without touching it, so nothing is safe to prune outside the lock.
-    /// Unless an anchor is seen to need them, `forgotten_files` go even if another cannot be read.
     pub fn prune(
-        self,
+        mut self,
         store: &LockedStore,
         history: &History,
         net: &Net,
-        forgotten_files: &HashSet<Hash>,
         report: &mut Upkeep,
-    ) -> Result<()> {
-        let Self { mode, objects, mut repacker, mut needed, lost, unlisted, copied } = self;
-        let (dir, objects) = (&store.dir, &*objects);
-        needed.add(dir, history)?;
-        // An earlier revision may be all that leads from an unreadable commit to its parent.
-        let dropped = unlisted.iter().filter(|it| it.is_alone && !it.is_stray).map(|it| &it.commit);
-        let condemned: HashSet<_> = dropped.chain(forgotten_files).collect();
-        let is_wanted = |hash: Hash| {
-            mode.is_none() || needed.has(hash) || needed.is_blind && !condemned.contains(&hash)
-        };
+    ) -> Result<Aftermath> {
+        let dir = &store.dir;
+        self.wanted.needed.add(dir, history)?;
         store.close_objects();
-        Backend::tidy(dir, &history.heads())?;
-        if let Some(mode) = mode {
-            let rest = repacker.old_hashes().into_iter().filter(|hash| is_wanted(*hash));
-            let copied = copied.and_then(|()| repacker.copy(rest));
-            let left = repacker.prune(is_wanted, mode)?;
+        let (refs, mut remains) = (Backend::keep_only(dir, &history.heads())?, Vec::new());
+        Backend::tidy(dir)?;
+        if let Some(mode) = self.mode {
+            self.copy_the_rest();
+            let pruned = self.repacker.prune(|hash| self.wanted.has(hash), mode)?;
             let unread =
-                left.first().map(|path| format!("{} cannot be read in full", path.display()));
+                pruned.left.first().map(|it| format!("{} cannot be read in full", it.display()));
+            let failure = self.copied.as_ref().err().map(|error| format!("{error:#}"));
             report.not_pruned =
-                copied.err().map(describe).or(unread).or(needed.is_blind.then(|| BLIND.to_owned()));
+                failure.or(unread).or(self.wanted.needed.is_blind.then(|| BLIND.to_owned()));
+            remains = pruned.remains;
         }
         fail_point::pass("pruned");
-        let sound = needed.objects.iter().map(|(hash, _)| *hash).filter(|it| !lost.contains(it));
-        let spare_pruned = net.spare().map_or(Ok(()), |spare| match mode {
-            Some(PruneMode::Purge) => spare.prune(store, sound, true),
-            // What the store has lost, the spare may give back another day.
-            Some(PruneMode::Spare) if lost.is_empty() => spare.prune(store, sound, false),
-            _ => spare.drop_packed(|hash| repacker.has_copied(hash)),
-        });
-        if mode == Some(PruneMode::Purge) {
-            let why = spare_pruned.err().map(|error| format!("in the spare: {error:#}"));
-            report.not_pruned = report.not_pruned.take().or(why);
-        }
         let mut stamps = store.stamps.borrow_mut();
-        stamps.note_upkeep(objects, |hash| repacker.has_copied(hash) || !is_wanted(hash));
-        if mode.is_some() && lost.is_empty() {
+        let is_gone =
+            |hash| self.repacker.has_copied(hash) || self.mode.is_some() && !self.wanted.has(hash);
+        stamps.note_upkeep(&self.objects, is_gone);
+        if self.mode.is_some() && self.lost.is_empty() {
             // All that anchors need has just been read.
             stamps.lift_doubt();
         }
-        stamps.save(dir, objects);
+        stamps.save(dir, &self.objects);
 
         dir.discard_unfinished()?;
         // A writer may have added up the store meanwhile.
         UpkeepCounters::load(dir).without_sum().save(dir);
+        let spare = net.spare().map(|spare| spare.begin_pruning(dir));
+        Ok(Aftermath { compaction: self, refs, _remains: remains, spare })
+    }
+}
+
+/// What is left to delete once the lock is free again.
+pub struct Aftermath {
+    compaction: Compaction,
+    refs: Vec<PathBuf>,
+    _remains: Vec<File>,
+    spare: Option<Result<SparePruning>>,
+}
+
+impl Aftermath {
+    pub fn clear_away(self, report: &mut Upkeep) -> Result<()> {
+        self.refs.iter().try_for_each(|file| write::discard(file))?;
+        let Compaction { mode, repacker, wanted, lost, .. } = &self.compaction;
+        let sound =
+            wanted.needed.objects.iter().map(|(hash, _)| *hash).filter(|it| !lost.contains(it));
+        let prune = |spare: SparePruning| match mode {
+            Some(PruneMode::Purge) => spare.prune(sound, true),
+            // What the store has lost, the spare may give back another day.
+            Some(PruneMode::Spare) if lost.is_empty() => spare.prune(sound, false),
+            _ => spare.drop_packed(|hash| repacker.has_copied(hash)),
+        };
+        let spare_pruned = self.spare.map_or(Ok(()), |spare| prune(spare?));
+        if *mode == Some(PruneMode::Purge) {
+            let why = spare_pruned.err().map(|error| format!("in the spare: {error:#}"));
+            report.not_pruned = report.not_pruned.take().or(why);
+        }
         Ok(())
     }
 }

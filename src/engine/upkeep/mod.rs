@@ -9,7 +9,7 @@ mod schedule;
 mod size_notice;
 
 pub use self::forget::forget_history;
-pub use self::gc::{Compaction, Upkeep, drop_old_steps, mend_objects};
+pub use self::gc::{Compaction, Upkeep, drop_steps, mend_objects, old_steps};
 pub use self::migration::migrate;
 pub use self::net::Net;
 pub use self::repair::mend_state;

@@ -87,16 +87,16 @@ impl Net {
     pub fn repair(&mut self, editor: &mut HistoryEditor<'_>, origin: Origin) -> Result<()> {
         let Some(spare) = &self.spare else { return editor.repair(origin) };
         let heads = spare.newer_heads(editor.history.sequence, origin == Origin::Recovery);
-        if heads.is_empty() {
-            editor.repair(origin)?
-        } else {
-            editor.adopt(&heads)?
-        }
-        if spare.has_history() && editor.store.stamps.borrow().is_in_doubt() {
+        if heads.is_empty() { editor.repair(origin) } else { editor.adopt(&heads) }
+    }
+
+    pub fn mend_if_in_doubt(&self, store: &LockedStore, history: &History) {
+        if self.spare().is_some_and(ClaimedSpare::has_history)
+            && store.stamps.borrow().is_in_doubt()
+        {
             // What cannot be mended now is still read from the spare.
-            self.mend_objects(editor.store, editor.history).ok();
+            self.mend_objects(store, history).ok();
         }
-        Ok(())
     }
 
     /// Stores again all that the history needs and only the spare can give.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::anchor::AnchorId;
 use super::history::History;
@@ -208,10 +209,17 @@ fn holders(
 ) -> Result<BTreeSet<usize>> {
     let (mut holders, mut paths, mut hashes) = (BTreeSet::new(), BTreeSet::new(), HashSet::new());
     let mut elsewhere: Vec<(Hash, String)> = Vec::new();
-    for index in 0..history.records.len() {
-        match readable_files(history, index)
-            .and_then(|(files, _)| removals(history, &files, filter))
-        {
+    let look = |index: usize| {
+        let held =
+            readable_files(history, index).and_then(|(files, _)| removals(history, &files, filter));
+        (index, held, history.changes_at(index, &PathFilter::default()).unwrap_or_default())
+    };
+    // A few at a time, since each may hold a large folder.
+    let all: Vec<_> = (0..history.records.len()).collect();
+    let looked =
+        all.chunks(64).flat_map(|some| some.par_iter().copied().map(look).collect::<Vec<_>>());
+    for (index, held, changes) in looked {
+        match held {
             Err(error) if error.is::<Unreadable>() => {
                 forgotten.unreadable.push(history.id_at(index))
             }
@@ -223,7 +231,6 @@ fn holders(
                 }
             }
         }
-        let changes = history.changes_at(index, &PathFilter::default()).unwrap_or_default();
         let others = changes.into_iter().filter(|change| !filter.matches(&change.path));
         elsewhere.extend(others.filter_map(|change| Some((leaf(change.after)?.hash, change.path))));
     }

@@ -1,7 +1,8 @@
 //! jj-lib's git backend, which writes the commits.
 
+use std::collections::HashSet;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
@@ -137,36 +138,25 @@ impl Backend {
     }
 
     /// The commits that jj guards from git's own pruning: every head, and all that were written
-    /// since the last [`Self::tidy`].
+    /// since the last upkeep.
     pub fn kept_commits(dir: &StoreDir) -> Result<Vec<Hash>> {
         let names = disk::names_in(&dir.git_dir().join(KEEP_REFS)).context(Unreadable)?;
         Ok(names.iter().filter_map(|name| Hash::from_hex(name)).collect())
     }
 
-    /// Drops the files that jj keeps for commits which `heads` do not need: refs, the commit
-    /// index, and the superseded parts of its metadata table.
-    pub fn tidy(dir: &StoreDir, heads: &[Hash]) -> Result<()> {
-        let git = dir.git_dir();
-        let keep = git.join(KEEP_REFS);
-        let wanted: std::collections::HashSet<_> =
-            heads.iter().map(|head| keep.join(head.to_string())).collect();
-        for entry in fs::read_dir(&keep).into_iter().flatten().flatten() {
-            if !wanted.contains(&entry.path()) {
-                write::discard(&entry.path())?;
-            }
+    /// Gives each of `heads` a ref, and returns the files of the others, which can go at any time.
+    pub fn keep_only(dir: &StoreDir, heads: &[Hash]) -> Result<Vec<PathBuf>> {
+        let folder = dir.git_dir().join(KEEP_REFS);
+        let mut others: HashSet<_> = disk::names_in(&folder)?.into_iter().collect();
+        for head in heads.iter().filter(|head| !others.remove(&head.to_string())) {
+            Self::keep(dir, *head)?;
         }
-        write::discard(&git.join("packed-refs"))?;
-        let unkept: Vec<_> = heads
-            .iter()
-            .filter(|head| !keep.join(head.to_string()).exists())
-            .map(|head| commit_id(*head))
-            .collect();
-        if !unkept.is_empty() {
-            // This reads their ancestors, which fails if one is damaged; the refs are made first.
-            GitBackend::load(&settings()?, &dir.repo().join("store"))?
-                .import_head_commits(&unkept)
-                .ok();
-        }
+        write::discard(&dir.git_dir().join("packed-refs"))?;
+        Ok(others.into_iter().map(|name| folder.join(name)).collect())
+    }
+
+    /// Drops jj's commit index, and the superseded parts of its metadata table.
+    pub fn tidy(dir: &StoreDir) -> Result<()> {
         jj_lib::default_index::DefaultIndexStore::load(&dir.repo().join("index")).reinit()?;
         let table =
             jj_lib::stacked_table::TableStore::load(dir.repo().join("store").join("extra"), 20);
