@@ -8,7 +8,7 @@ use rayon::{ThreadBuilder, ThreadPoolBuilder};
 
 /// Folders can nest 2,000 deep, and all that handles them recurses.
 const STACK_BYTES: usize = 64 << 20;
-/// One runs the program, which may be a server that waits while its own threads hand out work.
+/// One runs the program, which may wait while its own threads hand out work.
 const FEWEST: usize = 2;
 /// Every command starts them all.
 const MOST: usize = 16;
@@ -23,10 +23,13 @@ fn wanted() -> usize {
 
 /// Runs the program with this thread as one of the workers. Handing a walk over from outside wakes
 /// two threads at once, which the system often puts on one core.
-pub fn on_workers<T>(program: impl FnOnce() -> T) -> T {
+///
+/// In a server this thread only waits, so it gets one more.
+pub fn on_workers<T>(is_server: bool, program: impl FnOnce() -> T) -> T {
     stacker::grow(STACK_BYTES, || {
         // rayon cannot do with fewer threads than it was told of, so they are started first.
-        let others: Vec<_> = (1..wanted()).map_while(|_| start_thread().ok()).collect();
+        let others: Vec<_> =
+            (1..wanted() + usize::from(is_server)).map_while(|_| start_thread().ok()).collect();
         let pool = ThreadPoolBuilder::new().num_threads(others.len() + 1).use_current_thread();
         let hand_over = |worker: ThreadBuilder| {
             others[worker.index() - 1].send(worker).map_err(|_| io::ErrorKind::BrokenPipe.into())

@@ -123,5 +123,7 @@ fn send(reply: Reply) -> ExitCode {
         writeln!(io::stdout(), "{json}").ok();
     }
     reply.stderr.into_iter().for_each(terminal::say);
-    ExitCode::from(reply.exit_code)
+    io::stdout().flush().ok();
+    // Handing memory back first would take a twentieth of a step.
+    signal_hook::low_level::exit(reply.exit_code.into())
 }

@@ -247,10 +247,12 @@ pub fn main() -> ExitCode {
     #[cfg(unix)]
     signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default()).ok();
     let is_recover = matches!(cli.command, Some(Command::Recover(_)));
+    let is_server =
+        matches!(cli.command, None | Some(Command::Mcp(_) | Command::Web(_) | Command::Ui(_)));
     let result = match cli.command {
         // A hook reports every failure in its own way, and a watcher needs no workers.
         Some(Command::Hook(_) | Command::Watch(_)) => dispatch(cli),
-        _ => cli.globals.enter_directory().and_then(|()| on_workers(|| dispatch(cli))),
+        _ => cli.globals.enter_directory().and_then(|()| on_workers(is_server, || dispatch(cli))),
     };
     result.unwrap_or_else(|error| {
         let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);

@@ -201,3 +201,22 @@ fn a_step_that_has_kept_a_torn_file_goes_too_and_one_that_has_not_stays() {
     assert_eq!(steps(&s), ["A second, A third"]);
     s.assert_sound();
 }
+
+#[test]
+fn a_walk_adds_only_the_changed_folders_to_its_cache() {
+    let s = Sandbox::new();
+    (0..1200).for_each(|number| s.write(format!("{}/{number}", number % 40), "1"));
+    s.anchor("first");
+    s.assert_nothing_to_seal();
+    let cache = s.path(".jj/repo/store/.git/fp/survey");
+    let (whole, mut sizes) = (fs::read(&cache).unwrap().len(), Vec::new());
+    for number in 0..12 {
+        let before = fs::read(&cache).unwrap();
+        s.turn("edit", &format!("{number}/{number}"), "2");
+        let after = fs::read(&cache).unwrap();
+        sizes.extend(after.strip_prefix(&*before).map(<[u8]>::len));
+        assert!(after.len() < whole * 3 / 2);
+        assert_eq!(s.fp(&["_files", "@"]).ok(), format!("M\t{number}/{number}\n"));
+    }
+    assert!(sizes.len() >= 8 && sizes.iter().all(|size| *size < whole / 8), "{sizes:?} of {whole}");
+}

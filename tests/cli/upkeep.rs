@@ -270,3 +270,17 @@ fn a_later_step_that_moved_or_edited_a_forgotten_file_goes_too() {
         assert!(!s.store_contains("hunter2"), "{path}");
     }
 }
+
+#[cfg(all(unix, debug_assertions))]
+#[test]
+fn the_spare_is_pruned_without_the_lock_and_keeps_what_is_sealed_meanwhile() {
+    let s = Sandbox::new();
+    s.turn("A", "f", "1");
+    s.turn("B", "f", "comes back");
+    s.turn("C", "f", "3");
+    let seal_again = |_: &mut _| drop(s.turn("D", "f", "comes back"));
+    s.fp_paused_at("spare listed", &["forget", "B", "--yes"], seal_again).ok();
+    s.lose_and_recover();
+    assert_eq!(s.read("f"), "comes back");
+    s.assert_sound();
+}

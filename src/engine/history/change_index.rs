@@ -6,7 +6,7 @@ use crate::model::anchors::{ChangeIndex, History};
 
 /// Has `history` use it from now on.
 pub fn load_change_index(dir: &StoreDir, history: &History) {
-    let parts = || dir.state_file(state_files::CHANGES).load_parts();
+    let parts = || dir.state_file(state_files::CHANGES).load_parts().0;
     history.change_index.get_or_init(|| ChangeIndex::joined(parts()));
 }
 
@@ -21,6 +21,5 @@ pub fn add_to_change_index(dir: &StoreDir, history: &History, index: usize) {
 pub fn renew_change_index(dir: &StoreDir, history: &History) {
     load_change_index(dir, history);
     let whole = ChangeIndex::of(history, 0..history.records.len());
-    let file = dir.state_file(state_files::CHANGES);
-    file.remove().and_then(|()| file.append_part(&whole)).ok();
+    dir.state_file(state_files::CHANGES).save_part(&whole).ok();
 }

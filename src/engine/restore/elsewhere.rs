@@ -23,8 +23,14 @@ pub fn copy_out(
     // The name is reserved, so that what a kill leaves is in no anchor.
     let scratch = tempfile::tempdir_in(folder)?;
     let abilities = write::probe_abilities(scratch.path());
-    let staging =
-        Staging { root: folder, folder: scratch.path().join(".fp"), keeper, abilities, progress };
+    let staging = Staging {
+        root: folder,
+        folder: scratch.path().join(".fp"),
+        keeper,
+        abilities,
+        progress,
+        secured: Default::default(),
+    };
     let mut left_alone = Vec::new();
     let mut plan = staging.swap_in(&staging.stage(changes, &mut left_alone)?, &[])?;
     plan.left_alone.extend(left_alone);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::elsewhere::copy_out;
 use super::restorer::{Outcome, Restorer};
-use super::stage::Staging;
+use super::stage::{Secured, Staging};
 use crate::base::fail_point;
 use crate::engine::fs::disk;
 use crate::engine::rescue::Vault;
@@ -63,6 +63,7 @@ impl Restorer<'_> {
             keeper: vault.map_or(&*self.store.objects, |vault| vault),
             abilities: self.store.abilities,
             progress: &self.project.progress,
+            secured: Secured::default(),
         }
     }
 
@@ -91,10 +92,9 @@ impl Restorer<'_> {
         staging.clear()?;
         let changes = staging.stage(changes, &mut left_alone)?;
         let opened = staging.read_only_folders(&changes);
-        self.commit_to(
-            Intent { changes, source, opened, exceptions, is_recovery: true, ..Intent::default() },
-            left_alone,
-        )
+        let intent =
+            Intent { changes, source, opened, exceptions, is_recovery: true, ..Intent::default() };
+        self.commit_to(intent, staging.secured, left_alone)
     }
 
     /// The turn that deleted an ignored file may have deleted its ignore file too, and a rescue copy
@@ -116,19 +116,21 @@ impl Restorer<'_> {
     pub(super) fn commit_to(
         &mut self,
         intent: Intent,
+        secured: Secured,
         left_alone: Vec<LeftAlone>,
     ) -> Result<Outcome> {
         self.store.dir.state_file(state_files::INTENT).save(&intent)?;
         fail_point::pass("intended");
-        let mut outcome = self.carry_out(intent).context("The files were changed, but that could not be recorded; the next command that writes does it")?;
+        let mut outcome = self.carry_out(intent, secured).context("The files were changed, but that could not be recorded; the next command that writes does it")?;
         outcome.plan.left_alone.extend(left_alone);
         outcome.plan.left_alone.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(outcome)
     }
 
-    fn carry_out(&mut self, intent: Intent) -> Result<Outcome> {
+    fn carry_out(&mut self, intent: Intent, secured: Secured) -> Result<Outcome> {
         let (vault, is_recovery) = (self.vault(intent.source)?, intent.is_recovery);
-        let plan = self.staging(vault.as_ref()).swap_in(&intent.changes, &intent.opened)?;
+        let plan = Staging { secured, ..self.staging(vault.as_ref()) }
+            .swap_in(&intent.changes, &intent.opened)?;
         fail_point::pass("swapped");
         self.project.regain_footing();
         edit_overrides(self.store, self.history, |overrides| {
@@ -184,7 +186,7 @@ impl Restorer<'_> {
         };
         let finish = |restorer: &mut Self| {
             restorer.staging(restorer.vault(intent.source)?.as_ref()).renew(&intent.changes)?;
-            restorer.carry_out(intent)
+            restorer.carry_out(intent, Secured::default())
         };
         finish(self).context("An interrupted timetravel could not be finished").map(Some)
     }

@@ -143,7 +143,7 @@ impl<'a> Restorer<'a> {
             arrive_at,
             seal_as,
         };
-        let mut outcome = self.commit_to(intent, left_alone)?;
+        let mut outcome = self.commit_to(intent, staging.secured, left_alone)?;
         (outcome.plan.conflicts, outcome.plan.outdated) = (plan.conflicts, plan.outdated);
         (outcome.plan.brought, outcome.plan.mixed) = (plan.brought, plan.mixed);
         Ok(Outcome { safety, origin, ..outcome })

@@ -1,8 +1,10 @@
 //! Before the project is touched: proving that the store has what will be replaced, and writing
 //! what replaces it into a private folder.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::hash::{BuildHasher as _, RandomState};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fs, io};
 
@@ -29,6 +31,15 @@ pub struct Staging<'a> {
     pub keeper: &'a dyn Keeper,
     pub abilities: Abilities,
     pub progress: &'a Progress,
+    pub secured: Secured,
+}
+
+/// The files that the keeper has been seen to give back: each by its hash, and by a digest of its
+/// bytes that nobody can foresee.
+#[derive(Default)]
+pub struct Secured {
+    key: RandomState,
+    files: Mutex<HashSet<(Hash, u64)>>,
 }
 
 pub fn is_folder(place: &Path) -> io::Result<bool> {
@@ -107,7 +118,9 @@ impl Staging<'_> {
     /// copy is replaced first, since the file is then the only good one.
     pub fn secure(&self, place: &Path, node: Node) -> Result<Option<Vec<u8>>> {
         let Some(bytes) = self.read_if_like(place, node)? else { return Ok(None) };
-        if !self.keeper.gives_back(node.hash, &bytes) {
+        let file = (node.hash, self.secured.key.hash_one(&bytes));
+        let is_secured = self.secured.files.lock().unwrap().contains(&file);
+        if !is_secured && !self.keeper.gives_back(node.hash, &bytes) {
             if Hash::of_blob(&bytes) != node.hash {
                 return Ok(None);
             }
@@ -119,6 +132,7 @@ impl Staging<'_> {
                 "it has other bytes under the same hash"
             );
         }
+        self.secured.files.lock().unwrap().insert(file);
         Ok(Some(bytes))
     }
 

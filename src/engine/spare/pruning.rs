@@ -67,6 +67,7 @@ impl SparePruning {
         };
         ensure!(needed.into_iter().all(stays), "The store lacks objects that the spare may have");
 
+        fail_point::pass("spare listed");
         let mut linker = Linker::new(from, &to, Effort::Whole);
         for &hash in self.loose.iter().filter(|hash| !loose.contains(hash)) {
             write::discard(&to.loose_path(hash))?;

@@ -6,6 +6,7 @@ use std::fs::{File, TryLockError};
 use std::io::{Read as _, Seek as _, Write as _};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
@@ -15,7 +16,7 @@ use super::jj::Backend;
 use super::notices::Notices;
 use super::object_stamps::ObjectStamps;
 use super::objects::Objects;
-use super::scan_cache::{is_scan_cache_large, load_scan_cache};
+use super::scan_cache::ScanCache;
 use super::state_files;
 use crate::base::fail_point;
 use crate::base::problem::problem;
@@ -43,7 +44,8 @@ pub struct LockedStore {
     pub now_ns: Cell<i128>,
     /// What the last writer left in the lock's file. See [`Self::leave_spare_token`].
     pub spare_token: Option<u64>,
-    next_scan_cache: Cell<Option<Prefetched<ScannedFolder>>>,
+    next_scan_cache: Cell<Option<Prefetched<ScanCache>>>,
+    scan_cache_room: Cell<usize>,
     next_backend: Cell<Option<Prefetched<Result<Backend>>>>,
     backend: RefCell<Option<Backend>>,
     root: PathBuf,
@@ -123,6 +125,7 @@ impl LockedStore {
             now_ns: Cell::default(),
             spare_token,
             next_scan_cache: Cell::default(),
+            scan_cache_room: Cell::default(),
             next_backend: Cell::default(),
             backend: RefCell::default(),
             root: root.to_owned(),
@@ -154,8 +157,8 @@ impl LockedStore {
     /// Has another core load the scan cache, for a walk that is about to follow.
     pub fn prefetch_scan_cache(&self) {
         let dir = self.dir.clone();
-        if is_scan_cache_large(&dir) {
-            self.next_scan_cache.set(Some(Prefetched::start(move || load_scan_cache(&dir))));
+        if ScanCache::is_large(&dir) {
+            self.next_scan_cache.set(Some(Prefetched::start(move || ScanCache::load(&dir))));
         }
     }
 
@@ -167,7 +170,15 @@ impl LockedStore {
 
     pub fn scan_cache(&self) -> ScannedFolder {
         let prefetched = self.next_scan_cache.take().and_then(Prefetched::wait);
-        prefetched.unwrap_or_else(|| load_scan_cache(&self.dir))
+        let ScanCache { root, room } = prefetched.unwrap_or_else(|| ScanCache::load(&self.dir));
+        self.scan_cache_room.set(room);
+        root
+    }
+
+    /// What saves the scan that began from the last [`Self::scan_cache`]. A failure costs only time.
+    pub fn scan_cache_saver(&self) -> impl Fn(&ScannedFolder) + Sync {
+        let (dir, room) = (&self.dir, AtomicUsize::new(self.scan_cache_room.take()));
+        move |root| _ = ScanCache::save(dir, root, room.swap(0, Ordering::Relaxed))
     }
 
     /// Lets go of every pack, which Windows will not delete while it is mapped.

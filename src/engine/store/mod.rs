@@ -27,7 +27,7 @@ pub use self::objects::{Objects, stamp_of};
 pub use self::overrides::{edit_overrides, load_overrides, save_overrides};
 pub use self::pack::Pack;
 pub use self::repack::{PruneMode, Repacker};
-pub use self::scan_cache::load_scan_cache;
+pub use self::scan_cache::ScanCache;
 pub use self::state_files::FileSpec;
 pub use self::state_io::Damaged;
 pub use self::upkeep_counters::{MOST_PACKS, UpkeepCounters};

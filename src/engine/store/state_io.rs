@@ -22,6 +22,11 @@ fn encode_cache(value: &impl Serialize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+fn encode_part(value: &impl Serialize) -> Result<Vec<u8>> {
+    let part = encode_cache(value)?;
+    Ok([&u32::try_from(part.len())?.to_le_bytes()[..], &part].concat())
+}
+
 fn decode_cache<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     let (body, checksum) = bytes.split_last_chunk()?;
     let value = body.strip_prefix(CACHE_TAG.as_bytes())?;
@@ -112,23 +117,25 @@ impl StateFile {
     /// For a cache that grows in parts, so that adding to it costs no more than the part.
     pub fn append_part(&self, value: &impl Serialize) -> Result<()> {
         debug_assert_eq!(self.file.kind, FileKind::Cache);
-        let part = encode_cache(value)?;
-        let length = u32::try_from(part.len())?.to_le_bytes();
         let mut file = fs::File::options().append(true).create(true).open(self.path())?;
-        Ok(file.write_all(&[&length[..], &part].concat())?)
+        Ok(file.write_all(&encode_part(value)?)?)
     }
 
-    /// The parts up to the first that is damaged.
-    pub fn load_parts<T: DeserializeOwned>(&self) -> Vec<T> {
+    /// Makes `value` its only part.
+    pub fn save_part(&self, value: &impl Serialize) -> Result<()> {
+        self.write(&encode_part(value)?)
+    }
+
+    /// The parts up to the first that is damaged, and whether those are all.
+    pub fn load_parts<T: DeserializeOwned>(&self) -> (Vec<T>, bool) {
         let bytes = self.bytes().ok().flatten().unwrap_or_default();
         let mut rest = &bytes[..];
         let next = || {
             let (length, after) = rest.split_first_chunk()?;
-            let part;
-            (part, rest) = after.split_at_checked(u32::from_le_bytes(*length) as usize)?;
-            decode_cache(part)
+            let (part, after) = after.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+            decode_cache(part).inspect(|_| rest = after)
         };
-        std::iter::from_fn(next).collect()
+        (std::iter::from_fn(next).collect(), rest.is_empty())
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result<()> {

@@ -15,7 +15,7 @@ use crate::base::workers::call_all_workers;
 use crate::engine::fs::disk;
 use crate::engine::fs::stat::Stat;
 use crate::engine::project::Project;
-use crate::engine::store::{LockedStore, Objects, state_files};
+use crate::engine::store::{LockedStore, Objects};
 use crate::model::Put;
 use crate::model::files::{Abilities, Hash, Uncovered, UsualModes, path};
 use crate::model::scan::{Scan, ScanEntry, ScanItem, ScannedFile, ScannedFolder, summarize};
@@ -33,10 +33,8 @@ impl Walked {
         usual: Option<UsualModes>,
         abilities: Abilities,
     ) -> Result<Scan> {
-        let cache =
-            store.filter(|_| self.is_whole).map(|it| it.dir.state_file(state_files::SCAN_CACHE));
-        // A cache that cannot be written costs only time.
-        let remember = |root: &ScannedFolder| _ = cache.as_ref().map(|file| file.save_cache(root));
+        let cache = store.filter(|_| self.is_whole).map(LockedStore::scan_cache_saver);
+        let remember = |root: &ScannedFolder| cache.iter().for_each(|save| save(root));
         self.read_files(project.root(), &project.progress, store.map(|it| &*it.objects), remember)?;
         let summarize = || summarize(&self.root, usual, abilities);
         let summary = match cache.is_some() && self.is_news {

@@ -114,14 +114,14 @@ impl Watch {
                     file.hash.take_if(|_| same.is_none());
                     file.is_watched =
                         same.is_some_and(|(bytes, found)| self.keeps(&Stat::of(&found), &bytes));
-                    is_news |= !file.is_watched;
+                    folder.is_news |= !file.is_watched;
                     file.hash.is_none()
                 }
                 _ => false,
             };
             folder.tree.take_if(|_| has_changed);
         }
-        is_news
+        is_news || folder.is_news
     }
 }
 

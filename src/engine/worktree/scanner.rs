@@ -13,9 +13,7 @@ use crate::base::quick_hash::quick_hash;
 use crate::engine::fs::disk;
 use crate::engine::fs::mounts::{listed_below, mounts_in};
 use crate::engine::project::Project;
-use crate::engine::store::{
-    LockedStore, StoreDir, load_overrides, load_scan_cache, save_overrides,
-};
+use crate::engine::store::{LockedStore, ScanCache, StoreDir, load_overrides, save_overrides};
 use crate::model::Disk;
 use crate::model::anchors::History;
 use crate::model::coverage::{Checker, NestedRules, Overrides, Presence, Rules, Verdict};
@@ -90,7 +88,7 @@ impl<'a> Scanner<'a> {
         usual: Option<UsualModes>,
         dirty: Dirty<'_>,
     ) -> Result<Scan> {
-        let cache = || self.store.as_ref().map(load_scan_cache).unwrap_or_default();
+        let cache = || self.store.as_ref().map(ScanCache::load).unwrap_or_default().root;
         let abilities =
             self.store.as_ref().map_or(Ok(Abilities::NATIVE), StoreDir::known_abilities)?;
         let walked = self.walk(dirty, 0, rules, cache, base)?;

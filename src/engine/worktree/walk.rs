@@ -1,6 +1,7 @@
 //! The walk: `lstat`s everything that is covered, on all cores. A folder is listed again only if
 //! its own stamp says that names have come or gone, or the file system cannot be trusted to say.
 
+use std::cell::Cell;
 use std::fs::DirEntry;
 use std::path::Path;
 use std::sync::Mutex;
@@ -297,12 +298,13 @@ impl Pass<'_> {
         let (same_scope, same_index) =
             (folder.scope == scope.digest, folder.index == scope.index_digest);
         (folder.scope, folder.index) = (scope.digest, scope.index_digest);
+        let has_learned = Cell::new(!same_scope);
         let ruling = |name: &str, is_folder: bool, known: Option<Ruling>| match known
             .filter(|known| same_scope && (same_index || !known.asked_git))
         {
             Some(known) => Ok(known),
             None => {
-                self.has_learned.store(true, Relaxed);
+                has_learned.set(true);
                 self.rules.rule(scope, &path::join(path, name), is_folder, Presence::Plain)
             }
         };
@@ -316,7 +318,7 @@ impl Pass<'_> {
             }
             Names::Listed(mut listing) => {
                 listing.retain(|listed| self.walker.dirty.reaches(path, &listed.name));
-                self.has_learned.fetch_or(folder.listed_at.is_some(), Relaxed);
+                has_learned.update(|has| has || folder.listed_at.is_some());
                 let known =
                     std::mem::replace(&mut folder.entries, Vec::with_capacity(listing.len()));
                 let mut known = known.into_iter().peekable();
@@ -348,6 +350,10 @@ impl Pass<'_> {
         }
         if changed {
             folder.tree = None;
+        }
+        if has_learned.get() {
+            folder.is_news = true;
+            self.has_learned.store(true, Relaxed);
         }
         let sizes = folder.entries.iter().filter_map(|entry| {
             if let ScanItem::File(file) = &entry.item { Some(file.size) } else { None }

@@ -59,6 +59,8 @@ impl<'a> PlanBuilder<'a, '_> {
             _ if !path::is_writable(path) => {
                 Some(LeftAlone::failure(path, "its name is not possible on this system"))
             }
+            // The scan has ruled on it already.
+            (present, target) if leaf(present).and(leaf(*target)).is_some() => None,
             (_, Some(target)) => {
                 let exclusion = self.today.exclusion(path, target.is_folder())?;
                 exclusion

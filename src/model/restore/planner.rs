@@ -15,7 +15,7 @@ use super::wanted::{Wanted, gitignores};
 use crate::model::anchors::History;
 use crate::model::coverage::{Checker, Exceptions, Loans, Rules};
 use crate::model::disk::Disk;
-use crate::model::files::{Difference, Hash, Mounts, Seen, Uncovered, path};
+use crate::model::files::{Change, Difference, Hash, Mounts, Seen, Uncovered, leaf, path};
 use crate::model::scan::{Scan, Unsealed};
 
 #[derive(Clone, Copy)]
@@ -178,8 +178,11 @@ fn exceptions_after(
         return Ok(Exceptions { covered: present.covered.clone(), ..exceptions });
     };
     let target = history.snapshot(*id)?;
+    let stays_covered =
+        |change: &Change| rules_stay && leaf(change.before).and(leaf(change.after)).is_some();
     let written =
-        plan.changes.iter().filter(|change| change.after.is_some()).map(|change| &change.path);
+        plan.changes.iter().filter(|change| change.after.is_some() && !stays_covered(change));
+    let written = written.map(|change| &change.path);
     for path in written
         .chain(&scan.rules.exceptions.covered)
         .filter(|path| !target.meta.was_uncovered(path))

@@ -31,7 +31,13 @@ pub struct ScannedFolder {
     pub tree: Option<Hash>,
     /// Sorted by name.
     pub entries: Vec<ScanEntry>,
+    /// Whether this scan has learned something about it that the cache should have.
+    #[serde(skip)]
+    pub is_news: bool,
 }
+
+/// Folders by their paths, outermost first, each without what is in its subfolders.
+pub type FolderNews = Vec<(String, ScannedFolder)>;
 
 #[derive(Serialize, Deserialize)]
 pub struct ScanEntry {
@@ -50,7 +56,7 @@ pub enum ScanItem {
     Gone,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ScannedFile {
     pub kind: Kind,
     pub mode: u32,
@@ -102,19 +108,56 @@ impl ScannedFolder {
             }
         }
         let bytes = tree_bytes(self.entries.iter().filter_map(|it| Some((&it.name, it.node()?))))?;
-        self.tree = Some(Hash::of(ObjectKind::Tree, &bytes));
+        (self.tree, self.is_news) = (Some(Hash::of(ObjectKind::Tree, &bytes)), true);
         Ok(())
+    }
+
+    /// Adds the folders that are news, at any depth.
+    pub fn collect_news(&self, path: &str, news: &mut FolderNews) {
+        if self.is_news || self.tree.is_none() {
+            let entries = self.entries.iter().map(ScanEntry::without_contents).collect();
+            news.push((
+                path.to_owned(),
+                Self { entries, gitignore: self.gitignore.clone(), ..*self },
+            ));
+        }
+        for entry in &self.entries {
+            if let ScanItem::Folder(inner) = &entry.item {
+                inner.collect_news(&path::join(path, &entry.name), news);
+            }
+        }
+    }
+
+    /// Makes the tree from which a scan began what that scan has found. `None` if it was another.
+    pub fn take_in(&mut self, news: FolderNews) -> Option<()> {
+        for (path, mut new) in news {
+            let mut names = path.split('/').filter(|name| !name.is_empty());
+            let old = names.try_fold(&mut *self, |folder, name| folder.subfolder(name))?;
+            for entry in &mut new.entries {
+                if let (ScanItem::Folder(inner), Some(known)) =
+                    (&mut entry.item, old.subfolder(&entry.name))
+                {
+                    **inner = Self { mode: inner.mode, ..std::mem::take(known) };
+                }
+            }
+            *old = new;
+        }
+        Some(())
+    }
+
+    fn subfolder(&mut self, name: &str) -> Option<&mut Self> {
+        let index = self.entries.binary_search_by(|entry| entry.name.as_str().cmp(name)).ok()?;
+        if let ScanItem::Folder(inner) = &mut self.entries[index].item { Some(inner) } else { None }
     }
 
     /// The files and bytes found below it.
     pub fn weight(&self) -> (u64, u64) {
-        let mut total = (0, 0);
-        self.visit("", &mut |_, entry| {
-            if let ScanItem::File(file) = &entry.item {
-                total = (total.0 + 1, total.1 + u64::from(file.size));
-            }
+        let weights = self.entries.iter().map(|entry| match &entry.item {
+            ScanItem::File(file) => (1, file.size.into()),
+            ScanItem::Folder(inner) => inner.weight(),
+            ScanItem::Out(_) | ScanItem::Gone => (0, 0),
         });
-        total
+        weights.fold((0, 0), |total, more| (total.0 + more.0, total.1 + more.1))
     }
 }
 
@@ -129,6 +172,18 @@ impl ScanEntry {
             }
             ScanItem::Out(_) | ScanItem::Gone => None,
         }
+    }
+
+    fn without_contents(&self) -> Self {
+        let item = match &self.item {
+            ScanItem::File(file) => ScanItem::File(file.clone()),
+            ScanItem::Folder(inner) => {
+                ScanItem::Folder(ScannedFolder { mode: inner.mode, ..Default::default() }.into())
+            }
+            ScanItem::Out(why) => ScanItem::Out(*why),
+            ScanItem::Gone => ScanItem::Gone,
+        };
+        Self { name: self.name.clone(), item, ..*self }
     }
 
     /// Whether it would be there without anything that is uncovered.
@@ -148,6 +203,56 @@ impl ScanEntry {
             (ScanItem::Out(why), _) => Seen::Uncovered(*why),
             (_, Some(node)) if self.stands_alone() => Seen::Covered(node),
             (_, node) => node.map_or(Seen::Absent, Seen::Shelter),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// With a file for each path, whose text is what follows its `=`.
+    fn tree(files: &[&str]) -> ScannedFolder {
+        let mut root = ScannedFolder::default();
+        files.iter().for_each(|file| put(&mut root, file));
+        root.hash_trees().unwrap();
+        postcard::from_bytes(&postcard::to_stdvec(&root).unwrap()).unwrap()
+    }
+
+    fn put(folder: &mut ScannedFolder, file: &str) {
+        let (name, rest) = file.split_once(['/', '=']).unwrap();
+        let (is_folder, hash) = (rest.contains('='), Some(Hash::of_blob(rest.as_bytes())));
+        if !is_folder || folder.subfolder(name).is_none() {
+            let file = ScannedFile {
+                kind: Kind::File,
+                mode: 0,
+                size: 0,
+                stamp: None,
+                hash,
+                is_watched: false,
+            };
+            let item =
+                if is_folder { ScanItem::Folder(Box::default()) } else { ScanItem::File(file) };
+            let ruling = Ruling { verdict: Verdict::Covered, asked_git: false };
+            folder.entries.retain(|entry| entry.name != name);
+            folder.entries.push(ScanEntry { name: name.into(), is_folder, ruling, item });
+            folder.entries.sort_by(|a, b| a.name.cmp(&b.name));
+        }
+        folder.tree = None;
+        folder.subfolder(name).into_iter().for_each(|inner| put(inner, rest));
+    }
+
+    #[test]
+    fn the_news_are_the_changed_folders_and_turn_the_old_tree_into_the_new() {
+        let files = ["a/b/f=1", "a/c/f=1", "d/f=1", "e=1"];
+        for (edit, changed) in [("a/b/f=2", " a a/b"), ("a=2", ""), ("e/g/f=2", " e e/g")] {
+            let (mut old, mut new, mut news) = (tree(&files), tree(&files), FolderNews::new());
+            put(&mut new, edit);
+            new.hash_trees().unwrap();
+            new.collect_news("", &mut news);
+            assert_eq!(news.iter().map(|it| &*it.0).collect::<Vec<_>>().join(" "), changed);
+            old.take_in(news).unwrap();
+            assert_eq!(postcard::to_stdvec(&old), postcard::to_stdvec(&new), "{edit}");
         }
     }
 }

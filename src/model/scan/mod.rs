@@ -6,7 +6,7 @@ pub mod narrow;
 mod result;
 mod unsealed;
 
-pub use self::folder_tree::{ScanEntry, ScanItem, ScannedFile, ScannedFolder, Stamp};
+pub use self::folder_tree::{FolderNews, ScanEntry, ScanItem, ScannedFile, ScannedFolder, Stamp};
 pub use self::limits::{Limits, TooBig};
 pub use self::result::{Route, Scan, UncoveredPath, summarize};
 pub use self::unsealed::Unsealed;
