@@ -201,6 +201,16 @@ fn stock_jj_reads_the_store_and_stores_nothing() {
     assert!(!s.store_contains("hunter2"));
     s.fp_with_git(&["gc"]).ok();
     assert!(jj(&["--ignore-working-copy", "log"]).ok().contains("Second turn"));
+
+    // Neither a step nor a relinked anchor has passed through jj's backend.
+    let step = {
+        crate::turns::claude(&s).turn("Third turn", "b");
+        s.fp(&["_anchor", "@"]).json()["steps"][0]["id"].as_str().unwrap().to_owned()
+    };
+    s.travel(&first);
+    s.fp(&["anchor", "-m", "a name"]).ok();
+    let log = jj(&["--ignore-working-copy", "log", "-r", "all()"]).ok();
+    assert!([&step, &s.anchor_ids()[0]].iter().all(|id| log.contains(*id)), "{log}");
 }
 
 #[test]

@@ -65,12 +65,12 @@ fn a_power_cut_takes_at_most_the_steps_of_the_turn_under_way() {
             hook() {{ echo '{{"session_id": "s", "prompt": "work"}}' | fp hook --speedster codex --phase $1; }}
             mkdir d; echo 0 > d/f; hook pre
             echo 1 > d/f; hook step; echo passing > g; hook step; rm g; hook step; hook post
-            cut_power 1; fp check --verify --json > "$top/said" || true; grep -q '"damage": \[\]' "$top/said"
-            test "$(fp _show @ d/f)" = 1; test "$(fp log --steps --json | grep -c '"phase": "step"')" = 3
+            cut_power 1; fp check --verify --json > "$top/said" || true; grep -q '"damage":\[\]' "$top/said"
+            test "$(fp _show @ d/f)" = 1; test "$(fp log --steps --json | grep -o '"phase":"step"' | wc -l)" = 3
             cd "$top/m/p"; hook pre; echo 2 > d/f; hook step; echo 3 > d/f; hook step
             sync .jj/repo/store/.git/fp/steps .jj/repo/store/.git/fp d/f
             cut_power 2; fp anchor -m after; test "$(fp _show @ d/f)" = 3
-            fp check --verify --json > "$top/said" || true; grep -q '"damage": \[\]' "$top/said""#
+            fp check --verify --json > "$top/said" || true; grep -q '"damage":\[\]' "$top/said""#
         ));
     }
 }
