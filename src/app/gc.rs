@@ -92,8 +92,10 @@ pub(super) fn compact(
 
     let writer = open()?;
     let aftermath = compaction.prune(&writer.store, &writer.history, &writer.net, &mut report)?;
-    drop(writer);
+    // Forgotten bytes could come back from the spare, were the store deleted and refilled meanwhile.
+    let writer = Some(writer).filter(|_| mode == Some(PruneMode::Purge));
     aftermath.clear_away(&mut report)?;
+    writer.map_or(Ok(()), |writer| writer.store.ensure_still_there())?;
 
     let mut writer = open()?;
     writer.net.spare().inspect(|spare| spare.drop_empty_folders());

@@ -220,3 +220,37 @@ fn a_walk_adds_only_the_changed_folders_to_its_cache() {
     }
     assert!(sizes.len() >= 8 && sizes.iter().all(|size| *size < whole / 8), "{sizes:?} of {whole}");
 }
+
+#[test]
+fn a_project_is_recovered_at_the_last_step_that_is_whole() {
+    let s = scene();
+    claude(&s).writes("first");
+    claude(&s).writes("second");
+    // The spare has the same file under another name.
+    let object = s.loose_object(&s.git(&["hash-object", "second"]));
+    s.chmod(&object, 0o644);
+    fs::write(object, "").unwrap();
+    s.lose_and_recover();
+    assert_eq!((s.read("first"), s.exists("second")), ("first".to_owned(), false));
+}
+
+/// A hook for which `file` cannot be opened.
+#[cfg(target_os = "linux")]
+pub fn hook_with_fault(s: &Sandbox, phase: &str, file: &std::path::Path) {
+    let mut strace = s.command_with_path("strace");
+    strace.args(["-f", "-o", "/dev/null", "-e", "inject=openat:error=EIO", "-P"]).arg(file);
+    strace.args([crate::harness::FP, "hook", "--speedster", "claude-code", "--phase", phase]);
+    s.run_with_stdin(strace, r#"{"session_id": "c1", "prompt": "next"}"#).ok();
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_step_that_cannot_be_read_for_the_moment_stays_and_no_anchor_rests_on_it() {
+    let s = scene().without_spare();
+    claude(&s).writes("passing");
+    let object = s.loose_object(&s.git(&["hash-object", "passing"]));
+    s.remove("passing");
+    hook_with_fault(&s, "pre", &object);
+    assert_eq!((steps(&s), history(&s)), (vec!["A passing".to_owned()], Vec::new()));
+    s.assert_sound();
+}

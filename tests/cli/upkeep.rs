@@ -278,9 +278,25 @@ fn the_spare_is_pruned_without_the_lock_and_keeps_what_is_sealed_meanwhile() {
     s.turn("A", "f", "1");
     s.turn("B", "f", "comes back");
     s.turn("C", "f", "3");
+    s.fp_paused_at("forgotten", &["forget", "B", "--yes"], |fp| fp.kill().unwrap()).to_string();
     let seal_again = |_: &mut _| drop(s.turn("D", "f", "comes back"));
-    s.fp_paused_at("spare listed", &["forget", "B", "--yes"], seal_again).ok();
+    s.fp_paused_at("spare listed", &["gc"], seal_again).to_string();
     s.lose_and_recover();
     assert_eq!(s.read("f"), "comes back");
     s.assert_sound();
+}
+
+#[cfg(all(unix, debug_assertions))]
+#[test]
+fn a_forget_whose_store_comes_back_from_the_spare_meanwhile_reports_no_success() {
+    let s = Sandbox::new();
+    s.turn("A", "key", "hunter2");
+    let claude = crate::turns::claude(&s);
+    claude.pre("work");
+    let put_back = |_: &mut _| {
+        s.remove(".jj");
+        claude.said("step");
+    };
+    let forget = s.fp_paused_at("spare listed", &["forget", "--path", "key", "--yes"], put_back);
+    assert!(forget.code == 1 && forget.stderr.contains("The store was deleted"), "{forget}");
 }

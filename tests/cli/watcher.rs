@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::harness::{FP, Sandbox, setting};
-use crate::steps::{after_tools, edit_of, scene, shell, steps};
+use crate::steps::{after_tools, edit_of, hook_with_fault, scene, shell, steps};
 use crate::turns::claude;
 
 const ANY_SIZE: (&str, &str) = ("FP_TEST_WATCH_FROM", "0");
@@ -121,6 +121,7 @@ fn any_doubt_means_a_walk() {
         "mkdir .fp; echo b > .fp/safe",
         "git add top",
         "ln top ../outside; echo 2 > top",
+        "cp -al a copy; echo 2 >> copy/f",
         flood,
     ] {
         let s = watched();
@@ -157,6 +158,15 @@ fn a_stopped_overrun_or_killed_watcher_changes_no_result() {
         steps(&s),
         ["M a/f", "D a/deep/f, M a/f, M a/g, A b/moved/f", "M b/moved/f", "M top"]
     );
+}
+
+#[test]
+fn a_file_that_could_not_be_read_is_tried_again_by_the_next_step() {
+    let s = watched();
+    s.sh("echo 2 > a/f; echo 2 > b/f");
+    hook_with_fault(&s, "step", &s.path("a/f"));
+    has_walked(&s);
+    assert_eq!(steps(&s), ["M b/f", "M a/f"]);
 }
 
 #[test]

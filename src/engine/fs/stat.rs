@@ -21,6 +21,8 @@ pub struct Stat {
     pub device: u64,
     /// On Windows, the time of its creation.
     pub inode: u64,
+    /// Windows does not say.
+    pub has_other_names: bool,
 }
 
 fn nanoseconds(seconds: impl Into<i128>, nanoseconds: impl Into<i128>) -> i128 {
@@ -59,6 +61,10 @@ impl Stat {
             changed_ns,
             device,
             inode: identity,
+            #[cfg(unix)]
+            has_other_names: std::os::unix::fs::MetadataExt::nlink(metadata) > 1,
+            #[cfg(windows)]
+            has_other_names: false,
         }
     }
 
@@ -118,6 +124,7 @@ impl OpenFolder {
             changed_ns,
             device: found.st_dev as u64,
             inode: found.st_ino as u64,
+            has_other_names: found.st_nlink > 1,
         })
     }
 }
@@ -187,6 +194,7 @@ mod tests {
                 changed_ns,
                 device: 0,
                 inode: 0,
+                has_other_names: false,
             };
             stat.settled_stamp(now_ns).is_some()
         };

@@ -8,7 +8,7 @@ use super::change_index::add_to_change_index;
 use super::load::{self, Origin};
 use super::moves::edit_moves;
 use super::tombstones::Tombstones;
-use super::unsynced::{MOST_UNSYNCED, UnsyncedSteps, torn_steps};
+use super::unsynced::{MOST_UNSYNCED, ReadBack, UnsyncedSteps, read_back};
 use crate::base::progress::Progress;
 use crate::base::text::count;
 use crate::base::workers::call_all_workers;
@@ -94,10 +94,11 @@ impl<'a> HistoryEditor<'a> {
     }
 
     fn drop_torn_steps(&mut self) -> Result<bool> {
-        if self.store.has_checked_steps.replace(true) {
+        if self.store.are_steps_whole.get().is_some() {
             return Ok(false);
         }
-        let torn = BTreeSet::from_iter(torn_steps(self.history, &self.store.objects));
+        let ReadBack { torn, has_doubts } = read_back(self.history, &self.store.objects);
+        self.store.are_steps_whole.set(Some(!has_doubts));
         if torn.is_empty() {
             return Ok(false);
         }
@@ -105,7 +106,7 @@ impl<'a> HistoryEditor<'a> {
         self.store.notices.leave(format!(
             "A turn that was under way has lost {steps}, which a power cut can do. No anchor is affected."
         ))?;
-        self.rewrite(&torn, BTreeMap::new())
+        self.rewrite(&torn.into_iter().collect(), BTreeMap::new())
     }
 
     /// Puts right whatever kept the history from being loaded from its cache.
@@ -129,7 +130,7 @@ impl<'a> HistoryEditor<'a> {
     /// Takes commits back that the history has lost track of.
     pub fn adopt(&mut self, strays: &[Hash]) -> Result<()> {
         *self.history = load::load_with(&self.store.dir, &self.store.objects, strays)?.0;
-        self.store.has_checked_steps.set(false);
+        self.store.are_steps_whole.take();
         self.repair(Origin::Recovery)
     }
 

@@ -15,3 +15,4 @@ pub use self::load::{Origin, load_history};
 pub use self::moves::load_moves;
 pub use self::reachable::{Reachable, Unlisted, unlisted};
 pub use self::tombstones::Tombstones;
+pub use self::unsynced::is_step_whole;

@@ -56,42 +56,57 @@ impl UnsyncedSteps {
     }
 }
 
-/// The unsynced steps that a power cut has torn. All that the others have added is read back, so the
-/// next sync of `objects` takes it in.
-pub fn torn_steps(history: &History, objects: &Objects) -> Vec<usize> {
+/// What reading the unsynced steps back has shown.
+#[derive(Default)]
+pub struct ReadBack {
+    /// Those that a power cut has torn.
+    pub torn: Vec<usize>,
+    /// Whether a fault kept another from being read. It stays, but may not be whole.
+    pub has_doubts: bool,
+}
+
+/// The next sync of `objects` takes in all that was read.
+pub fn read_back(history: &History, objects: &Objects) -> ReadBack {
     let is_whole = |step: usize, torn: &[usize]| {
         let mut lineage = std::iter::successors(Some(step), |&it| history.records[it].parent());
         let base = lineage.find(|it| *it != step && !torn.contains(it));
         let base = base.and_then(|base| history.read_anchor(base).ok()).map(|base| base.tree);
-        let commit = history.records[step].commit;
-        !objects.has_lost(commit)
-            && objects
-                .read_commit(commit)
-                .map_or(true, |(step, _)| has_tree(objects, step.tree, base))
+        is_step_whole(objects, history.records[step].commit, base)
     };
-    let (steps, mut torn) = (Vec::from_iter(history.unsynced_steps()), Vec::new());
-    if !steps.par_iter().all(|&step| is_whole(step, &[])) {
+    let (steps, mut found) = (Vec::from_iter(history.unsynced_steps()), ReadBack::default());
+    if !steps.par_iter().all(|&step| is_whole(step, &[]).unwrap_or(false)) {
         // What a step has kept of a torn one counts as its own.
-        steps.into_iter().for_each(|step| torn.extend((!is_whole(step, &torn)).then_some(step)));
+        for step in steps {
+            match is_whole(step, &found.torn) {
+                Ok(is_whole) => found.torn.extend((!is_whole).then_some(step)),
+                Err(_) => found.has_doubts = true,
+            }
+        }
     }
-    torn
+    found
 }
 
-/// Whether nothing is lost of what `tree` has beyond `base`.
-fn has_tree(objects: &Objects, tree: Hash, base: Option<Hash>) -> bool {
-    if objects.has_lost(tree) {
-        return false;
+/// Whether nothing is lost of what it has beyond the tree `base`. Fails if that cannot be told.
+pub fn is_step_whole(objects: &Objects, commit: Hash, base: Option<Hash>) -> Result<bool> {
+    Ok(objects.still_has(commit)? && has_tree(objects, objects.read_commit(commit)?.0.tree, base)?)
+}
+
+fn has_tree(objects: &Objects, tree: Hash, base: Option<Hash>) -> Result<bool> {
+    if !objects.still_has(tree)? {
+        return Ok(false);
     }
-    let entries =
-        |tree: Option<Hash>| tree.and_then(|it| read_tree(objects, it).ok()).unwrap_or_default();
-    let earlier = entries(base);
+    let earlier = base.and_then(|base| read_tree(objects, base).ok()).unwrap_or_default();
     let known: HashSet<_> = earlier.iter().map(|(.., hash)| hash).collect();
-    let mut new = entries(Some(tree)).into_iter().filter(|(.., hash)| !known.contains(hash));
-    new.all(|(name, kind, _, hash)| match kind {
-        Kind::Folder => {
-            let namesake = earlier.iter().find(|it| it.0 == name && it.1 == Kind::Folder);
-            has_tree(objects, hash, namesake.map(|it| it.3))
+    for (name, kind, _, hash) in read_tree(objects, tree)? {
+        let namesake = || earlier.iter().find(|it| it.0 == name && it.1 == Kind::Folder);
+        let has_it = match kind {
+            _ if known.contains(&hash) => true,
+            Kind::Folder => has_tree(objects, hash, namesake().map(|it| it.3))?,
+            _ => objects.still_has(hash)?,
+        };
+        if !has_it {
+            return Ok(false);
         }
-        _ => !objects.has_lost(hash),
-    })
+    }
+    Ok(true)
 }

@@ -1,18 +1,17 @@
 //! What each scan leaves for the next step, so that this can do without a walk.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::scan_writer::{ScanWriter, Written};
-use crate::engine::fs::{disk, stat};
+use crate::engine::fs::stat;
 use crate::engine::store::{LockedStore, state_files};
 use crate::engine::watcher::{MOST_PATHS, Mark, News, Watcher};
 use crate::engine::worktree::{Dirty, Scanner};
 use crate::model::anchors::{History, Label};
-use crate::model::files::{Hash, PathFilter, Seen, Snapshot};
+use crate::model::files::{Hash, PathFilter, Seen, Snapshot, Uncovered};
 use crate::model::scan::Scan;
 use crate::model::scan::narrow::{places_to_scan, reach_of};
 
@@ -21,6 +20,8 @@ use crate::model::scan::narrow::{places_to_scan, reach_of};
 struct LastLook {
     tree: Hash,
     loose_ends: Vec<String>,
+    /// Whether a fault kept one of those from being read.
+    has_unread: bool,
     /// See [`Scanner::outer_digest`].
     outer_digest: u64,
     nested: BTreeSet<String>,
@@ -73,17 +74,19 @@ impl<'a> Lookout<'a> {
                 _ => return Ok(None),
             },
         };
-        if changed.is_empty() {
+        if changed.is_empty() && !last.has_unread {
             return Ok(Some(Written::Nothing(Vec::new())));
         }
-        if changed.len() + last.loose_ends.len() > MOST_PATHS
-            || changed.iter().any(|path| has_other_names(&scanner.project.root().join(path)))
-        {
+        if changed.len() + last.loose_ends.len() > MOST_PATHS {
             return Ok(None);
         }
         changed.extend_from_slice(&last.loose_ends);
         let Some(places) = places_to_scan(&changed, base, scanner)? else { return Ok(None) };
         let scan = scanner.scan_into(store, history, Some(base), Dirty::Paths(&places))?;
+        // A write is reported under only one of a file's names.
+        if scan.route.has_hard_links {
+            return Ok(None);
+        }
         let written = self.writer_of(&scan).write_within(&places, base)?;
 
         let new: Vec<_> =
@@ -96,8 +99,8 @@ impl<'a> Lookout<'a> {
             true => last.outer_digest,
             false => scanner.outer_digest(history, &nested)?,
         };
-        let (tree, loose_ends) = where_it_ends(&written, base.tree);
-        self.remember(Some(LastLook { tree, loose_ends, outer_digest, nested, mark }));
+        let look = LastLook::after(&scan, &written, base.tree, outer_digest);
+        self.remember(Some(LastLook { nested, mark, ..look }));
         Ok(Some(written))
     }
 
@@ -111,30 +114,21 @@ impl<'a> Lookout<'a> {
         let base_tree = base.as_ref().map_or(Hash::empty_tree(), |base| base.tree);
         let written = self.writer_of(&scan).write_on(history, base, label)?;
 
-        let (tree, loose_ends) = where_it_ends(&written, base_tree);
         if mark.is_some() {
-            self.count_what_was_missed(tree).ok();
+            self.count_what_was_missed(written.tree().unwrap_or(base_tree)).ok();
         }
-        let can_be_watched = || self.can_be_watched(&scan);
-        if mark.is_none()
-            && self.starts_a_watcher
-            && Watcher::is_worth(&scan.route)
-            && can_be_watched()
-        {
+        let is_wanted = mark.is_none() && self.starts_a_watcher && Watcher::is_worth(&scan.route);
+        if is_wanted && self.can_be_watched(&scan) {
             self.watcher.start(&scan.route);
         }
-        let mark = mark.filter(|_| can_be_watched() && self.watcher.watch_only(&scan.route));
-        let nested = scan.route.nested.clone();
+        let mark =
+            mark.filter(|_| self.can_be_watched(&scan) && self.watcher.watch_only(&scan.route));
         // A scan of some paths cannot tell what fits the limits.
-        let digest =
-            scanner.outer_digest(history, &nested).ok().filter(|_| scan.rules.excess.is_empty());
-        self.remember(digest.map(|outer_digest| LastLook {
-            tree,
-            loose_ends,
-            outer_digest,
-            nested,
-            mark,
-        }));
+        let digest = scanner.outer_digest(history, &scan.route.nested).ok();
+        let digest = digest.filter(|_| scan.rules.excess.is_empty());
+        self.remember(
+            digest.map(|it| LastLook { mark, ..LastLook::after(&scan, &written, base_tree, it) }),
+        );
         Ok((scan, written.tree()))
     }
 
@@ -183,20 +177,22 @@ impl<'a> Lookout<'a> {
     }
 }
 
-/// The tree that the files are on now, and its loose ends: more than enough to rule out a glance.
-fn where_it_ends(written: &Written, base: Hash) -> (Hash, Vec<String>) {
-    match written {
-        Written::Tree(tree) => (*tree, Vec::new()),
-        Written::Nothing(ends) => (base, ends.iter().take(MOST_PATHS).cloned().collect()),
+impl LastLook {
+    fn after(scan: &Scan, written: &Written, base: Hash, outer_digest: u64) -> Self {
+        let (tree, ends) = match written {
+            Written::Tree(tree) => (*tree, &[][..]),
+            Written::Nothing(ends) => (base, &ends[..]),
+        };
+        let unread = scan.uncovered.iter().filter(|it| it.why == Uncovered::Faulty);
+        let unread: Vec<_> = unread.map(|it| &it.path).collect();
+        Self {
+            tree,
+            has_unread: !unread.is_empty(),
+            // So many are enough to rule out a glance.
+            loose_ends: unread.into_iter().chain(ends).take(MOST_PATHS + 1).cloned().collect(),
+            outer_digest,
+            nested: scan.route.nested.clone(),
+            mark: None,
+        }
     }
-}
-
-/// A write to such a file is reported under only one of them.
-fn has_other_names(place: &Path) -> bool {
-    #[cfg(unix)]
-    return disk::look(place).is_ok_and(|found| {
-        found.is_some_and(|it| it.is_file() && std::os::unix::fs::MetadataExt::nlink(&it) > 1)
-    });
-    #[cfg(not(unix))]
-    return (disk::look(place), false).1;
 }

@@ -116,7 +116,9 @@ pub fn seal_as_of_last_step(
     let Some(step) = label.turn.as_deref().and_then(|turn| history.last_step_index(turn)) else {
         return Ok(None);
     };
-    if !history.calls_for_anchor(step)? {
+    // The next walk seals its files then.
+    let is_in_doubt = editor.store.are_steps_whole.get() == Some(false);
+    if is_in_doubt || !history.calls_for_anchor(step)? {
         return Ok(None);
     }
     let mut anchor =

@@ -1,13 +1,16 @@
 //! What a reader can tell about a spare.
 
+use std::iter::successors;
+
 use anyhow::Result;
 use serde::Serialize;
 
 use super::data_folder::DataFolder;
 use super::mirror::Origin;
 use super::record::Spare;
+use crate::engine::history::is_step_whole;
 use crate::engine::project::Project;
-use crate::engine::store::{StoreDir, state_files};
+use crate::engine::store::{Operation, StoreDir, state_files};
 use crate::model::ObjectSource as _;
 use crate::model::anchors::{Anchor, History};
 use crate::model::files::Hash;
@@ -90,8 +93,18 @@ impl Spare {
                 let is_under_way = |(_, step): &(Hash, Anchor)| {
                     open_turns.iter().any(|turn| step.label.turn.as_ref() == Some(&turn.key))
                 };
-                let step = history.step().and_then(read).filter(is_under_way);
-                (history.anchors, step.or_else(|| read(history.operation().current?)))
+                let Operation { current, heads, .. } = history.operation();
+                let current = current.and_then(read);
+                // A power cut may have torn the steps that were not synced.
+                let is_torn = |&step: &Hash| {
+                    let base = current.as_ref().map(|(_, anchor)| anchor.tree);
+                    !heads.contains(&step)
+                        && matches!(is_step_whole(&objects, step, base), Ok(false))
+                };
+                let mut steps =
+                    successors(history.step(), |step| objects.read_commit(*step).ok()?.1);
+                let step = steps.find(|step| !is_torn(step)).and_then(read).filter(is_under_way);
+                (history.anchors, step.or(current))
             }
             None => {
                 let mut all: Vec<_> = objects.all_commits()?.into_iter().filter_map(read).collect();

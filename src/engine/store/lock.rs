@@ -38,8 +38,8 @@ pub struct LockedStore {
     pub needs_migration: bool,
     /// Whether what was added under this lock calls for upkeep.
     pub is_upkeep_due: Cell<bool>,
-    /// Whether the unsynced steps have been read back under this lock.
-    pub has_checked_steps: Cell<bool>,
+    /// Whether the unsynced steps are known to be whole; `None` until they have been read back.
+    pub are_steps_whole: Cell<Option<bool>>,
     /// The file system's time, which can differ from the system's and be coarser.
     pub now_ns: Cell<i128>,
     /// What the last writer left in the lock's file. See [`Self::leave_spare_token`].
@@ -121,7 +121,7 @@ impl LockedStore {
             stamps: stamps.into(),
             needs_migration,
             is_upkeep_due: Cell::default(),
-            has_checked_steps: Cell::default(),
+            are_steps_whole: Cell::default(),
             now_ns: Cell::default(),
             spare_token,
             next_scan_cache: Cell::default(),

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use gix::objs::{Kind, Write as _};
 use gix::odb::loose;
 use rayon::prelude::*;
@@ -192,10 +192,14 @@ impl Objects {
         self.relies_on(hash, |kind, bytes| Hash::of(kind, bytes) == hash)
     }
 
-    /// Whether no copy is left, not even in the spare, and no fault of the moment is to blame.
-    pub fn has_lost(&self, hash: Hash) -> bool {
-        let is_missing = || !self.has(hash) && self.read_any(hash).is_none();
-        is_missing() && disk::is_legible(&self.loose_path(hash)) && is_missing()
+    /// The same with the spare's help. Fails if a fault of the moment may be why it has not.
+    pub fn still_has(&self, hash: Hash) -> Result<bool> {
+        let has = || self.has(hash) || self.read_any(hash).is_some();
+        if has() {
+            return Ok(true);
+        }
+        ensure!(disk::is_legible(&self.loose_path(hash)), Unreadable);
+        Ok(has())
     }
 
     fn relies_on(&self, hash: Hash, is_right: impl Fn(Kind, &[u8]) -> bool) -> bool {

@@ -196,7 +196,8 @@ impl Compaction {
         let dir = &store.dir;
         self.wanted.needed.add(dir, history)?;
         store.close_objects();
-        let (refs, mut remains) = (Backend::keep_only(dir, &history.heads())?, Vec::new());
+        let heads = [history.heads(), history.unsynced.clone()].concat();
+        let (refs, mut remains) = (Backend::keep_only(dir, &heads)?, Vec::new());
         Backend::tidy(dir)?;
         if let Some(mode) = self.mode {
             self.copy_the_rest();

@@ -153,7 +153,16 @@ mod tests {
 
     fn file(inode: u64, changed_ns: i128) -> Stat {
         let kind = Some(Kind::File);
-        Stat { kind, mode: 0, size: 1, stamp: [0; 8], changed_ns, device: 0, inode }
+        Stat {
+            kind,
+            mode: 0,
+            size: 1,
+            stamp: [0; 8],
+            changed_ns,
+            device: 0,
+            inode,
+            has_other_names: false,
+        }
     }
 
     #[test]

@@ -61,6 +61,7 @@ struct Pass<'a> {
     files: AtomicU64,
     bytes: AtomicU64,
     has_learned: AtomicBool,
+    has_hard_links: AtomicBool,
     route: Mutex<Route>,
     watch: Watch,
 }
@@ -98,6 +99,7 @@ impl Walker<'_> {
             files: 0.into(),
             bytes: 0.into(),
             has_learned: false.into(),
+            has_hard_links: false.into(),
             route: Mutex::default(),
             watch: Watch::new(self.root, self.now_ns),
         };
@@ -109,7 +111,8 @@ impl Walker<'_> {
         }
         let weight = (pass.files.into_inner(), pass.bytes.into_inner());
         let is_news = pass.has_learned.into_inner() || root.tree.is_none();
-        let route = Route { files: weight.0, ..pass.route.into_inner().unwrap() };
+        let has_hard_links = pass.has_hard_links.into_inner();
+        let route = Route { files: weight.0, has_hard_links, ..pass.route.into_inner().unwrap() };
         let is_whole = matches!(self.dirty, Dirty::Everything);
         Ok((Walked { watch: pass.watch, rules, root, route, is_whole, is_news }, weight))
     }
@@ -409,6 +412,9 @@ impl Pass<'_> {
                     },
                 };
                 self.watch.count(&file, &stat);
+                if stat.has_other_names {
+                    self.has_hard_links.store(true, Relaxed);
+                }
                 ScanItem::File(file)
             }
         }

@@ -26,6 +26,8 @@ pub struct Route {
     /// Those of them that are a repository or a project of their own.
     pub nested: BTreeSet<String>,
     pub files: u64,
+    /// Whether a covered file has another name too.
+    pub has_hard_links: bool,
 }
 
 pub struct Scan {
