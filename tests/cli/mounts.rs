@@ -58,21 +58,18 @@ fn a_power_cut_after_an_anchor_or_upkeep_loses_no_anchor() {
 #[test]
 #[ignore = "needs root"]
 fn a_power_cut_takes_at_most_the_steps_of_the_turn_under_way() {
-    // With one worker, fp syncs file by file.
-    for workers in ["", "export FP_TEST_WORKERS=1"] {
-        in_own_mounts(&format!(
-            r#"on_a_disk; {workers}
-            hook() {{ echo '{{"session_id": "s", "prompt": "work"}}' | fp hook --speedster codex --phase $1; }}
-            mkdir d; echo 0 > d/f; hook pre
-            echo 1 > d/f; hook step; echo passing > g; hook step; rm g; hook step; hook post
-            cut_power 1; fp check --verify --json > "$top/said" || true; grep -q '"damage":\[\]' "$top/said"
-            test "$(fp _show @ d/f)" = 1; test "$(fp log --steps --json | grep -o '"phase":"step"' | wc -l)" = 3
-            cd "$top/m/p"; hook pre; echo 2 > d/f; hook step; echo 3 > d/f; hook step
-            sync .jj/repo/store/.git/fp/steps .jj/repo/store/.git/fp d/f
-            cut_power 2; fp anchor -m after; test "$(fp _show @ d/f)" = 3
-            fp check --verify --json > "$top/said" || true; grep -q '"damage":\[\]' "$top/said""#
-        ));
-    }
+    in_own_mounts(
+        r#"on_a_disk
+        hook() { echo '{"session_id": "s", "prompt": "work"}' | fp hook --speedster codex --phase $1; }
+        mkdir d; echo 0 > d/f; hook pre
+        echo 1 > d/f; hook step; echo passing > g; hook step; rm g; hook step; hook post
+        cut_power 1; fp check --verify --json > "$top/said" || true; grep -q '"damage":\[\]' "$top/said"
+        test "$(fp _show @ d/f)" = 1; test "$(fp log --steps --json | grep -o '"phase":"step"' | wc -l)" = 3
+        cd "$top/m/p"; hook pre; echo 2 > d/f; hook step; echo 3 > d/f; hook step
+        sync .jj/repo/store/.git/fp/steps .jj/repo/store/.git/fp d/f
+        cut_power 2; fp anchor -m after; test "$(fp _show @ d/f)" = 3
+        fp check --verify --json > "$top/said" || true; grep -q '"damage":\[\]' "$top/said""#,
+    );
 }
 
 #[test]

@@ -145,16 +145,6 @@ impl OpenFolder {
 
 #[cfg(target_os = "linux")]
 const TMPFS: u32 = 0x0102_1994;
-#[cfg(target_os = "linux")]
-const EXT4_XFS: [u32; 2] = [0xef53, 0x5846_5342];
-
-/// Whether syncing all of the file system at `path` costs no more than writing what waits.
-pub fn syncs_cheaply(path: &Path) -> bool {
-    #[cfg(target_os = "linux")]
-    return rustix::fs::statfs(path).is_ok_and(|system| EXT4_XFS.contains(&(system.f_type as u32)));
-    #[cfg(not(target_os = "linux"))]
-    return (path, false).1;
-}
 
 /// Whether the file system at `path` has no disk to write its pages out to.
 pub fn is_in_memory(path: &Path) -> bool {
@@ -169,8 +159,9 @@ pub fn is_in_memory(path: &Path) -> bool {
 pub fn stamps_folders(path: &Path) -> bool {
     #[cfg(target_os = "linux")]
     return rustix::fs::statfs(path).is_ok_and(|system| {
-        const BTRFS_F2FS_TMPFS_OVERLAY: [u32; 4] = [0x9123_683e, 0xf2f5_2010, TMPFS, 0x794c_7630];
-        EXT4_XFS.iter().chain(&BTRFS_F2FS_TMPFS_OVERLAY).any(|it| *it == system.f_type as u32)
+        const EXT4_XFS_BTRFS_F2FS_TMPFS_OVERLAY: [u32; 6] =
+            [0xef53, 0x5846_5342, 0x9123_683e, 0xf2f5_2010, TMPFS, 0x794c_7630];
+        EXT4_XFS_BTRFS_F2FS_TMPFS_OVERLAY.contains(&(system.f_type as u32))
     });
     #[cfg(target_os = "macos")]
     return rustix::fs::statfs(path)

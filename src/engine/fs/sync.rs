@@ -9,12 +9,9 @@ use rayon::prelude::*;
 
 use super::stat::Stat;
 use super::{disk, stat};
-use crate::base::environment::worker_count;
 
 /// Below this many files, syncing each is quicker than waiting for what other programs have written.
 const WORTH_SYNCING_ALL: usize = 64;
-const WORTH_A_LOOK: usize = 4;
-const LITTLE_KIB: u64 = 2 << 10;
 
 /// Hands a file or a folder to the drive. Plain `fsync` is enough even on macOS: jj-lib's full
 /// flush of the operation follows.
@@ -62,37 +59,12 @@ pub fn each(paths: Vec<PathBuf>) -> io::Result<()> {
     };
     for paths in by_device.values() {
         let is_batch = paths.len() >= WORTH_SYNCING_ALL && stat::stamps_folders(&paths[0]);
-        let is_done = is_batch && sync_file_system(&paths[0]).is_ok_and(|is_done| is_done);
-        if !is_done && !at_once_if_quick(&paths[0], paths.len()) {
+        if !(is_batch && sync_file_system(&paths[0]).is_ok_and(|is_done| is_done)) {
+            begin(paths);
             paths.par_iter().try_for_each(sync_one)?;
         }
     }
     Ok(())
-}
-
-/// Syncs the file system of `path` in place of so many `files` on it, if other programs have left
-/// next to nothing to be written. Says whether it did.
-pub fn at_once_if_quick(path: &Path, files: usize) -> bool {
-    files >= WORTH_A_LOOK
-        && worker_count().is_none()
-        && stat::syncs_cheaply(path)
-        && unwritten_kib().is_some_and(|kib| kib <= LITTLE_KIB)
-        && sync_file_system(path).is_ok_and(|is_done| is_done)
-}
-
-/// Of the whole system.
-fn unwritten_kib() -> Option<u64> {
-    let report = std::fs::read_to_string("/proc/meminfo").ok()?;
-    let kib = |name: &str| -> Option<u64> {
-        report
-            .lines()
-            .find_map(|line| line.strip_prefix(name))?
-            .split_whitespace()
-            .next()?
-            .parse()
-            .ok()
-    };
-    Some(kib("Dirty:")? + kib("Writeback:")?)
 }
 
 /// `Ok(false)` where the system cannot.

@@ -280,11 +280,9 @@ impl Objects {
             let synced = disk::unless_gone(sync::one(path)).map(drop);
             synced.with_context(|| format!("Cannot sync {}", path.display()))
         };
-        if !sync::at_once_if_quick(self.folder(), files.len() + folders.len()) {
-            sync::begin(&files);
-            files.par_iter().try_for_each(|file| sync(file))?;
-            folders.into_par_iter().try_for_each(sync)?;
-        }
+        sync::begin(&files);
+        files.par_iter().try_for_each(|file| sync(file))?;
+        folders.into_par_iter().try_for_each(sync)?;
         self.unsynced.lock().unwrap().clear();
         self.synced.lock().unwrap().extend(&hashes);
         Ok(hashes)
