@@ -1,6 +1,7 @@
 //! Upkeep, which takes the lock only between its slow parts.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -15,6 +16,9 @@ use crate::engine::upkeep::{
 };
 use crate::engine::{Project, Reader, Writer, renew_change_index};
 use crate::model::files::Hash;
+
+/// Long enough for a waiting hook to take the lock.
+const GAP: Duration = Duration::from_millis(4);
 
 /// Compacts the store now, after any upkeep that is under way. Also gives the waiting notices.
 pub fn now(project: &Project) -> Result<(Upkeep, Vec<String>)> {
@@ -94,11 +98,15 @@ pub(super) fn compact(
     let aftermath = compaction.prune(&writer.store, &writer.history, &writer.net, &mut report)?;
     // Forgotten bytes could come back from the spare, were the store deleted and refilled meanwhile.
     let writer = Some(writer).filter(|_| mode == Some(PruneMode::Purge));
-    aftermath.clear_away(&mut report)?;
+    aftermath.clear_away(dir, &mut report)?;
     writer.map_or(Ok(()), |writer| writer.store.ensure_still_there())?;
 
     let mut writer = open()?;
-    writer.net.spare().inspect(|spare| spare.drop_empty_folders());
+    while mode.is_some() && writer.net.drop_some_empty_folders(&writer.store) {
+        drop(writer);
+        std::thread::sleep(GAP);
+        writer = open()?;
+    }
     writer.net.vault().map(|vault| vault.drop_old(now_ms()));
     writer.finish(Effort::Whole);
     drop(writer);

@@ -1,7 +1,6 @@
 //! Deleting from a spare what upkeep has deleted from its store.
 
 use std::collections::HashSet;
-use std::fs;
 
 use anyhow::{Result, ensure};
 
@@ -32,14 +31,6 @@ impl ClaimedSpare {
         let (loose, in_pack_folder) =
             (objects.loose_hashes()?, disk::names_in(&objects.pack_folder())?);
         Ok(SparePruning { spare: self.spare.clone(), dir: dir.clone(), loose, in_pack_folder })
-    }
-
-    /// Afterwards, under the lock again.
-    pub fn drop_empty_folders(&self) {
-        let objects = self.spare.objects();
-        for name in disk::names_in(objects.folder()).unwrap_or_default() {
-            fs::remove_dir(objects.folder().join(name)).ok();
-        }
     }
 }
 

@@ -4,11 +4,11 @@
 //! they are looked up here: gix's own lookup stops at the first copy, and hides what it cannot open.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
+use std::{fs, io};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use gix::objs::{Kind, Write as _};
@@ -323,6 +323,16 @@ impl Objects {
                 .extend(names.iter().filter_map(|rest| Hash::from_hex(&format!("{start}{rest}"))));
         }
         Ok(hashes)
+    }
+
+    /// Removes a few of the empty folders of loose objects, and says if there may be more. Each can
+    /// take a while, and it needs the lock.
+    pub fn drop_some_empty_folders(&self) -> bool {
+        const FEW: usize = 32;
+        let names = disk::names_in(self.folder()).unwrap_or_default();
+        let is_removed =
+            |name: &&String| name.len() == 2 && fs::remove_dir(self.folder().join(name)).is_ok();
+        names.iter().filter(is_removed).take(FEW).count() == FEW
     }
 
     /// What the indices that can be read list.

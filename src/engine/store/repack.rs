@@ -242,10 +242,6 @@ impl Repacker {
         }
         discard_named(&packs, |name| name.starts_with(".tmp") || name == "multi-pack-index")?;
         discard_named(folder, |name| name.starts_with(".tmp"))?;
-        for name in disk::names_in(folder)?.iter().filter(|name| name.len() == 2) {
-            // Only an empty one goes.
-            fs::remove_dir(folder.join(name)).ok();
-        }
         disk::unless_gone(sync::one(&packs))?;
         Ok(Pruned { left, remains })
     }

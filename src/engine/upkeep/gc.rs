@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::{Context as _, Result};
 use serde::Serialize;
@@ -18,7 +19,7 @@ use crate::engine::project::Project;
 use crate::engine::seal::ScanWriter;
 use crate::engine::spare::SparePruning;
 use crate::engine::store::{
-    Backend, LockedStore, Objects, PruneMode, Repacker, StoreDir, UpkeepCounters,
+    Backend, LockedStore, Objects, PruneMode, Repacker, StoreDir, UpkeepCounters, state_files,
 };
 use crate::engine::worktree::{Dirty, Scanner};
 use crate::model::Unreadable;
@@ -224,21 +225,26 @@ impl Compaction {
         // A writer may have added up the store meanwhile.
         UpkeepCounters::load(dir).without_sum().save(dir);
         let spare = net.spare().map(|spare| spare.begin_pruning(dir));
-        Ok(Aftermath { compaction: self, refs, _remains: remains, spare })
+        let locked_at = dir.own(state_files::LOCK).metadata()?.modified()?;
+        Ok(Aftermath { compaction: self, locked_at, refs, _remains: remains, spare })
     }
 }
 
 /// What is left to delete once the lock is free again.
 pub struct Aftermath {
     compaction: Compaction,
+    /// By the file system's clock.
+    locked_at: SystemTime,
     refs: Vec<PathBuf>,
     _remains: Vec<File>,
     spare: Option<Result<SparePruning>>,
 }
 
 impl Aftermath {
-    pub fn clear_away(self, report: &mut Upkeep) -> Result<()> {
+    pub fn clear_away(self, dir: &StoreDir, report: &mut Upkeep) -> Result<()> {
         self.refs.iter().try_for_each(|file| write::discard(file))?;
+        // A writer may have reset the table meanwhile. What is left goes next time.
+        Backend::drop_old_metadata(dir, self.locked_at).ok();
         let Compaction { mode, repacker, wanted, lost, .. } = &self.compaction;
         let sound =
             wanted.needed.objects.iter().map(|(hash, _)| *hash).filter(|it| !lost.contains(it));

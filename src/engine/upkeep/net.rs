@@ -164,6 +164,12 @@ impl Net {
         self.trouble().map_or_else(|| note.remove(), |why| note.save_cache(&(why, now_ms()))).ok();
     }
 
+    /// In the store and its spare. Says if there may be more.
+    pub fn drop_some_empty_folders(&self, store: &LockedStore) -> bool {
+        let in_spare = self.spare().is_some_and(|it| it.spare.objects().drop_some_empty_folders());
+        store.objects.drop_some_empty_folders() || in_spare
+    }
+
     /// Deletes the rescue copies for which `goes` holds. A spare in another data folder cannot be
     /// pruned, and loses its history until it is next used.
     pub fn forget(&self, store: &LockedStore, goes: impl Fn(&str, &Version) -> bool) -> Result<()> {

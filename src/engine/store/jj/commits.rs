@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use anyhow::{Context as _, Result, ensure};
@@ -19,6 +20,7 @@ use jj_lib::merge::Merge;
 use jj_lib::object_id::ObjectId as _;
 use jj_lib::settings::UserSettings;
 use jj_lib::signing::Signer;
+use jj_lib::stacked_table::TableStore;
 use jj_lib::store::Store;
 use jj_lib::tree_merge::MergeOptions;
 use jj_lib::workspace::Workspace;
@@ -155,16 +157,21 @@ impl Backend {
         Ok(others.into_iter().map(|name| folder.join(name)).collect())
     }
 
-    /// Drops jj's commit index, and the superseded parts of its metadata table.
+    /// Drops jj's commit index, and its metadata table if that is damaged.
     pub fn tidy(dir: &StoreDir) -> Result<()> {
         jj_lib::default_index::DefaultIndexStore::load(&dir.repo().join("index")).reinit()?;
-        let table =
-            jj_lib::stacked_table::TableStore::load(dir.repo().join("store").join("extra"), 20);
-        match table.get_head() {
-            Ok(head) => Ok(table.gc(&head, std::time::SystemTime::now())?),
-            Err(_) => Self::reset(dir),
-        }
+        metadata_table(dir).get_head().map(drop).or_else(|_| Self::reset(dir))
     }
+
+    /// Drops the superseded parts of that table. Needs no lock, if that was held at `locked_at`.
+    pub fn drop_old_metadata(dir: &StoreDir, locked_at: SystemTime) -> Result<()> {
+        let table = metadata_table(dir);
+        Ok(table.gc(&table.get_head()?, locked_at - Duration::from_nanos(1))?)
+    }
+}
+
+fn metadata_table(dir: &StoreDir) -> TableStore {
+    TableStore::load(dir.repo().join("store").join("extra"), size_of::<Hash>())
 }
 
 fn signable(name: &str) -> String {
