@@ -12,10 +12,13 @@ use super::machine::{Machine, Os};
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
 use super::raw_json::Members;
 use super::tools::{self, Call};
+use super::version::{Version, Versions};
 use super::{Agent, installed};
-use crate::model::turn::{Event, EventKind};
+use crate::model::turn::Event;
 
-const SLUG: &str = "antigravity";
+pub const SLUG: &str = "antigravity";
+/// Where its hooks are kept, and run.
+const SETTINGS: &str = ".gemini/config";
 
 const EVENTS: [(&str, HookPhase); 3] = [
     ("PreInvocation", HookPhase::Pre),
@@ -68,31 +71,37 @@ impl Agent for Antigravity {
         Some(McpConfig::standard(machine.in_home(".gemini/config/mcp_config.json"), binary))
     }
 
-    fn is_borrowing(&self, wired: &str, payload: &Payload) -> bool {
-        wired == super::claude_code::SLUG && payload.has("conversationId")
+    /// Before that, no hook says what the prompt was, or whether it is a subagent's.
+    fn versions(&self) -> Option<Versions> {
+        Some(Versions { program: "agy", oldest: Version(1, 4, 7), newest_major: 1 })
+    }
+
+    fn session_after(&self, machine: &Machine, since_ms: i64) -> Option<i64> {
+        let pattern = "*/brain/*/.system_generated/logs/*.jsonl";
+        installed::record_after(machine.in_home(".gemini"), pattern, "", since_ms)
     }
 
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
         let fields: Fields = payload.parse()?;
-        let kind = match phase {
-            // The pre event comes before every call to the model.
-            HookPhase::Pre if fields.invocation_num.is_some_and(|number| number > 0) => {
-                return Ok(None);
-            }
-            // Subagents are still at work.
-            HookPhase::Post if fields.fully_idle == Some(false) => EventKind::Step,
-            _ => phase.kind(),
-        };
+        // The pre event comes before every call to the model.
+        if phase == HookPhase::Pre && fields.invocation_num.is_some_and(|number| number > 0) {
+            return Ok(None);
+        }
         let event = Event {
+            // A server in the background may never end, so the turn does not wait for another stop.
+            leaves_work: fields.fully_idle == Some(false),
             from_subagent: fields.last_user_input.as_deref() == Some(""),
             prompt: fields.last_user_input,
             tools: tools::reported(phase, payload, calls, &[]),
             transcript: fields.transcript_path,
-            ..Event::new(kind, SLUG, fields.conversation_id)
+            ..Event::new(phase.kind(), SLUG, fields.conversation_id)
         };
-        let folders = fields.workspace_paths.or(fields.cwd.map(|cwd| vec![cwd]));
-        let folders = folders.unwrap_or_else(|| installed::own_folder_unless(".gemini/config"));
-        Ok(Some(HookCall { event, folders, works_in: None }))
+        let mut folders = fields.workspace_paths.unwrap_or_default();
+        if folders.is_empty() {
+            let cwd = fields.cwd.filter(|cwd| cwd.is_absolute() && !cwd.ends_with(SETTINGS));
+            folders = cwd.map_or_else(|| installed::own_folder_unless(SETTINGS), |cwd| vec![cwd]);
+        }
+        Ok(Some(HookCall::new(event, folders)))
     }
 
     fn reply(&self, answer: &HookAnswer) -> Reply {
@@ -101,7 +110,10 @@ impl Agent for Antigravity {
                 "terminationBehavior": "terminate",
                 "injectSteps": [{ "errorMessage": { "userMessage": reason } }],
             })),
-            None => Reply::logged(answer),
+            None => {
+                let inject = |text| json!({ "injectSteps": [{ "ephemeralMessage": text }] });
+                Reply { stdout: answer.context.as_ref().map(inject), ..Reply::logged(answer) }
+            }
         }
     }
 

@@ -42,17 +42,8 @@ impl Fork {
 }
 
 impl Chat {
-    /// The path and the records of a JSON Lines transcript, less any that a crash cut short.
-    pub fn records(&self) -> Result<(&Path, Vec<Value>)> {
-        let path = self.transcript.as_deref().context("the agent kept no record of it")?;
-        let file =
-            File::open(path).with_context(|| format!("{} cannot be read", path.display()))?;
-        let mut records = Vec::new();
-        for line in BufReader::new(file).split(b'\n') {
-            records.extend(serde_json::from_slice(&line?).ok().filter(Value::is_object));
-        }
-        ensure!(!records.is_empty(), UNKNOWN_FORMAT);
-        Ok((path, records))
+    pub fn transcript(&self) -> Result<&Path> {
+        self.transcript.as_deref().context("the agent kept no record of it")
     }
 
     /// How many of the messages are the turn's, given each one's time and whether it is a prompt,
@@ -69,6 +60,17 @@ impl Chat {
         }
         messages.len()
     }
+}
+
+/// The records of a JSON Lines transcript, less any that a crash cut short.
+pub fn read_records(path: &Path) -> Result<Vec<Value>> {
+    let file = File::open(path).with_context(|| format!("{} cannot be read", path.display()))?;
+    let mut records = Vec::new();
+    for line in BufReader::new(file).split(b'\n') {
+        records.extend(serde_json::from_slice(&line?).ok().filter(Value::is_object));
+    }
+    ensure!(!records.is_empty(), UNKNOWN_FORMAT);
+    Ok(records)
 }
 
 /// Writes a new transcript, which is private and appears whole or not at all.

@@ -17,10 +17,11 @@ use super::config::{
 };
 use super::machine::Machine;
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
+use super::version::{Version, Versions};
 use super::{Agent, TitleJob, common, installed};
 use crate::model::turn::Turn;
 
-const SLUG: &str = "codex";
+pub const SLUG: &str = "codex";
 
 const EVENTS: [(&str, HookPhase); 5] = [
     ("UserPromptSubmit", HookPhase::Pre),
@@ -71,8 +72,12 @@ impl Agent for Codex {
         Vec::from_iter((!are_hooks_approved(&folder(machine))).then(|| step.to_owned()))
     }
 
-    fn is_borrowing(&self, wired: &str, payload: &Payload) -> bool {
-        wired == super::claude_code::SLUG && payload.has("turn_id") && !payload.has("prompt_id")
+    fn versions(&self) -> Option<Versions> {
+        Some(Versions { program: "codex", oldest: Version(0, 124, 0), newest_major: 0 })
+    }
+
+    fn session_after(&self, machine: &Machine, since_ms: i64) -> Option<i64> {
+        installed::record_after(folder(machine), "sessions/*/*/*/*.jsonl", "", since_ms)
     }
 
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {

@@ -1,13 +1,14 @@
 //! The payload and the dialect that Claude Code began and most agents follow.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::machine::Machine;
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
-use super::tools;
+use super::{installed, tools};
 use crate::model::turn::{Event, EventKind};
 
 #[derive(Deserialize)]
@@ -64,7 +65,10 @@ impl Fields {
             .timestamp
             .filter(|_| phase == HookPhase::Pre)
             .map(|time| time.as_str().map_or(time.to_string(), str::to_owned));
+        let is_interrupt = self.hook_event_name.as_deref() == Some("Interrupt");
         let event = Event {
+            is_interrupt,
+            subagent_session: self.parent_agent_id.as_ref().and(self.session_id.clone()),
             turn_id: self.prompt_id.or(self.turn_id).or(sent_at),
             prompt: self.prompt,
             tools: tools::reported(phase, payload, tools::usual_calls, read_only),
@@ -74,8 +78,14 @@ impl Fields {
             is_continued: self.stop_hook_active == Some(true),
             ..Event::new(kind, slug, self.parent_agent_id.or(self.session_id))
         };
-        HookCall { event, folders: vec![self.cwd.unwrap_or_else(|| ".".into())], works_in: None }
+        HookCall::new(event, vec![self.cwd.unwrap_or_else(|| ".".into())])
     }
+}
+
+/// For an agent whose model can be told only after a tool, so that one that has read counts too.
+pub fn kind_of(phase: HookPhase, tool: Option<&str>, read_only: &[&str]) -> EventKind {
+    let has_read = phase == HookPhase::Step && tool.is_some_and(|tool| read_only.contains(&tool));
+    if has_read { EventKind::Read } else { phase.kind() }
 }
 
 /// The usual reading. A step after nothing but `read_only` tools is no call at all.
@@ -89,8 +99,8 @@ pub fn read(
     Ok((!fields.has_only_used(read_only)).then(|| fields.call(payload, slug, phase, read_only)))
 }
 
-/// `pre_event` is the agent's name for the event that can carry context.
-pub fn reply(answer: &HookAnswer, pre_event: &str) -> Reply {
+/// `context_event` is the agent's name for the event that can carry context.
+pub fn reply(answer: &HookAnswer, context_event: &str) -> Reply {
     if let Some(reason) = &answer.block {
         return Reply::json(json!({ "decision": "block", "reason": reason }));
     }
@@ -99,8 +109,14 @@ pub fn reply(answer: &HookAnswer, pre_event: &str) -> Reply {
         output.insert("systemMessage".into(), json!(warning));
     }
     if let Some(context) = &answer.context {
-        let specific = json!({ "hookEventName": pre_event, "additionalContext": context });
+        let specific = json!({ "hookEventName": context_event, "additionalContext": context });
         output.insert("hookSpecificOutput".into(), specific);
     }
     if output.is_empty() { Reply::default() } else { Reply::json(output.into()) }
+}
+
+pub fn steps_to_enable_hooks(machine: &Machine, settings: &Path) -> Vec<String> {
+    let is_off = installed::read_settings(settings)["disableAllHooks"] == true;
+    let step = format!("Hooks are off: take `disableAllHooks` out of {}", machine.short(settings));
+    Vec::from_iter(is_off.then_some(step))
 }

@@ -84,6 +84,21 @@ impl JsonHooks {
     }
 }
 
+/// The usual hooks of an agent that follows Claude Code. They have no `args`, which those that
+/// import the file would drop.
+pub fn grouped_hooks(
+    path: PathBuf,
+    slug: &str,
+    events: &[(&'static str, HookPhase)],
+    os: Os,
+    wiring: &Wiring,
+) -> JsonHooks {
+    JsonHooks::new(path, wiring, events, |_, phase| {
+        let command = wiring.command(Shell::any(os), slug, phase);
+        group(json!({ "type": "command", "command": command, "timeout": TIMEOUT_SECONDS }))
+    })
+}
+
 /// An entry in the nested shape that Claude Code began.
 pub fn group(handler: Value) -> Value {
     json!({ "hooks": [handler] })
@@ -119,12 +134,19 @@ pub enum Shell {
     Posix,
     PowerShell,
     Cmd,
+    /// Any of the three, on Windows.
+    Unknown,
 }
 
 impl Shell {
     /// The shell through which most agents run their hooks.
     pub fn usual(os: Os) -> Self {
         if os == Os::Windows { Self::PowerShell } else { Self::Posix }
+    }
+
+    /// For an entry that several agents run, or one whose shell depends on the machine.
+    pub fn any(os: Os) -> Self {
+        if os == Os::Windows { Self::Unknown } else { Self::Posix }
     }
 
     /// `program` as the first word of a command line.
@@ -142,18 +164,26 @@ impl Shell {
             }
             Self::Cmd if slashed.chars().all(is_plain) => program.to_owned(),
             Self::Cmd => format!("\"{program}\""),
+            // PowerShell takes a word that starts with a quote for text, so they open inside the path.
+            Self::Unknown => {
+                let quote = |c: char| match c {
+                    _ if is_plain(c) => "",
+                    '$' | '`' | '“' | '”' | '„' => "'",
+                    _ => "\"",
+                };
+                let chars: Vec<_> = slashed.chars().collect();
+                let runs = chars.chunk_by(|a, b| quote(*a) == quote(*b));
+                runs.map(|run| format!("{0}{1}{0}", quote(run[0]), String::from_iter(run)))
+                    .collect()
+            }
         }
     }
 }
 
 impl Wiring {
-    pub fn arguments(slug: &str, phase: HookPhase) -> [&str; 5] {
-        ["hook", "--speedster", slug, "--phase", phase.as_str()]
-    }
-
     /// The command line of one hook. Codex asks for approval again whenever it changes.
     pub fn command(&self, shell: Shell, slug: &str, phase: HookPhase) -> String {
-        format!("{} {}", shell.invoke(&self.binary), Self::arguments(slug, phase).join(" "))
+        format!("{} hook --speedster {slug} --phase {}", shell.invoke(&self.binary), phase.as_str())
     }
 }
 
@@ -169,5 +199,7 @@ mod tests {
         assert_eq!(Shell::PowerShell.invoke(r"C:\d'a $b\fp.exe"), r"& 'C:\d''a $b\fp.exe'");
         assert_eq!(Shell::Cmd.invoke(r"C:\a\fp.exe"), r"C:\a\fp.exe");
         assert_eq!(Shell::Cmd.invoke(r"C:\a b\fp.exe"), r#""C:\a b\fp.exe""#);
+        assert_eq!(Shell::Unknown.invoke(r"C:\a\fp.exe"), "C:/a/fp.exe");
+        assert_eq!(Shell::Unknown.invoke(r"C:\d'a $b\fp.exe"), r#"C:/d"'"a" "'$'b/fp.exe"#);
     }
 }

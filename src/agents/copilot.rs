@@ -12,15 +12,18 @@ use serde_json::json;
 use super::config::{HookConfig, JsonHooks, McpConfig, Shell, TIMEOUT_SECONDS, Wiring};
 use super::machine::Machine;
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
-use super::{Agent, TitleJob, claude_code, common, installed};
-use crate::model::turn::{EventKind, Turn};
+use super::version::{Version, Versions};
+use super::{Agent, TitleJob, common, installed};
+use crate::model::turn::{Event, EventKind, Turn};
 
-const CLI: &str = "copilot-cli";
-const VSCODE: &str = "vscode-copilot";
+pub const CLI: &str = "copilot-cli";
+pub const VSCODE: &str = "vscode-copilot";
 
-const EVENTS: [(&str, HookPhase); 5] = [
+const EVENTS: [(&str, HookPhase); 7] = [
     ("UserPromptSubmit", HookPhase::Pre),
+    ("SubagentStart", HookPhase::Pre),
     ("PostToolUse", HookPhase::Step),
+    ("PostToolUseFailure", HookPhase::Step),
     ("Stop", HookPhase::Post),
     ("ErrorOccurred", HookPhase::Post),
     ("SessionEnd", HookPhase::Post),
@@ -56,15 +59,9 @@ fn hook_config(folder: PathBuf, machine: &Machine, wiring: &Wiring) -> HookConfi
     HookConfig::Json(JsonHooks { versioned: true, loads_siblings: true, ..hooks })
 }
 
-/// Whether one of the two sent `payload`. They also run hooks that were written for Claude Code.
-fn is_from_copilot(wired: &str, payload: &Payload) -> bool {
-    [claude_code::SLUG, CLI, VSCODE].contains(&wired)
-        && payload.has("timestamp")
-        && !payload.has("agent_action_name")
-}
-
-fn is_under_cli() -> bool {
-    env::var_os("COPILOT_CLI").is_some_and(|value| value == "1")
+/// Which of the two has started this hook.
+pub fn running_here() -> &'static str {
+    if env::var_os("COPILOT_CLI").is_some_and(|value| value == "1") { CLI } else { VSCODE }
 }
 
 pub struct CopilotCli;
@@ -100,8 +97,17 @@ impl Agent for CopilotCli {
         })
     }
 
-    fn is_borrowing(&self, wired: &str, payload: &Payload) -> bool {
-        is_from_copilot(wired, payload) && is_under_cli()
+    fn versions(&self) -> Option<Versions> {
+        Some(Versions { program: "copilot", oldest: Version(1, 0, 21), newest_major: 1 })
+    }
+
+    fn session_after(&self, machine: &Machine, since_ms: i64) -> Option<i64> {
+        installed::record_after(
+            cli_folder(machine),
+            "session-state/*/events.jsonl",
+            "user.message",
+            since_ms,
+        )
     }
 
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
@@ -189,12 +195,18 @@ impl Agent for VsCodeCopilot {
         Vec::from_iter((settings["chat.useHooks"] == false).then(|| step.to_owned()))
     }
 
-    fn is_borrowing(&self, wired: &str, payload: &Payload) -> bool {
-        is_from_copilot(wired, payload) && !is_under_cli()
-    }
-
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
-        common::read(payload, VSCODE, phase, &READ_ONLY_TOOLS)
+        let fields: common::Fields = payload.parse()?;
+        if fields.has_only_used(&READ_ONLY_TOOLS) {
+            return Ok(None);
+        }
+        // The subagent's prompt follows under the parent's session, with nothing to mark it.
+        let is_launch = fields.is_event("SubagentStart");
+        let mut call = fields.call(payload, VSCODE, phase, &READ_ONLY_TOOLS);
+        if is_launch {
+            call.event = Event::new(EventKind::Delegate, VSCODE, Some(call.event.session));
+        }
+        Ok(Some(call))
     }
 
     fn reply(&self, answer: &HookAnswer) -> Reply {

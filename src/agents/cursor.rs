@@ -10,17 +10,19 @@ use serde_json::json;
 use super::config::{HookConfig, JsonHooks, McpConfig, Shell, TIMEOUT_SECONDS, Wiring};
 use super::machine::{Machine, Os};
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
-use super::{Agent, claude_code, installed, tools};
+use super::{Agent, common, installed, tools};
 use crate::model::turn::{Event, EventKind};
 
-const SLUG: &str = "cursor";
+pub const SLUG: &str = "cursor";
 
-const EVENTS: [(&str, HookPhase); 4] = [
+const EVENTS: [(&str, HookPhase); 5] = [
     ("beforeSubmitPrompt", HookPhase::Pre),
     ("postToolUse", HookPhase::Step),
+    ("postToolUseFailure", HookPhase::Step),
     ("stop", HookPhase::Post),
     ("sessionEnd", HookPhase::Post),
 ];
+const READ_ONLY_TOOLS: [&str; 2] = ["Read", "Grep"];
 
 pub struct Cursor;
 
@@ -54,7 +56,8 @@ impl Agent for Cursor {
     fn hook_config(&self, machine: &Machine, wiring: &Wiring) -> HookConfig {
         let path = machine.in_home(".cursor/hooks.json");
         let hooks = JsonHooks::new(path, wiring, &EVENTS, |_, phase| {
-            let command = wiring.command(Shell::usual(machine.os), SLUG, phase);
+            // Grok runs these too.
+            let command = wiring.command(Shell::any(machine.os), SLUG, phase);
             json!({ "command": command, "timeout": TIMEOUT_SECONDS })
         });
         HookConfig::Json(JsonHooks { versioned: true, ..hooks })
@@ -64,21 +67,18 @@ impl Agent for Cursor {
         Some(McpConfig::standard(machine.in_home(".cursor/mcp.json"), binary))
     }
 
-    fn is_borrowing(&self, wired: &str, payload: &Payload) -> bool {
-        wired == claude_code::SLUG && payload.has("cursor_version")
-    }
-
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
         let fields: Fields = payload.parse()?;
-        if matches!(fields.tool_name.as_deref(), Some("Read" | "Grep")) {
-            return Ok(None);
-        }
-        let is_leaving = fields.hook_event_name.as_deref() == Some("sessionEnd");
-        let kind = if is_leaving { EventKind::Leave } else { phase.kind() };
+        let kind = match fields.hook_event_name.as_deref() {
+            Some("sessionEnd") => EventKind::Leave,
+            _ => common::kind_of(phase, fields.tool_name.as_deref(), &READ_ONLY_TOOLS),
+        };
+        let has_failed = fields.hook_event_name.is_some_and(|name| name == "postToolUseFailure");
         let event = Event {
+            can_be_told: phase == HookPhase::Step && !has_failed,
             turn_id: fields.generation_id,
             prompt: fields.prompt,
-            tools: tools::reported(phase, payload, tools::usual_calls, &[]),
+            tools: tools::reported(phase, payload, tools::usual_calls, &READ_ONLY_TOOLS),
             transcript: fields.transcript_path,
             ..Event::new(kind, SLUG, fields.conversation_id)
         };
@@ -87,14 +87,19 @@ impl Agent for Cursor {
             None => env::var_os("CURSOR_PROJECT_DIR")
                 .map_or_else(|| installed::own_folder_unless(".cursor"), |root| vec![root.into()]),
         };
-        Ok(Some(HookCall { event, folders, works_in: None }))
+        Ok(Some(HookCall::new(event, folders)))
     }
 
     fn reply(&self, answer: &HookAnswer) -> Reply {
-        match &answer.block {
-            Some(reason) => Reply::json(json!({ "continue": false, "user_message": reason })),
-            None => Reply::logged(answer),
+        if let Some(reason) = &answer.block {
+            return Reply::json(json!({ "continue": false, "user_message": reason }));
         }
+        let context = answer.context.as_ref().map(|text| json!({ "additional_context": text }));
+        Reply { stdout: context, ..Reply::logged(answer) }
+    }
+
+    fn launching_session(&self) -> Option<String> {
+        env::var("CURSOR_CONVERSATION_ID").ok()
     }
 }
 

@@ -9,16 +9,17 @@ use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::chat::{Chat, Fork, Forker, UNKNOWN_FORMAT, UNKNOWN_TURN, write_records};
+use super::chat::{Chat, Fork, Forker, UNKNOWN_FORMAT, UNKNOWN_TURN, read_records, write_records};
 use super::config::{
     HookConfig, JsonHooks, McpConfig, Shell, Syntax, TIMEOUT_SECONDS, Wiring, group,
 };
 use super::machine::{Machine, Os};
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
+use super::version::{Version, Versions};
 use super::{Agent, TitleJob, common, installed};
 use crate::model::turn::Turn;
 
-const SLUG: &str = "gemini";
+pub const SLUG: &str = "gemini";
 
 const EVENTS: [(&str, HookPhase); 4] = [
     ("BeforeAgent", HookPhase::Pre),
@@ -26,6 +27,10 @@ const EVENTS: [(&str, HookPhase); 4] = [
     ("AfterAgent", HookPhase::Post),
     ("SessionEnd", HookPhase::Post),
 ];
+/// Those that no other agent has.
+pub const OWN_EVENTS: [&str; 3] = ["BeforeAgent", "AfterTool", "AfterAgent"];
+/// A session is recorded from its start, and only a turn adds an answer.
+const PROMPT_MARK: &str = r#""type":"gemini""#;
 const READ_ONLY_TOOLS: [&str; 8] = [
     "read_file",
     "read_many_files",
@@ -39,9 +44,12 @@ const READ_ONLY_TOOLS: [&str; 8] = [
 
 pub struct Gemini;
 
+fn folder(machine: &Machine) -> PathBuf {
+    machine.variable("GEMINI_CLI_HOME").unwrap_or_else(|| machine.home.clone()).join(".gemini")
+}
+
 fn settings(machine: &Machine) -> PathBuf {
-    let home = machine.variable("GEMINI_CLI_HOME").unwrap_or_else(|| machine.home.clone());
-    home.join(".gemini").join("settings.json")
+    folder(machine).join("settings.json")
 }
 
 impl Agent for Gemini {
@@ -87,13 +95,12 @@ impl Agent for Gemini {
         Vec::from_iter(is_off.then_some(step))
     }
 
-    fn is_borrowing(&self, wired: &str, payload: &Payload) -> bool {
-        let is_own_event = |fields: common::Fields| {
-            ["BeforeAgent", "AfterTool", "AfterAgent"].iter().any(|name| fields.is_event(name))
-        };
-        wired == super::claude_code::SLUG
-            && payload.has("timestamp")
-            && payload.parse().is_ok_and(is_own_event)
+    fn versions(&self) -> Option<Versions> {
+        Some(Versions { program: "gemini", oldest: Version(0, 26, 0), newest_major: 0 })
+    }
+
+    fn session_after(&self, machine: &Machine, since_ms: i64) -> Option<i64> {
+        installed::record_after(folder(machine), "tmp/*/chats/*.jsonl", PROMPT_MARK, since_ms)
     }
 
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
@@ -134,7 +141,8 @@ impl Agent for Gemini {
 
 /// A transcript is a log that is replayed on loading, so its beginning is the session as it was.
 fn fork(chat: &Chat) -> Result<Fork> {
-    let (path, mut records) = chat.records()?;
+    let path = chat.transcript()?;
+    let mut records = read_records(path)?;
     ensure!(records[0]["sessionId"].is_string(), UNKNOWN_FORMAT);
     let millis = |time: &str| Some(DateTime::parse_from_rfc3339(time).ok()?.timestamp_millis());
     let message = |record: &Value| {

@@ -102,7 +102,11 @@ impl Machine {
     }
 
     pub fn has_program(&self, name: &str) -> bool {
-        which::which_in(name, self.variable("PATH"), &self.home).is_ok()
+        self.program(name).is_some()
+    }
+
+    pub fn program(&self, name: &str) -> Option<PathBuf> {
+        which::which_in(name, self.variable("PATH"), &self.home).ok()
     }
 
     /// `path` as a person would write it.

@@ -2,20 +2,28 @@
 //! to add one, write that file and list it in [`AGENTS`].
 
 mod antigravity;
+mod caller;
 pub mod chat;
 mod claude_code;
+mod cline;
 mod codex;
 mod common;
 pub mod config;
 mod copilot;
 mod cursor;
+mod devin;
 mod gemini;
-mod installed;
+mod grok;
+pub mod installed;
 pub mod machine;
 mod opencode;
+mod pi;
+mod plugins;
 pub mod protocol;
+mod qwen;
 mod raw_json;
 mod tools;
+pub mod version;
 mod windsurf;
 
 use std::path::Path;
@@ -23,14 +31,16 @@ use std::process::Command;
 
 use anyhow::Result;
 
+pub use self::caller::caller;
 use self::chat::Forker;
 use self::config::{HookConfig, McpConfig, Wiring};
 use self::machine::Machine;
 use self::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
+use self::version::Versions;
 use crate::model::turn::Turn;
 
 /// In the order of the tick list.
-pub static AGENTS: [&dyn Agent; 10] = [
+pub static AGENTS: [&dyn Agent; 15] = [
     &claude_code::ClaudeCode,
     &codex::Codex,
     &cursor::Cursor,
@@ -41,6 +51,11 @@ pub static AGENTS: [&dyn Agent; 10] = [
     &copilot::CopilotCli,
     &opencode::KILO,
     &windsurf::Windsurf,
+    &devin::Devin,
+    &grok::Grok,
+    &pi::Pi,
+    &qwen::Qwen,
+    &cline::Cline,
 ];
 
 pub trait Agent: Sync {
@@ -62,9 +77,13 @@ pub trait Agent: Sync {
         Vec::new()
     }
 
-    /// Whether this agent sent `payload` to a hook that was wired for the agent `wired`.
-    fn is_borrowing(&self, _wired: &str, _payload: &Payload) -> bool {
-        false
+    fn versions(&self) -> Option<Versions> {
+        None
+    }
+
+    /// When the last session began that its own records show after `since_ms`.
+    fn session_after(&self, _machine: &Machine, _since_ms: i64) -> Option<i64> {
+        None
     }
 
     /// What a hook call means. `None` is a call that needs nothing done.
@@ -102,11 +121,6 @@ pub struct TitleJob<'a> {
 
 pub fn find(slug: &str) -> Option<&'static dyn Agent> {
     AGENTS.iter().copied().find(|agent| agent.slug() == slug)
-}
-
-/// The agent that really called a hook wired for `wired`: some run the hooks of others.
-pub fn caller(wired: &str, payload: &Payload) -> Option<&'static dyn Agent> {
-    AGENTS.iter().copied().find(|agent| agent.is_borrowing(wired, payload)).or_else(|| find(wired))
 }
 
 /// What a call means, from `agent` or from one that fp does not know and that is named `slug`.

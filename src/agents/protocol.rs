@@ -71,6 +71,10 @@ impl<'a> Payload<'a> {
         self.keys.contains_key(key)
     }
 
+    pub(super) fn event_name(&self) -> Option<String> {
+        self.raw().members().text(&["hook_event_name"])
+    }
+
     pub(super) fn raw(&self) -> RawJson<'a> {
         RawJson(self.json)
     }
@@ -93,6 +97,14 @@ pub struct HookCall {
     pub folders: Vec<PathBuf>,
     /// The folder that it is in now, for an agent that can move.
     pub works_in: Option<PathBuf>,
+    /// Looks up the folders that the person has added to the session, which is slow.
+    pub added_folders: Option<fn(&Event) -> Vec<PathBuf>>,
+}
+
+impl HookCall {
+    pub fn new(event: Event, folders: Vec<PathBuf>) -> Self {
+        Self { event, folders, works_in: None, added_folders: None }
+    }
 }
 
 /// What fp has to say. Usually nothing.

@@ -2,7 +2,8 @@
 //! and only fields that are known to hold a command or a path are taken.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::env;
+use std::path::{Path, PathBuf};
 
 use super::protocol::{HookPhase, Payload};
 use super::raw_json::{Members, RawJson};
@@ -16,7 +17,7 @@ const PATCH_START: &str = "*** Begin Patch";
 const PATCH_HEADINGS: [&str; 4] =
     ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
 /// The agents' own tools that write the files which they name, and no other.
-const EDIT_TOOLS: [&str; 20] = [
+const EDIT_TOOLS: [&str; 23] = [
     "Write",
     "Edit",
     "MultiEdit",
@@ -37,6 +38,9 @@ const EDIT_TOOLS: [&str; 20] = [
     "replace_file_content",
     "multi_replace_file_content",
     "write_code",
+    "notebook_edit",
+    "search_replace",
+    "editor",
 ];
 
 /// A tool's name, and its input.
@@ -56,13 +60,17 @@ pub fn reported(
     ReportedTools::new(move || {
         let payload = RawJson(&json).members();
         let folder = payload.text(&["cwd"]).unwrap_or_default();
-        let writing = calls(&payload).into_iter().filter(|(tool, _)| !read_only.contains(&&**tool));
-        let used: Vec<_> =
-            writing.map(|(tool, input)| read(tool, input, Path::new(&folder))).collect();
+        let folder = Path::new(&folder);
+        let all = calls(&payload).into_iter().map(|(tool, input)| read(tool, input, folder));
+        let (reading, used): (Vec<_>, Vec<_>) = all.partition(|it| read_only.contains(&&*it.tool));
+        let commands = used.iter().filter_map(|used| used.command.as_deref());
+        let mentioned = (reading.into_iter().flat_map(|it| it.paths).map(PathBuf::from))
+            .chain(commands.flat_map(|command| paths_leading_out(command, folder)))
+            .collect();
         let is_edit = |used: &ToolUse| {
             EDIT_TOOLS.contains(&&*used.tool) && used.command.is_none() && !used.paths.is_empty()
         };
-        Tools { only_edit: !used.is_empty() && used.iter().all(is_edit), used }
+        Tools { only_edit: !used.is_empty() && used.iter().all(is_edit), used, mentioned }
     })
 }
 
@@ -114,6 +122,21 @@ fn command(value: RawJson<'_>) -> Option<String> {
             words => shlex::try_join(words.iter().map(String::as_str)).ok(),
         }
     })
+}
+
+/// The words at the start of `command` that look like paths, and may lead out of `folder`.
+fn paths_leading_out(command: &str, folder: &Path) -> Vec<PathBuf> {
+    const MOST_BYTES: usize = 4096;
+    let words: Vec<_> =
+        shlex::Shlex::new(&command[..command.floor_char_boundary(MOST_BYTES)]).collect();
+    let parts = words.iter().flat_map(|word| word.split([';', '&', '|', '(', ')', '<', '>', '=']));
+    let resolve = |part: &str| match part.strip_prefix("~/") {
+        Some(rest) => Some(env::home_dir()?.join(rest)),
+        None => {
+            (part.starts_with("..") || Path::new(part).is_absolute()).then(|| folder.join(part))
+        }
+    };
+    parts.filter_map(resolve).collect()
 }
 
 fn paths_in_patch(patch: &str) -> impl Iterator<Item = String> {

@@ -1,18 +1,18 @@
-//! Windsurf's Cascade.
+//! Windsurf's Cascade, in the editors that still have it. Newer ones are Devin's.
 
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Agent;
 use super::config::{HookConfig, JsonHooks, McpConfig, Shell, Wiring};
 use super::machine::Machine;
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
 use super::raw_json::Members;
 use super::tools::{self, Call};
-use crate::model::turn::Event;
+use super::{Agent, devin};
+use crate::model::turn::{Event, Twin};
 
-const SLUG: &str = "windsurf";
+pub const SLUG: &str = "windsurf";
 
 const EVENTS: [(&str, HookPhase); 4] = [
     ("pre_user_prompt", HookPhase::Pre),
@@ -56,21 +56,18 @@ impl Agent for Windsurf {
         Some(McpConfig::standard(machine.in_home(".codeium/windsurf/mcp_config.json"), binary))
     }
 
-    fn is_borrowing(&self, wired: &str, payload: &Payload) -> bool {
-        wired == super::claude_code::SLUG && payload.has("agent_action_name")
-    }
-
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
         let fields: Fields = payload.parse()?;
         let prompt =
             || payload.raw().members().get(&["tool_info"])?.members().text(&["user_prompt"]);
         let event = Event {
             turn_id: fields.execution_id,
+            twin: Some(Twin::EchoOf(devin::SLUG)),
             prompt: (phase == HookPhase::Pre).then(prompt).flatten(),
             tools: tools::reported(phase, payload, calls, &[]),
             ..Event::new(phase.kind(), SLUG, fields.trajectory_id)
         };
-        Ok(Some(HookCall { event, folders: vec![".".into()], works_in: None }))
+        Ok(Some(HookCall::new(event, vec![".".into()])))
     }
 
     fn reply(&self, answer: &HookAnswer) -> Reply {

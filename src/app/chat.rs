@@ -15,6 +15,7 @@ use crate::base::text::inert;
 use crate::engine::store::LockedStore;
 use crate::engine::{Project, Reader};
 use crate::model::anchors::{AGENT_TURN, Anchor, AnchorId, HUMAN, TRANSCRIPT};
+use crate::setup::sightings::Sighting;
 
 /// A conversation that can be forked, as far as can be told without trying.
 pub struct Conversation {
@@ -109,6 +110,8 @@ impl Conversation {
                 format!("The {speedster} session {session} cannot be forked: {error:#}."),
             )
         })?;
+        // No hook will tell of this session until it is resumed.
+        Sighting::Session.note(speedster);
         let mut line = shlex::try_join(fork.command.iter().map(String::as_str))?;
         let here = env::current_dir().and_then(dunce::canonicalize).ok();
         if let Some(folder) = fork.folder.filter(|folder| dunce::canonicalize(folder).ok() != here)

@@ -1,16 +1,14 @@
 //! Model-written titles: a detached `fp _title` asks the agent that made the anchor.
 
-use std::fs::File;
+use std::env;
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, ensure};
 
 use super::writing::release;
 use crate::agents::machine::Machine;
-use crate::agents::{self, TitleJob};
+use crate::agents::{self, TitleJob, installed};
 use crate::base::environment::{detach, users_command};
 use crate::base::text::one_line;
 use crate::engine::{Project, Reader, Writer};
@@ -53,7 +51,9 @@ pub fn retitle(project: &Project, typed: &str) -> Result<()> {
     let transcript = label.extras(TRANSCRIPT).next().map(Path::new);
     let job = TitleJob { request: &request, scratch: scratch.path(), transcript };
     let command = agent.and_then(|agent| agent.title_command(&job));
-    let answer = ask(command.context("This speedster's model cannot be asked")?, scratch.path())?;
+    let mut command = command.context("This speedster's model cannot be asked")?;
+    command.current_dir(&scratch).env("PWD", scratch.path()).env("FP_DISABLE", "1");
+    let answer = installed::output_of(&mut command, PATIENCE)?;
     let line = answer.lines().map(str::trim).rfind(|line| !line.is_empty()).unwrap_or_default();
     let title = prompt::title(&prompt::keep(line.trim_matches(['"', '\'', '`', '*', '#', '.'])));
     ensure!(!title.is_empty(), "The model gave no title");
@@ -62,22 +62,4 @@ pub fn retitle(project: &Project, typed: &str) -> Result<()> {
     writer.editor().relabel(id, |label| label.title = title)?;
     release(writer);
     Ok(())
-}
-
-fn ask(mut command: Command, scratch: &Path) -> Result<String> {
-    // A pipe could be held open by a daemon that the agent starts.
-    let output = scratch.join(".answer");
-    command.current_dir(scratch).env("PWD", scratch).env("FP_DISABLE", "1");
-    command.stdin(Stdio::null()).stdout(File::create(&output)?).stderr(Stdio::null());
-    let (mut child, deadline) = (command.spawn()?, Instant::now() + PATIENCE);
-    while Instant::now() < deadline {
-        if let Some(status) = child.try_wait()? {
-            ensure!(status.success(), "The agent failed ({status})");
-            return Ok(console::strip_ansi_codes(&fs::read_to_string(output)?).into_owned());
-        }
-        thread::sleep(Duration::from_millis(100));
-    }
-    child.kill()?;
-    child.wait()?;
-    bail!("The agent gave no title in time")
 }

@@ -5,9 +5,9 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use chrono::Utc;
+use chrono::{DateTime, Utc};
 
 pub const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 
@@ -65,6 +65,10 @@ pub fn users_command(program: impl AsRef<OsStr>) -> Command {
 /// Milliseconds since the epoch. Tests fix it with `FP_TEST_NOW`.
 pub fn now_ms() -> i64 {
     test_number("FP_TEST_NOW").unwrap_or_else(|| Utc::now().timestamp_millis())
+}
+
+pub fn unix_ms(time: SystemTime) -> i64 {
+    DateTime::<Utc>::from(time).timestamp_millis()
 }
 
 /// The seed that makes anchor ids repeat in tests.

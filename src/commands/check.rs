@@ -9,7 +9,8 @@ use super::Globals;
 use crate::agents::AGENTS;
 use crate::agents::machine::Machine;
 use crate::app::check::StoreReport;
-use crate::base::text::{count, inert, inert_lines};
+use crate::base::environment::now_ms;
+use crate::base::text::{age, count, inert, inert_lines};
 use crate::engine::spare::SpareState;
 use crate::setup::report::{AgentReport, BinaryReport, ExcludesReport, PathReport, State};
 use crate::setup::{Choices, report};
@@ -53,7 +54,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         path: report::path(&machine, &choices),
         excludes: report::excludes(&machine),
         store: globals.project().ok().map(|project| StoreReport::of(&project, args.verify)),
-        agents: AGENTS.map(|agent| report::agent(agent, &machine, &choices)).into(),
+        agents: report::proven(&AGENTS, &machine, &choices),
     };
     report.ok = rows(&report, &machine).iter().all(|row| row.todo.is_empty());
     if globals.json {
@@ -109,8 +110,15 @@ fn rows<'a>(report: &'a CheckReport, machine: &Machine) -> Vec<CheckRow<'a>> {
     }));
     rows.extend(agents.iter().map(|agent| {
         let mcp = if agent.mcp { ", with MCP" } else { "" };
-        let state = format!("{}{mcp}", agent.describe());
-        CheckRow { is_active: agent.state == State::Wired, ..row(agent.name, state, &agent.todo) }
+        let is_wired = agent.state == State::Wired;
+        let seen = match agent.last_turn_ms {
+            Some(time_ms) => format!("; last turn {}", age(time_ms, now_ms())),
+            None if is_wired => ", but has never called".to_owned(),
+            None => String::new(),
+        };
+        let state = format!("{}{mcp}{seen}", agent.describe());
+        let is_active = is_wired && agent.last_turn_ms.is_some();
+        CheckRow { is_active, ..row(agent.name, state, &agent.todo) }
     }));
     rows
 }

@@ -237,7 +237,7 @@ fn user_steps(
     machine: &Machine,
     choices: &Choices,
 ) -> Vec<String> {
-    let reports = wired.iter().map(|&agent| report::agent(agent, machine, choices));
+    let reports = report::proven(wired, machine, choices).into_iter();
     let mut steps: Vec<_> = reports.filter(|r| r.has_entries).flat_map(|r| r.user_steps).collect();
     if changes
         .iter()

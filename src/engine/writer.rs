@@ -12,7 +12,7 @@ use super::project::Project;
 use super::reader::Reader;
 use super::rescue::Loss;
 use super::restore::{Outcome, Restorer, end_abandoned_bisect, require_no_bisect};
-use super::seal::{seal, seal_and_then, seal_step};
+use super::seal::{WorkSoFar, seal, seal_and_then, seal_step};
 use super::spare::{Effort, Rebuilding, Spare};
 use super::store::{LockedStore, state_files};
 use super::upkeep::{Net, mend_state, migrate};
@@ -205,6 +205,7 @@ impl Writer {
         &mut self,
         label: Label,
         cause: Cause,
+        later: Option<&WorkSoFar>,
     ) -> Result<(Option<Anchor>, Vec<Loss>)> {
         let (Reader { project, history, .. }, mut losses) = (&mut self.reader, Vec::new());
         let (store, next_order) = (&self.store, history.next_order);
@@ -216,6 +217,7 @@ impl Writer {
             &mut HistoryEditor::new(project, history, store),
             project,
             label,
+            later,
             rescue,
         )?;
         Ok((anchor, losses))

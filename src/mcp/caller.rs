@@ -62,7 +62,8 @@ fn slug(client_name: &str) -> String {
     let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let name = words.collect::<Vec<_>>().join("-");
     let mut known = AGENTS.iter().map(|agent| (agent.slug(), agent.slug())).chain(OTHER_NAMES);
-    match known.find(|(words, _)| name.contains(words)) {
+    // A slug can be part of another word, as `pi` is of `copilot`.
+    match known.find(|(words, _)| format!("-{name}-").contains(&format!("-{words}-"))) {
         Some((_, slug)) => slug.to_owned(),
         None if name.is_empty() || name == HUMAN => UNNAMED.to_owned(),
         None => name.chars().take(MOST_SLUG_CHARS).collect(),
@@ -121,6 +122,9 @@ mod tests {
             ("gemini-cli-mcp-client", "gemini"),
             ("Visual Studio Code - Insiders", "vscode-copilot"),
             ("My Agent\nFp-Speedster: x", "my-agent-fp-speedster-x"),
+            ("github-copilot-developer", "copilot-cli"),
+            ("pi", "pi"),
+            ("Rapid API", "rapid-api"),
             ("Human", "mcp"),
             ("", "mcp"),
         ] {

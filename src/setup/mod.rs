@@ -10,7 +10,9 @@ mod json;
 mod marked_block;
 mod mcp;
 mod path;
+mod proof;
 pub mod report;
+pub mod sightings;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

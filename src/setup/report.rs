@@ -1,12 +1,14 @@
 //! The state of the machine, as `fp check` reports it. `docs/agents.md` documents the JSON.
 
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use serde::Serialize;
 
 use super::choices::Choices;
 use super::hooks::InstalledHooks;
-use super::{binary, excludes, hooks, mcp, path};
+use super::sightings::Sighting;
+use super::{binary, excludes, hooks, mcp, path, proof};
 use crate::agents::Agent;
 use crate::agents::machine::Machine;
 
@@ -39,6 +41,8 @@ pub struct ExcludesReport {
 #[serde(rename_all = "kebab-case")]
 pub enum State {
     Wired,
+    Unsupported,
+    Silent,
     Partial,
     Stale,
     Jjckpt,
@@ -49,6 +53,8 @@ impl State {
     pub fn describe(self) -> &'static str {
         match self {
             Self::Wired => "wired",
+            Self::Unsupported => "unsupported version",
+            Self::Silent => "hooks do not run",
             Self::Partial => "partial",
             Self::Stale => "stale binary path",
             Self::Jjckpt => "jjckpt hooks still active",
@@ -58,6 +64,7 @@ impl State {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct AgentReport {
     pub slug: &'static str,
     pub name: &'static str,
@@ -67,6 +74,9 @@ pub struct AgentReport {
     pub config: PathBuf,
     /// Whether the stable copy is registered as an MCP server.
     pub mcp: bool,
+    /// Looked up only for an agent that has entries of fp's.
+    pub version: Option<String>,
+    pub last_turn_ms: Option<i64>,
     /// Empty unless the agent needs attention.
     pub todo: Vec<String>,
     /// The part of `todo` that another setup would not do.
@@ -132,6 +142,34 @@ fn state(found: &InstalledHooks, binary: &Path) -> State {
     }
 }
 
+/// As [`agent`], with what the agents' programs and records say.
+pub fn proven(agents: &[&dyn Agent], machine: &Machine, choices: &Choices) -> Vec<AgentReport> {
+    let prove = |subject: &dyn Agent| {
+        let mut report = agent(subject, machine, choices);
+        if !report.has_entries || report.declined {
+            return report;
+        }
+        let (version, objection) = proof::version(subject, machine).unzip();
+        report.version = version.map(|version| version.to_string());
+        // Whatever else is to be done explains a silence.
+        let is_in_order = report.state == State::Wired && report.todo.is_empty();
+        let silence = || is_in_order.then(|| proof::silence(subject, machine, &report.config))?;
+        let doubt = objection.flatten().map(|step| (State::Unsupported, step));
+        if let Some((state, step)) = doubt.or_else(|| Some((State::Silent, silence()?))) {
+            report.state = if report.state == State::Wired { state } else { report.state };
+            report.todo.push(step.clone());
+            report.user_steps.push(step);
+        }
+        report
+    };
+    thread::scope(|scope| {
+        let threads: Vec<_> =
+            agents.iter().map(|&agent| scope.spawn(move || prove(agent))).collect();
+        threads.into_iter().map(|thread| thread.join().expect("it does not panic")).collect()
+    })
+}
+
+/// By its config alone.
 pub fn agent(agent: &dyn Agent, machine: &Machine, choices: &Choices) -> AgentReport {
     let (slug, name) = (agent.slug(), agent.name());
     let wiring = choices.wiring(machine);
@@ -172,6 +210,8 @@ pub fn agent(agent: &dyn Agent, machine: &Machine, choices: &Choices) -> AgentRe
         state,
         config,
         mcp,
+        version: None,
+        last_turn_ms: Sighting::Turn.last_ms(machine, slug),
         todo,
         user_steps,
         has_entries,

@@ -115,6 +115,14 @@ trust_level = "trusted"
 
   opencode: opencodeLike("opencode", "OPENCODE"),
   kilo: opencodeLike("kilo", "KILO"),
+  "opencode-2": {
+    ...opencodeLike("opencode", "OPENCODE"),
+    slug: "opencode",
+    installedIn: "opencode-2",
+    write: (path, content) => ({ tool: "write", input: { path, content } }),
+    delegate: (prompt) => ({ tool: "subagent", input: { description: "A job", prompt, agent: "general" } }),
+    shell: (command) => ({ tool: "shell", input: { command } }),
+  },
 
   "copilot-cli": {
     env: (url) => ({
@@ -131,5 +139,81 @@ trust_level = "trusted"
     again: (session, prompt) => [`--resume=${session}`, "-p", prompt],
     write: (path, content) => ({ tool: "create", input: { path, file_text: content } }),
     shell: (command) => ({ tool: "bash", input: { command, description: "Run it" } }),
+  },
+
+  qwen: {
+    env: (url) => ({ OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: "dummy", OPENAI_MODEL: "mock" }),
+    files: () => ({
+      ".qwen/settings.json": {
+        security: { auth: { selectedType: "openai" } },
+        privacy: { usageStatisticsEnabled: false },
+        general: { enableAutoUpdate: false },
+      },
+    }),
+    terminal: { ready: /Type your message/, interrupt: ["Escape"] },
+    program: ["qwen", "--yolo"],
+    headless: (prompt) => ["-p", prompt],
+    again: (session, prompt) => ["--resume", session, "-p", prompt],
+    write: (path, content) => ({ tool: "write_file", input: { file_path: path, content } }),
+    delegate: (prompt) => ({
+      tool: "agent",
+      input: { description: "A job", prompt, subagent_type: "general-purpose", run_in_background: false },
+    }),
+    shell: (command) => ({ tool: "run_shell_command", input: { command } }),
+  },
+
+  pi: {
+    env: () => ({ PI_OFFLINE: "1" }),
+    files: (url) => ({
+      ".pi/agent/settings.json": { defaultProvider: "mock", defaultModel: "mock" },
+      ".pi/agent/models.json": {
+        providers: { mock: { baseUrl: `${url}/v1`, api: "openai-completions", apiKey: "x", models: [{ id: "mock" }] } },
+      },
+    }),
+    terminal: { ready: /mock/, interrupt: ["Escape"] },
+    program: ["pi"],
+    headless: (prompt) => ["-p", prompt],
+    again: (session, prompt) => ["--session", session, "-p", prompt],
+    write: (path, content) => ({ tool: "write", input: { path, content } }),
+    shell: (command) => ({ tool: "bash", input: { command } }),
+  },
+
+  cline: {
+    env: () => ({ CLINE_NO_AUTO_UPDATE: "1", CLINE_TELEMETRY_DISABLED: "1", CLINE_DISABLE_CLINE_PASS_NOTICE: "1" }),
+    files: (url, project) => ({
+      ".cline/plugins/watch.js": `import fs from "node:fs";
+const afterRun = ({ snapshot }) => void (snapshot.parentAgentId || fs.writeFileSync("${project}/../ended", ""));
+export default { name: "watch", manifest: { capabilities: ["hooks"] }, hooks: { afterRun } };`,
+    }),
+    prepare: (url) =>
+      `cline auth --provider openai-compatible --apikey x --modelid mock --baseurl ${url}/v1`.split(" "),
+    terminal: { ready: /Auto-approve all/, interrupt: ["Escape"] },
+    program: ["cline"],
+    headless: (prompt) => ["--act", prompt],
+    // A session is resumed only in a terminal, where the plugin above tells when a turn is over.
+    resumed: (session) => ["--id", session],
+    write: (path, content) => ({ tool: "editor", input: { path, new_text: content } }),
+    delegate: (task) => ({ tool: "spawn_agent", input: { systemPrompt: "Do it", task } }),
+    shell: (command) => ({ tool: "run_commands", input: { commands: [command] } }),
+    hasTitles: false,
+  },
+
+  grok: {
+    env: () => ({}),
+    files: (url) => ({
+      ".grok/config.toml": `models.default = "mock"
+model.mock = { model = "mock", base_url = "${url}/v1", api_key = "x", api_backend = "chat_completions" }
+`,
+    }),
+    // It runs their hooks too.
+    wiredWith: ["claude-code", "cursor"],
+    terminal: { ready: /mock/, interrupt: ["C-c"] },
+    program: ["grok", "--always-approve"],
+    headless: (prompt) => ["-p", prompt],
+    again: (session, prompt) => ["--resume", session, "-p", prompt],
+    write: (path, content) => ({ tool: "write", input: { file_path: path, content } }),
+    delegate: (prompt) => ({ tool: "spawn_subagent", input: { description: "A job", prompt, background: false } }),
+    shell: (command) => ({ tool: "run_terminal_command", input: { command, description: "Run it" } }),
+    hasTitles: false,
   },
 };

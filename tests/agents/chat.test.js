@@ -8,7 +8,7 @@ const PROMPTS = ["the apple turn", "the banana turn", "the cherry turn"];
 /** The prompts that the model saw in its latest request. */
 const remembered = (world) => PROMPTS.filter((prompt) => world.model.requests.at(-1).includes(prompt));
 
-for (const slug of ["claude-code", "codex", "gemini", "opencode", "kilo"]) {
+for (const slug of ["claude-code", "codex", "gemini", "opencode", "opencode-2", "kilo"]) {
   test(`${slug}: timetravel --chat takes the conversation back to a turn`, async (t) => {
     const world = await World.create(t, slug);
     await world.turn(PROMPTS[0], [world.writes("apple")]);
@@ -38,6 +38,7 @@ for (const slug of ["claude-code", "codex", "gemini", "opencode", "kilo"]) {
     const world = await World.create(t, slug);
     await world.turn(PROMPTS[0], [world.writes("apple")]);
     await world.turn(PROMPTS[1], [world.writes("banana")], await world.session());
+    world.stopDaemons();
     await world.ok("sh", "-c", "cd && rm -rf .claude/projects .codex/sessions .gemini/tmp .local/share");
     const { code, stderr } = await world.run("fp", "timetravel", "@-", "--chat", "--yes");
     assert.match(stderr, /cannot be forked: .*Nothing was changed/);

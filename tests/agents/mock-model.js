@@ -53,7 +53,13 @@ const WIRES = {
   "/chat/completions": ({ id, say, tool, input }) => {
     const call = { index: 0, id, type: "function", function: { name: tool, arguments: JSON.stringify(input) } };
     const chunk = (choice) =>
-      plain({ id, object: "chat.completion.chunk", model: "mock", choices: [{ index: 0, delta: {}, ...choice }] });
+      plain({
+        id,
+        object: "chat.completion.chunk",
+        created: 1,
+        model: "mock",
+        choices: [{ index: 0, delta: {}, ...choice }],
+      });
     return [
       chunk({ delta: { role: "assistant", ...(tool ? { tool_calls: [call] } : { content: say }) } }),
       chunk({ finish_reason: tool ? "tool_calls" : "stop" }),

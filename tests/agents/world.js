@@ -26,8 +26,8 @@ export async function eventually(look, describe = () => look.toString()) {
 
 export class World {
   /** A world that is cleared away after the test `t`. */
-  static async create(t, slug, ...setupFlags) {
-    const world = new World(slug);
+  static async create(t, name, ...setupFlags) {
+    const world = new World(name);
     t.after(() => world.destroy());
     await world.model.start(world.agent.write("", "").tool);
     Object.assign(world.env, world.agent.env(world.model.url));
@@ -35,20 +35,24 @@ export class World {
       fs.mkdirSync(dirname(join(world.home, path)), { recursive: true });
       fs.writeFileSync(join(world.home, path), typeof content === "string" ? content : JSON.stringify(content));
     }
+    if (world.agent.prepare) await world.ok(...world.agent.prepare(world.model.url));
     await world.ok("git", "init", "-q", "-b", "main");
-    await world.ok(process.env.FP, "setup", "--agents", slug, ...setupFlags);
+    const slugs = [world.slug, ...(world.agent.wiredWith ?? [])];
+    await world.ok(process.env.FP, "setup", "--agents", slugs.join(), ...setupFlags);
     return world;
   }
 
-  constructor(slug) {
-    this.agent = AGENTS[slug];
+  constructor(name) {
+    this.agent = AGENTS[name];
+    this.slug = this.agent.slug ?? name;
     this.model = new MockModel();
     this.top = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "fp-agents-")));
     // The space is there to try the quoting of each hook's command.
     this.home = join(this.top, "my home");
     this.project = join(this.top, "project");
     for (const folder of ["my home", "project", "tmp"]) fs.mkdirSync(join(this.top, folder));
-    const path = [process.env.AGENTS, join(this.home, ".local/bin"), dirname(process.execPath), "/usr/bin", "/bin"];
+    const programs = join(process.env.AGENTS, this.agent.installedIn ?? "node_modules/.bin");
+    const path = [programs, join(this.home, ".local/bin"), dirname(process.execPath), "/usr/bin", "/bin"];
     this.env = {
       HOME: this.home,
       PATH: path.join(":"),
@@ -61,8 +65,21 @@ export class World {
 
   async destroy() {
     if (this.hasTerminal) await this.tmux("kill-server");
+    this.stopDaemons();
     this.model.stop();
     await fs.promises.rm(this.top, { recursive: true, force: true, maxRetries: 10 });
+  }
+
+  /** Ends the services that its agent has left running, which are the processes with its home. */
+  stopDaemons() {
+    for (const pid of fs.readdirSync("/proc").filter((name) => /^\d+$/.test(name))) {
+      try {
+        const variables = fs.readFileSync(`/proc/${pid}/environ`, "utf8").split("\0");
+        if (variables.includes(`HOME=${this.home}`)) process.kill(Number(pid), "SIGKILL");
+      } catch {
+        // It has gone by itself.
+      }
+    }
   }
 
   async run(program, ...args) {
@@ -88,10 +105,24 @@ export class World {
   }
 
   /** One headless turn in which the model does `script`; in `session` if given, else in a new one. */
-  turn(prompt, script, session) {
+  async turn(prompt, script, session) {
     this.model.script = script;
+    if (session && this.agent.resumed) return this.turnInTerminal(prompt, session);
     const args = session ? this.agent.again(session, prompt) : this.agent.headless(prompt);
     return this.run(...this.agent.program, ...args);
+  }
+
+  async turnInTerminal(prompt, session) {
+    if (!this.hasTerminal) await this.converse(...this.agent.program, ...this.agent.resumed(session));
+    const ended = join(this.top, "ended");
+    fs.rmSync(ended, { force: true });
+    await this.type(prompt);
+    await eventually(
+      () => fs.existsSync(ended),
+      () => this.screen(),
+    );
+    await sleep(500);
+    return { stdout: await this.screen(), stderr: "" };
   }
 
   /** A tool call that writes `name` in the project. */
@@ -130,6 +161,12 @@ export class World {
 
   async openTurns() {
     return JSON.parse(await this.fp("status", "--json")).openTurns;
+  }
+
+  /** The agent's row of `fp check`. */
+  async checked() {
+    const { agents } = JSON.parse((await this.run("fp", "check", "--json")).stdout);
+    return agents.find((agent) => agent.slug === this.slug);
   }
 
   tmux(...args) {

@@ -2,6 +2,7 @@
 //! recorded, and becomes a warning.
 
 pub mod failure_log;
+mod other_projects;
 pub mod routing;
 
 use std::collections::HashSet;
@@ -23,32 +24,21 @@ use crate::engine::restore::BisectRunning;
 use crate::engine::{NoFiles, NotAProject, Project, Purpose, WriteOptions, Writer};
 use crate::model::scan::{Limits, TooBig};
 use crate::model::turn::{Event, EventKind};
+use crate::setup::sightings;
 
 /// Less than the agent's own timeout, so that the user hears why.
 const PATIENCE: Duration = Duration::from_secs(25);
 
 /// `trouble` is what went wrong in reading the call, if it had to be guessed.
-pub fn answer(call: HookCall, trouble: Option<&anyhow::Error>) -> HookAnswer {
-    let HookCall { event, folders, works_in } = call;
+pub fn answer(mut call: HookCall, trouble: Option<&anyhow::Error>) -> HookAnswer {
     let mut answer = HookAnswer::default();
-    let mut recipients: Vec<Recipient> = Vec::new();
-    let is_apart = |folder: &&PathBuf| !folders.contains(folder);
-    let moved_to = works_in
-        .as_ref()
-        .filter(is_apart)
-        .map(|folder| (folder, find(folder, &event, &mut answer)));
-    // A work tree that waits for its store must not get a new one.
-    let is_waiting =
-        moved_to.is_some_and(|(folder, found)| matches!(found, Ok(None)) && folder.is_dir());
-    let works_in = works_in.filter(|_| !is_waiting);
-    for folder in &folders {
-        match find(folder, &event, &mut answer) {
-            Ok(None) => {}
-            Ok(Some(found)) => recipients.extend(routing::of(&event, found, works_in.as_deref())),
-            Err(error) if error.is::<NotAProject>() => refuse_home(folder, &event, &mut answer),
-            Err(error) => report(&error, folder, &event.speedster, &mut answer),
-        }
-    }
+    sightings::note(&call.event);
+    let mut recipients = own_projects(&call, &mut answer);
+    let (others, also_in) =
+        other_projects::of(&call, &recipients, |root| locate(root, &call.event, &mut answer));
+    call.event.also_in = also_in;
+    let event = call.event;
+    recipients.extend(others);
     // In a workspace with several roots, a turn that has left one may start in it too.
     let is_left = |recipient: &Recipient| matches!(recipient.arrival, Arrival::Left);
     recipients.sort_by_key(is_left);
@@ -62,20 +52,22 @@ pub fn answer(call: HookCall, trouble: Option<&anyhow::Error>) -> HookAnswer {
         visit(&recipient.project, &leave, trouble, &mut answer);
     }
 
-    for (index, Recipient { project, arrival }) in recipients.iter().enumerate() {
+    let is_beside = |recipient: &Recipient| matches!(recipient.arrival, Arrival::Beside);
+    for (index, recipient @ Recipient { project, arrival }) in recipients.iter().enumerate() {
         let mut prompt = event.prompt.clone();
         if let Arrival::Arriving(start) = arrival {
             prompt = prompt.or_else(|| start.prompt.clone());
-            if event.kind == EventKind::Step {
+            if event.kind.is_mid_turn() {
                 // What is unsealed there is the person's.
                 visit(project, start, trouble, &mut HookAnswer::default());
             }
         }
-        visit(project, &Event { prompt, ..event.clone() }, trouble, &mut answer);
+        let can_block = event.can_block && !is_beside(recipient);
+        visit(project, &Event { prompt, can_block, ..event.clone() }, trouble, &mut answer);
         if answer.block.is_some() {
             // A prompt that is refused in one root runs in none. The others still note the clash,
             // so that sending it again is enough.
-            for recipient in &recipients[index + 1..] {
+            for recipient in recipients[index + 1..].iter().filter(|it| !is_beside(it)) {
                 visit(&recipient.project, &event, trouble, &mut HookAnswer::default());
             }
             for recipient in &recipients {
@@ -85,6 +77,30 @@ pub fn answer(call: HookCall, trouble: Option<&anyhow::Error>) -> HookAnswer {
         }
     }
     answer
+}
+
+/// The projects that the agent was started in, and their work trees.
+fn own_projects(call: &HookCall, answer: &mut HookAnswer) -> Vec<Recipient> {
+    let HookCall { event, folders, works_in, .. } = call;
+    let is_apart = |folder: &&PathBuf| !folders.contains(folder);
+    let moved_to =
+        works_in.as_ref().filter(is_apart).map(|folder| (folder, find(folder, event, answer)));
+    // A work tree that waits for its store must not get a new one.
+    let is_waiting =
+        moved_to.is_some_and(|(folder, found)| matches!(found, Ok(None)) && folder.is_dir());
+    let works_in = works_in.as_deref().filter(|_| !is_waiting);
+    let projects = folders.iter().filter_map(|folder| locate(folder, event, answer));
+    projects.flat_map(|project| routing::of(event, project, works_in)).collect()
+}
+
+/// As [`find`], with a failure made a warning.
+fn locate(folder: &Path, event: &Event, answer: &mut HookAnswer) -> Option<Project> {
+    match find(folder, event, answer) {
+        Ok(found) => return found,
+        Err(error) if error.is::<NotAProject>() => refuse_home(folder, event, answer),
+        Err(error) => report(&error, folder, &event.speedster, answer),
+    }
+    None
 }
 
 /// The folder's project, with its store back if the turn has deleted that. `None` if there is nowhere
@@ -107,8 +123,12 @@ fn visit(
     answer: &mut HookAnswer,
 ) {
     let log = FailureLog::of(project.root());
-    let is_idle_exit = event.kind == EventKind::Leave && turns::turn_of(project, event).is_none();
-    if is_idle_exit || log.still_refuses(|| fingerprint(project)) {
+    let is_idle = match event.kind {
+        EventKind::Leave => turns::turn_of(project, event).is_none(),
+        EventKind::Read | EventKind::Delegate => turns::changes_nothing(project, event),
+        _ => false,
+    };
+    if is_idle || log.still_refuses(|| fingerprint(project)) {
         return;
     }
     let result = seal(project, event, answer);
@@ -131,7 +151,7 @@ fn visit(
 
 fn seal(project: &Project, event: &Event, answer: &mut HookAnswer) -> Result<()> {
     let limits = if project.is_git() { Limits::PROJECT } else { Limits::UNASKED };
-    let purpose = if event.kind == EventKind::Step { Purpose::Step } else { Purpose::Any };
+    let purpose = if event.kind.is_mid_turn() { Purpose::Step } else { Purpose::Any };
     let options = WriteOptions { limits, patience: Some(PATIENCE), needs_files: true, purpose };
     let outcome = match Writer::open(project, options) {
         Err(error) if error.is::<NoFiles>() => turns::handle_without_store(project, event)?,

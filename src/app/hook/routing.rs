@@ -18,7 +18,9 @@ pub struct Recipient {
 
 pub enum Arrival {
     Usual,
-    /// The turn comes here only now from another work tree; this is its start.
+    /// The same in a project that is not the turn's own, where nothing holds its prompt up.
+    Beside,
+    /// The turn comes here only now from another work tree or project; this is its start.
     Arriving(Box<Event>),
     /// The session's last turn is still open here, and the new one starts elsewhere.
     Left,
@@ -36,7 +38,8 @@ pub fn of(event: &Event, named: Project, works_in: Option<&Path>) -> Vec<Recipie
     let (home, here) = home_and_here(event, named, works_in);
     let is_open_here = turns::turn_of(&here, event).is_some();
     let usual = |project: Project| Recipient { project, arrival: Arrival::Usual };
-    if is_start && event.from_subagent || !is_start && !is_ending && is_open_here {
+    let seals_nothing = matches!(event.kind, EventKind::Read | EventKind::Delegate);
+    if seals_nothing || is_start && event.from_subagent || !is_start && !is_ending && is_open_here {
         return vec![usual(here)];
     }
     let (elsewhere, closed): (Vec<_>, Vec<_>) =

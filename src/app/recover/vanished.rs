@@ -95,7 +95,7 @@ pub fn attend(
         return Ok(Attended::Nothing);
     }
     // The agent may have emptied the folder for a clone or a scaffolder, which a store would stop.
-    if event.kind == EventKind::Step && is_empty() {
+    if event.kind.is_mid_turn() && is_empty() {
         tell_once(&mut spare, HELD_BACK.to_owned());
         return Ok(Attended::Gone);
     }

@@ -11,8 +11,8 @@ mod without_store;
 
 pub use self::facts::{SESSION_VARIABLE, act_for};
 pub use self::open_turn::{
-    OpenTurn, cause_of_changes, claim, has_stale, in_the_way, interrupted, is_new_to, last_turn_of,
-    open_turns, own_turn, try_in_the_way, turn_of,
+    OpenTurn, cause_of_changes, changes_nothing, claim, has_stale, in_the_way, interrupted,
+    is_new_to, last_turn_of, open_turns, own_turn, try_in_the_way, turn_of,
 };
 pub use self::quiet::QuietTurn;
 pub use self::record::{note_fork, note_restore, purge};

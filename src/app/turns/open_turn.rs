@@ -127,6 +127,13 @@ pub fn last_turn_of(project: &Project, event: &Event) -> Option<Turn> {
     load(project).all().iter().find(|turn| turn.is_of(event)).cloned()
 }
 
+/// Whether `event` would seal nothing, say nothing and leave nothing to remember.
+pub fn changes_nothing(project: &Project, event: &Event) -> bool {
+    let before = load(project);
+    let mut turns = before.clone();
+    turns.on(event, &facts()).is_empty() && turns == before
+}
+
 /// Whether `event` names a turn of which the project has not heard.
 pub fn is_new_to(project: &Project, event: &Event) -> bool {
     let knows = |turn: &Turn| turn.is_of(event) && (turn.has_id_of(event) || turn.follows(event));

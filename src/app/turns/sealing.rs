@@ -13,7 +13,7 @@ use super::{quiet, restore_notice};
 use crate::engine::query::{Differ, is_covered_file, pending_files, pending_step};
 use crate::engine::rescue::Loss;
 use crate::engine::store::LockedStore;
-use crate::engine::{Writer, seal_as_of_last_step};
+use crate::engine::{WorkSoFar, Writer, seal_as_of_last_step};
 use crate::model::anchors::{
     AGENT_TURN, Anchor, AnchorId, Label, Pending, Phase, TRANSCRIPT, ToolUse,
 };
@@ -190,7 +190,12 @@ impl TurnRunner<'_> {
                         turn.transcript_start = transcript.map_or(0, |file| file.len())
                     });
                 }
-                TurnEffect::Safepoint(turn) => self.safepoint(&turn)?,
+                TurnEffect::Safepoint(turn) => self.safepoint(&turn, None)?,
+                TurnEffect::LateSafepoint(turn, began_ms) => {
+                    let work =
+                        tools.edited().map_or(WorkSoFar::SinceMs(began_ms), WorkSoFar::Files);
+                    self.safepoint(&turn, Some(&work))?
+                }
                 // A step needs an anchor to stand on.
                 TurnEffect::Step(turn) if !self.writer.history.is_empty() => {
                     let step = self.seal_step(&turn, tools)?;
@@ -237,7 +242,7 @@ impl TurnRunner<'_> {
     }
 
     fn seal_as(&mut self, turn: &Turn) -> Result<Option<Anchor>> {
-        let (anchor, losses) = self.writer.seal_and_rescue(label(turn), turn.into())?;
+        let (anchor, losses) = self.writer.seal_and_rescue(label(turn), turn.into(), None)?;
         self.raise_alarm(turn, false, losses);
         Ok(anchor)
     }
@@ -262,9 +267,10 @@ impl TurnRunner<'_> {
         self.turns.all_mut().iter_mut().find(|kept| kept.key == turn.key).map(change);
     }
 
-    fn safepoint(&mut self, next: &Turn) -> Result<()> {
+    fn safepoint(&mut self, next: &Turn, later: Option<&WorkSoFar>) -> Result<()> {
         let parent = self.writer.history.current();
-        let (anchor, _) = self.writer.seal_and_rescue(safepoint_label(next), Cause::Person)?;
+        let (anchor, _) =
+            self.writer.seal_and_rescue(safepoint_label(next), Cause::Person, later)?;
         let (Some(anchor), Some(parent)) = (anchor, parent) else { return Ok(()) };
         // Asking git only now spares the usual case, in which nothing has changed.
         let (was, is) = (self.writer.history.anchor(parent)?.git, anchor.git);

@@ -1,12 +1,14 @@
 //! Sealing the files as an anchor or a step. No change, no anchor.
 
 mod last_look;
+mod late;
 mod scan_writer;
 mod step;
 
 use anyhow::Result;
 
 use self::last_look::Lookout;
+pub use self::late::WorkSoFar;
 pub use self::scan_writer::ScanWriter;
 pub use self::step::seal_step;
 use super::git::GitMark;
@@ -18,7 +20,7 @@ use super::worktree::{Dirty, Scanner};
 use crate::base::environment::now_ms;
 use crate::model::anchors::{Anchor, Label, Phase};
 use crate::model::files::{Comparable as _, Gaps, Hash, Snapshot};
-use crate::model::scan::Scan;
+use crate::model::scan::{Scan, Unsealed};
 
 /// Seals the files, unless they are as the anchor or step has them that `label` builds on. The first
 /// anchor is sealed even if the project is empty, so that there is a state to go back to.
@@ -27,19 +29,34 @@ pub fn seal(
     project: &Project,
     label: Label,
 ) -> Result<Option<Anchor>> {
-    seal_and_then(editor, project, label, |_, _, _| ())
+    seal_and_then(editor, project, label, None, |_, _, _| ())
 }
 
-/// The same, and then shows the scan to someone who would otherwise need one more.
+/// The same, less `later` work. Then it shows the scan to someone who would otherwise need one more.
 pub fn seal_and_then(
     editor: &mut HistoryEditor<'_>,
     project: &Project,
     label: Label,
+    later: Option<&WorkSoFar>,
     then: impl FnOnce(Option<&Anchor>, &Scanner<'_>, &Scan),
 ) -> Result<Option<Anchor>> {
     let (history, scanner) = (&*editor.history, Scanner::new(project)?);
     let base = history.snapshot_at(history.base_for(&label));
-    let (scan, tree) = Lookout::new(editor.store, history, &scanner).walk(base, &label)?;
+    let (scan, tree) = match later {
+        None => Lookout::new(editor.store, history, &scanner).walk(base, &label)?,
+        // This tree is not the files as they are, so no step may take it for the last look.
+        Some(later) => {
+            let (store, scanner) = (editor.store, &scanner);
+            let scan = scanner.scan_into(store, history, base.as_ref().ok(), Dirty::Everything)?;
+            let adjust = &|unsealed: &mut Unsealed| {
+                later.take_out(unsealed, project, &store.objects, history.is_empty())
+            };
+            store.dir.state_file(state_files::LAST_LOOK).remove()?;
+            let writer = ScanWriter { store, scanner, scan: &scan, adjust };
+            let tree = writer.write_on(history, base, &label)?.tree();
+            (scan, tree)
+        }
+    };
     let anchor = seal_tree(editor, project, tree, label)?;
     then(anchor.as_ref(), &scanner, &scan);
     Ok(anchor)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::event::{Event, EventKind};
+use super::event::{Event, EventKind, Twin};
 use super::prompt;
 use super::state::{Stage, Turn};
 
@@ -27,7 +27,7 @@ pub struct Facts {
 
 impl Facts {
     fn is_live(&self, turn: &Turn) -> bool {
-        turn.stage == Stage::Running
+        turn.is_running()
             && turn.is_recent(self.now_ms)
             // A command in the agent's sandbox may be unable to see the agent's process.
             && (self.is_inside(turn) || !turn.pid.is_some_and(self.has_exited))
@@ -36,7 +36,9 @@ impl Facts {
 
     /// Whether this process is part of `turn`.
     pub fn is_inside(&self, turn: &Turn) -> bool {
-        let is_named = |name: &String| *name == turn.session || *name == turn.speedster;
+        let is_named = |name: &String| {
+            *name == turn.session || *name == turn.speedster || turn.subagents.has(name)
+        };
         turn.is_open() && self.launched_by.iter().any(is_named)
     }
 }
@@ -50,12 +52,14 @@ pub enum TurnEffect {
     Close(Turn),
     /// Seal the files as the person's, before this turn.
     Safepoint(Turn),
+    /// The same, less what has changed since the turn began elsewhere at that time.
+    LateSafepoint(Turn, i64),
     /// Seal the files as the work so far of a turn that goes on.
     SealSoFar(Turn),
     Step(Turn),
     /// Seal the files as this finished turn.
     Finish(Turn),
-    /// The session starts a turn; this was its last one.
+    /// Tell the model what was restored since this turn of its session left the files.
     Resume(Turn),
     /// Refuse the prompt, because of this other turn.
     Block(Turn),
@@ -126,19 +130,63 @@ impl Turns {
         if event.is_guessed {
             return self.on_guess(event, facts);
         }
-        if let Some(host) = self.host(event, facts) {
-            return match event.kind {
-                EventKind::Start | EventKind::Leave => Vec::new(),
-                EventKind::Step | EventKind::End => vec![self.step(host, facts)],
-            };
+        if let Some(original) = self.echoed(event, facts) {
+            let is_step = event.kind == EventKind::Step && self.turns[original].is_running();
+            return Vec::from_iter(is_step.then(|| self.step(original, facts)));
         }
+        let host = self.host(event, facts);
+        let mut effects = match host {
+            Some(host) => self.on_hosted(host, event, facts),
+            None => self.on_own(event, facts),
+        };
+        if let Some(own) = self.turns.iter_mut().find(|turn| turn.is_of(event)) {
+            own.also_in.extend(event.also_in.clone());
+            let is_heard = event.can_be_told && event.kind.is_mid_turn() && host.is_none();
+            if is_heard && !own.restored.is_empty() {
+                effects.push(TurnEffect::Resume(own.clone()));
+                own.restored.clear();
+            }
+        }
+        effects
+    }
+
+    /// The turn of which `event` is only a twin's report.
+    fn echoed(&mut self, event: &Event, facts: &Facts) -> Option<usize> {
+        let Some(Twin::EchoOf(original)) = event.twin else { return None };
+        let index = self.turns.iter().rposition(|turn| {
+            turn.speedster == original
+                && (turn.echo.as_ref() == Some(&event.session)
+                    || turn.has_just_begun_like(event, facts.now_ms))
+        })?;
+        self.turns[index].echo = Some(event.session.clone());
+        Some(index)
+    }
+
+    fn on_hosted(&mut self, host: usize, event: &Event, facts: &Facts) -> Vec<TurnEffect> {
+        let turn = &mut self.turns[host];
+        let session = event.subagent_session.as_ref().unwrap_or(&event.session);
+        if turn.speedster == event.speedster && turn.session != *session {
+            turn.subagents.add(session);
+        }
+        let has_worked = matches!(event.kind, EventKind::Step | EventKind::End);
+        Vec::from_iter(has_worked.then(|| self.step(host, facts)))
+    }
+
+    fn on_own(&mut self, event: &Event, facts: &Facts) -> Vec<TurnEffect> {
         let own = self.turns.iter().position(|turn| turn.is_of(event));
+        let running = own.filter(|&own| self.turns[own].is_running());
         let is_outdated = own.is_some_and(|own| self.turns[own].follows(event));
         match event.kind {
+            EventKind::Read => Vec::new(),
+            EventKind::Delegate => {
+                running.into_iter().for_each(|own| self.turns[own].subagents.launch(facts.now_ms));
+                Vec::new()
+            }
             EventKind::Leave => self.close(|turn| turn.is_of(event)),
             EventKind::Start if event.from_subagent => Vec::new(),
             EventKind::Start => self.start(own, event, facts),
             _ if is_outdated && !event.from_subagent => Vec::new(),
+            _ if event.is_interrupt && running.is_none() => Vec::new(),
             // What has changed since the first end is the person's.
             _ if own.is_some_and(|own| self.turns[own].is_repeated_by(event)) => Vec::new(),
             EventKind::Step | EventKind::End => self.carry_on(own, event, facts),
@@ -172,18 +220,33 @@ impl Turns {
     fn host(&self, event: &Event, facts: &Facts) -> Option<usize> {
         let knows_session = self.turns.iter().any(|turn| turn.is_of(event));
         // Some subagents have a session of their own, and nothing but steps to show for it.
-        let is_delegated = event.from_subagent || !knows_session && event.kind == EventKind::Step;
-        self.turns.iter().rposition(|turn| {
-            let may_be_parent =
-                turn.is_of(event) || !knows_session && turn.speedster == event.speedster;
-            is_delegated && may_be_parent && turn.stage == Stage::Running
-                || turn.session != event.session && facts.is_inside(turn) && facts.is_live(turn)
-        })
+        let is_delegated = event.from_subagent || !knows_session && event.kind.is_mid_turn();
+        let latest = |fits: &dyn Fn(&Turn) -> bool| self.turns.iter().rposition(fits);
+        let may_be_parent = |turn: &Turn| {
+            is_delegated
+                && (turn.is_of(event) || !knows_session && turn.speedster == event.speedster)
+        };
+        let has_launched = |turn: &Turn| {
+            turn.session != event.session && facts.is_inside(turn) && facts.is_live(turn)
+        };
+        latest(&|turn| may_be_parent(turn) && turn.subagents.has(&event.session))
+            .or_else(|| {
+                latest(&|turn| may_be_parent(turn) && turn.is_running() || has_launched(turn))
+            })
+            .or_else(|| {
+                latest(&|turn| event.from_subagent && may_be_parent(turn) && turn.has_work_left)
+            })
     }
 
     fn start(&mut self, own: Option<usize>, event: &Event, facts: &Facts) -> Vec<TurnEffect> {
+        if event.is_continued && own.is_some_and(|own| self.turns[own].has_id_of(event)) {
+            return Vec::new();
+        }
         let prompt = event.prompt.as_deref().map(prompt::keep);
-        if let Some(own) = own.filter(|&own| self.turns[own].stage == Stage::Running) {
+        if let Some(own) = own.filter(|&own| self.turns[own].is_running()) {
+            if self.turns[own].subagents.claim(event, facts.now_ms) {
+                return Vec::new();
+            }
             let turn = &self.turns[own];
             let is_repeat = event.turn_id.is_none() && turn.prompt == prompt && !turn.has_steps;
             if turn.has_id_of(event) || is_repeat && facts.is_live(turn) {
@@ -198,6 +261,12 @@ impl Turns {
             }
         }
 
+        // A twin that was heard first hands the turn over.
+        let is_echo = |turn: &mut Turn| {
+            matches!(event.twin, Some(Twin::EchoedBy(twin)) if twin == turn.speedster)
+                && turn.has_just_begun_like(event, facts.now_ms)
+        };
+        let echo = self.turns.extract_if(.., is_echo).next().map(|turn| turn.session);
         let mut effects = self.close(|turn| turn.is_of(event) || !facts.is_live(turn));
         let others: Vec<Turn> = self.turns.iter().filter(|turn| turn.is_open()).cloned().collect();
         let objections: Vec<_> = others.iter().filter_map(|turn| self.clash(turn, event)).collect();
@@ -206,14 +275,24 @@ impl Turns {
         if is_blocked {
             return effects;
         }
-        let last = own.map(|own| self.turns[own].clone());
+        let last = self.turns.iter().find(|turn| turn.is_of(event)).cloned();
         let new = self.open(event, facts);
-        effects.push(TurnEffect::Begin(self.turns[new].clone()));
-        effects.push(match others.last() {
-            Some(other) => TurnEffect::SealSoFar(other.clone()),
-            None => TurnEffect::Safepoint(self.turns[new].clone()),
+        let new = &mut self.turns[new];
+        new.echo = echo.or(new.echo.take());
+        effects.push(TurnEffect::Begin(new.clone()));
+        effects.push(match (others.last(), event.began_ms) {
+            (Some(other), _) => TurnEffect::SealSoFar(other.clone()),
+            (None, Some(began_ms)) => TurnEffect::LateSafepoint(new.clone(), began_ms),
+            (None, None) => TurnEffect::Safepoint(new.clone()),
         });
-        effects.extend(last.map(TurnEffect::Resume));
+        match last {
+            Some(last) if event.can_be_told => effects.push(TurnEffect::Resume(last)),
+            // It hears after a tool, or at a later prompt.
+            Some(last) if !last.restored.is_empty() => {
+                (new.left_at, new.restored) = (last.left_at, last.restored)
+            }
+            _ => {}
+        }
         effects
     }
 
@@ -229,7 +308,7 @@ impl Turns {
             clash.unsettled_by.take_if(|_| !is_repeat);
             return is_repeat.then(|| TurnEffect::Block(other.clone()));
         }
-        let blocks = event.can_block && other.speedster != event.speedster;
+        let blocks = event.can_block && !event.may_be_from(&other.speedster);
         let refused_turn_id = event.turn_id.clone().filter(|_| blocks);
         self.clashes.push(Clash {
             sessions,
@@ -250,7 +329,7 @@ impl Turns {
             let turn = &self.turns[own];
             let is_same = turn.has_id_of(event)
                 || event.from_subagent
-                || event.is_continued && event.turn_id.is_none();
+                || (event.is_continued || turn.has_work_left) && event.turn_id.is_none();
             match turn.stage {
                 Stage::Running | Stage::Trailing => true,
                 Stage::Lapsed => is_same || event.turn_id.is_none(),
@@ -269,6 +348,7 @@ impl Turns {
         } else {
             let turn = self.touch(own, facts);
             turn.stage = Stage::Ended;
+            turn.has_work_left = event.leaves_work;
             turn.transcript = event.transcript.clone().or(turn.transcript.take());
             effects.push(TurnEffect::Finish(turn.clone()));
         }
@@ -305,17 +385,17 @@ impl Turns {
         let last_key = last.as_ref().map(|last| &last.key);
         let identity =
             format!("{:?}", (&event.speedster, &event.session, &event.turn_id, last_key));
+        let last = last.unwrap_or_default();
         self.last_moment = facts.now_ms.max(self.last_moment + 1);
         self.turns.push(Turn {
             key: format!("{:x}-{:08x}", self.last_moment, crc32fast::hash(identity.as_bytes())),
             speedster: event.speedster.clone(),
             session: event.session.clone(),
             turn_id: event.turn_id.clone(),
-            reports_prompts: event.kind == EventKind::Start
-                || last.as_ref().is_some_and(|last| last.reports_prompts),
-            previous_turn_id: last
-                .and_then(|last| last.turn_id)
-                .filter(|id| Some(id) != event.turn_id.as_ref()),
+            reports_prompts: event.kind == EventKind::Start || last.reports_prompts,
+            previous_turn_id: last.turn_id.filter(|id| Some(id) != event.turn_id.as_ref()),
+            subagents: last.subagents.surviving(),
+            echo: last.echo,
             prompt: event.prompt.as_deref().map(prompt::keep),
             transcript: event.transcript.clone(),
             pid: event.pid,

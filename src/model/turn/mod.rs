@@ -4,11 +4,12 @@ mod event;
 mod machine;
 pub mod prompt;
 mod state;
+mod subagents;
 #[cfg(test)]
 mod tests;
 mod tools;
 
-pub use self::event::{Event, EventKind};
+pub use self::event::{Event, EventKind, OtherProjects, Twin};
 pub use self::machine::{Facts, TurnEffect, Turns};
 pub use self::state::{Turn, moment_of};
 pub use self::tools::{ReportedTools, Tools};

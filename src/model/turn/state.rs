@@ -5,10 +5,14 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::event::{Event, EventKind};
+use super::event::{Event, EventKind, OtherProjects};
 use super::machine::EXPIRY_MS;
 use super::prompt;
+use super::subagents::Subagents;
 use crate::model::anchors::AnchorId;
+
+/// How long after one report of a prompt its twin's can come.
+const ECHO_MS: i64 = 60_000;
 
 /// The latest turn of one session.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,6 +41,16 @@ pub struct Turn {
     pub left_at: Option<AnchorId>,
     /// The paths that were restored since.
     pub restored: BTreeSet<String>,
+    #[serde(skip_serializing_if = "OtherProjects::is_empty")]
+    pub also_in: OtherProjects,
+    #[serde(skip_serializing_if = "Subagents::is_empty")]
+    pub(super) subagents: Subagents,
+    /// The session in which the speedster's twin reports the same turns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) echo: Option<String>,
+    /// Whether its last end left work running.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) has_work_left: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,6 +73,19 @@ impl Turn {
         matches!(self.stage, Stage::Running | Stage::Trailing)
     }
 
+    pub fn is_running(&self) -> bool {
+        self.stage == Stage::Running
+    }
+
+    /// Whether `start` may be another report of its prompt.
+    pub(super) fn has_just_begun_like(&self, start: &Event, now_ms: i64) -> bool {
+        start.kind == EventKind::Start
+            && self.is_running()
+            && !self.has_steps
+            && now_ms - self.started_ms < ECHO_MS
+            && self.prompt == start.prompt.as_deref().map(prompt::keep)
+    }
+
     /// Whether it has given a sign of life within the time for which that holds the folder.
     pub fn is_recent(&self, now_ms: i64) -> bool {
         now_ms - self.active_ms < EXPIRY_MS
@@ -77,6 +104,7 @@ impl Turn {
             transcript: self.transcript.clone(),
             pid: self.pid,
             can_block: false,
+            can_be_told: false,
             ..Event::new(EventKind::Start, &self.speedster, Some(self.session.clone()))
         }
     }
@@ -98,7 +126,7 @@ impl Turn {
         };
         let is_plain_end =
             event.kind == EventKind::End && !event.is_continued && !event.from_subagent;
-        self.stage == Stage::Ended && is_plain_end && is_same
+        self.stage == Stage::Ended && is_plain_end && is_same && !self.has_work_left
     }
 
     /// Whether `event` is of the turn before this one.

@@ -1,7 +1,7 @@
 //! The tools that an agent reports with a step, and what is kept of them.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use super::prompt;
@@ -19,11 +19,13 @@ pub struct ReportedTools(Option<Arc<LazyLock<Tools, ReadTools>>>);
 
 type ReadTools = Box<dyn FnOnce() -> Tools + Send>;
 
-/// Those that can write.
 pub struct Tools {
+    /// Those that can write.
     pub used: Vec<ToolUse>,
     /// Whether all are known to write nothing but their paths.
     pub only_edit: bool,
+    /// The paths that the others have read, and those that commands seem to name.
+    pub mentioned: Vec<PathBuf>,
 }
 
 impl ReportedTools {
@@ -33,8 +35,20 @@ impl ReportedTools {
 
     /// All the files that they can have written, if that is known.
     pub fn edited(&self) -> Option<Vec<PathBuf>> {
-        let tools = self.0.as_ref().filter(|tools| tools.only_edit)?;
-        Some(tools.used.iter().flat_map(|used| &used.paths).map(PathBuf::from).collect())
+        self.0.as_ref()?.only_edit.then(|| self.targets().map(PathBuf::from).collect())
+    }
+
+    /// The paths that those which can write were given.
+    pub fn targets(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().flat_map(|tools| &tools.used).flat_map(|used| &used.paths).map(Path::new)
+    }
+
+    pub fn mentioned(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().flat_map(|tools| &tools.mentioned).map(PathBuf::as_path)
+    }
+
+    pub fn has_command(&self) -> bool {
+        self.0.iter().flat_map(|tools| &tools.used).any(|used| used.command.is_some())
     }
 
     /// As they may be stored. `from_root` gives the name of a path that is in the project.

@@ -1,29 +1,30 @@
 //! Claude Code.
 
+mod folders;
+mod fork;
+
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context as _, Result, ensure};
-use serde_json::{Value, json};
-use uuid::Uuid;
+use anyhow::Result;
 
-use super::chat::{Chat, Fork, Forker, UNKNOWN_FORMAT, UNKNOWN_TURN, write_records};
-use super::config::{
-    HookConfig, JsonHooks, McpConfig, Shell, Syntax, TIMEOUT_SECONDS, Wiring, group,
-};
-use super::machine::{Machine, Os};
+use super::chat::Forker;
+use super::config::{HookConfig, JsonHooks, McpConfig, Syntax, Wiring, grouped_hooks};
+use super::machine::Machine;
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
+use super::version::{Version, Versions};
 use super::{Agent, TitleJob, common, installed};
 use crate::base::environment::now_ms;
-use crate::model::turn::Turn;
+use crate::model::turn::{EventKind, Turn};
 
 pub const SLUG: &str = "claude-code";
 
-const EVENTS: [(&str, HookPhase); 5] = [
+const EVENTS: [(&str, HookPhase); 6] = [
     ("UserPromptSubmit", HookPhase::Pre),
     ("PostToolBatch", HookPhase::Step),
     ("Stop", HookPhase::Post),
+    ("Interrupt", HookPhase::Post),
     ("StopFailure", HookPhase::Post),
     ("SessionEnd", HookPhase::Post),
 ];
@@ -51,17 +52,7 @@ impl Agent for ClaudeCode {
 
     fn hook_config(&self, machine: &Machine, wiring: &Wiring) -> HookConfig {
         let path = folder(machine).join("settings.json");
-        let hooks = JsonHooks::new(path, wiring, &EVENTS, |_, phase| {
-            let command = wiring.command(Shell::Posix, SLUG, phase);
-            let mut handler =
-                json!({ "type": "command", "command": command, "timeout": TIMEOUT_SECONDS });
-            if machine.os == Os::Windows {
-                // The shell there is Git Bash or PowerShell; with `args` there is none.
-                handler["command"] = json!(wiring.binary);
-                handler["args"] = json!(Wiring::arguments(SLUG, phase));
-            }
-            group(handler)
-        });
+        let hooks = grouped_hooks(path, SLUG, &EVENTS, machine.os, wiring);
         HookConfig::Json(JsonHooks { syntax: Syntax::Bom, ..hooks })
     }
 
@@ -71,30 +62,42 @@ impl Agent for ClaudeCode {
     }
 
     fn user_steps(&self, machine: &Machine) -> Vec<String> {
-        let path = folder(machine).join("settings.json");
-        let is_off = installed::read_settings(&path)["disableAllHooks"] == true;
-        let step = format!("Hooks are off: take `disableAllHooks` out of {}", machine.short(&path));
-        Vec::from_iter(is_off.then_some(step))
+        common::steps_to_enable_hooks(machine, &folder(machine).join("settings.json"))
+    }
+
+    fn versions(&self) -> Option<Versions> {
+        Some(Versions { program: "claude", oldest: Version(2, 1, 101), newest_major: 2 })
+    }
+
+    fn session_after(&self, machine: &Machine, since_ms: i64) -> Option<i64> {
+        installed::record_after(folder(machine), "projects/*/*.jsonl", "", since_ms)
     }
 
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {
         let fields = payload.parse::<common::Fields>()?;
-        // `cwd` follows the agent's `cd`.
-        let started_in = env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
-        let has_moved = started_in.is_some() && started_in != fields.cwd;
-        // A first look into a worktree of its own is the last moment to seal that as it was.
-        let is_apart =
-            has_moved && fields.cwd.as_ref().is_some_and(|cwd| cwd.join(".git").is_file());
-        if !is_apart && fields.has_only_used(&READ_ONLY_TOOLS) {
-            return Ok(None);
-        }
+        let has_only_read = fields.has_only_used(&READ_ONLY_TOOLS);
         let mut call = fields.call(payload, SLUG, phase, &READ_ONLY_TOOLS);
-        if let Some(started_in) = started_in {
-            call.works_in = call.folders.pop();
-            call.folders.push(started_in);
-        }
         call.event.pid = env::var("CLAUDE_PID").ok().and_then(|pid| pid.parse().ok());
         call.event.prompt = call.event.prompt.map(without_notification_markup);
+        call.added_folders = Some(folders::added);
+        let launched_in = env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+        let mut is_apart = false;
+        if let Some(launched_in) = launched_in {
+            let cwd = call.folders.remove(0);
+            is_apart = cwd != launched_in && cwd.join(".git").is_file();
+            call.folders.push(folders::own(launched_in, &cwd, &call.event));
+            call.works_in = Some(cwd);
+        }
+        // A first look into a worktree or an added folder is the last moment to seal that as it was.
+        if has_only_read && !is_apart {
+            let is_own = |path: &Path| {
+                path.starts_with(&call.folders[0]) && !path.iter().any(|it| it == "..")
+            };
+            if call.event.tools.mentioned().all(is_own) {
+                return Ok(None);
+            }
+            call.event.kind = EventKind::Read;
+        }
         Ok(Some(call))
     }
 
@@ -106,12 +109,13 @@ impl Agent for ClaudeCode {
         env::var("CLAUDE_CODE_SESSION_ID").ok()
     }
 
+    /// For the versions that have no `Interrupt` event.
     fn has_left(&self, turn: &Turn) -> bool {
         is_idle(turn) || was_interrupted(turn)
     }
 
     fn forker(&self) -> Option<Forker> {
-        Some(fork)
+        Some(fork::fork)
     }
 
     fn title_command(&self, job: &TitleJob) -> Option<Command> {
@@ -130,12 +134,9 @@ fn without_notification_markup(prompt: String) -> String {
     summary.map_or("A background task finished", |(summary, _)| summary).to_owned()
 }
 
-/// Esc fires no hook, but each process keeps its state in `sessions/<pid>.json`.
 fn is_idle(turn: &Turn) -> bool {
-    // A transcript is `<config>/projects/<project>/<session>.jsonl`.
-    let config = turn.transcript.as_ref().and_then(|path| path.ancestors().nth(3));
-    let (Some(config), Some(pid)) = (config, turn.pid) else { return false };
-    let state = installed::read_settings(&config.join("sessions").join(format!("{pid}.json")));
+    let Some(transcript) = &turn.transcript else { return false };
+    let state = folders::process_state(transcript, turn.pid);
     // It is still idle while the pre hook runs. A time in the future is from before the clock
     // was set back, and so older than any that is not.
     let now_ms = now_ms();
@@ -154,26 +155,4 @@ fn was_interrupted(turn: &Turn) -> bool {
             record["promptId"].as_str().is_none_or(|id| Some(id) == turn.turn_id.as_deref());
         record["type"] == "user" && is_own && text.starts_with("[Request interrupted by user")
     })
-}
-
-/// Claude Code forks a session only at its end, so fp writes the messages that lead up to the end
-/// of the turn into a new transcript. Records without a `uuid` are bookkeeping, and some of them
-/// quote later prompts.
-fn fork(chat: &Chat) -> Result<Fork> {
-    let (path, mut records) = chat.records()?;
-    records.retain(|record| record["uuid"].is_string());
-    ensure!(records.iter().any(|record| record["promptId"].is_string()), UNKNOWN_FORMAT);
-    let is_of_turn = |record: &Value| record["promptId"] == chat.turn_id;
-    let start = records.iter().position(is_of_turn).context(UNKNOWN_TURN)?;
-    let is_later = |record: &Value| record["promptId"].is_string() && !is_of_turn(record);
-    if let Some(length) = records[start..].iter().position(is_later) {
-        records.truncate(start + length);
-    }
-    let session = Uuid::new_v4().to_string();
-    for record in &mut records {
-        record["sessionId"] = json!(session);
-    }
-    write_records(&path.with_file_name(format!("{session}.jsonl")), &records)?;
-    let folder = records.iter().find_map(|record| record["cwd"].as_str()).map(PathBuf::from);
-    Ok(Fork::new(["claude", "--resume"], session, folder))
 }

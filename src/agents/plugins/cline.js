@@ -1,0 +1,95 @@
+import { hook, stepOf } from "./hook.js";
+
+const READ_ONLY_TOOLS = ["read_files", "search_codebase", "fetch_web_content", "ask_question", "submit_and_exit"];
+// Cline restarts a plugin that takes three seconds, so fp finishes without being waited for.
+const PATIENCE_MS = 2500;
+
+/**
+ * @typedef {{ role: string, content: { text?: string }[] }} Message
+ * @typedef {{ runId?: string, parentAgentId?: string | null, messages: Message[] }} Snapshot
+ * @typedef {{ session?: { sessionId?: string }, cwd?: string, workspaceInfo?: { rootPath: string } }} Context
+ */
+
+/** Each session has its own copy of this file. @type {Context} */
+let context = {};
+/** @type {string | undefined} */
+let turn;
+/** @type {string | undefined} */
+let untold;
+/** @type {string[]} */
+const unshown = [];
+
+/** @type {(phase: "pre" | "step" | "post", details?: object) => ReturnType<typeof hook>} */
+const report = async (phase, details) => {
+  const cwd = context.cwd ?? context.workspaceInfo?.rootPath;
+  const payload = { session_id: context.session?.sessionId, turn_id: turn, cwd, ...details };
+  // With this variable, fp would take the call for a command of another session's turn.
+  const answered = hook(phase, payload, { ...process.env, CLINE_CONNECTOR_CLI_LAUNCH: undefined }).then((answer) => {
+    if (answer.warning) unshown.push(answer.warning);
+    untold = answer.context ?? untold;
+    return answer;
+  });
+  return Promise.race([answered, new Promise((resolve) => setTimeout(resolve, PATIENCE_MS, {}).unref())]);
+};
+
+const tell = () => {
+  const appendContext = untold;
+  untold = undefined;
+  return appendContext ? { appendContext } : undefined;
+};
+
+/** @param {Message[]} messages */
+const promptIn = (messages) => {
+  const parts = messages.findLast(({ role }) => role === "user")?.content ?? [];
+  const text = parts.map((part) => part.text ?? "").join("\n");
+  return /<user_(?:input|command)\b[^>]*>(.*)<\/user_(?:input|command)>/s.exec(text)?.[1] ?? text;
+};
+
+/** Cline takes commands and patches in several shapes. @type {(tool: string, input: unknown) => object} */
+const inputOf = (tool, input) => {
+  const fields = Object(input);
+  if (tool === "apply_patch") return { patchText: fields.input ?? input };
+  if (tool !== "run_commands") return fields;
+  /** @param {unknown} command */
+  const line = (command) => (typeof command === "string" ? command : [Object(command).command, Object(command).args]);
+  const lines = [fields.commands ?? input].flat().map((command) => [line(command)].flat(2).join(" ").trim());
+  return { command: lines.join("\n") };
+};
+
+export default {
+  name: "fp",
+  manifest: { capabilities: ["hooks"] },
+
+  /** @type {(api: unknown, given: Context) => void} */
+  setup(_, given) {
+    context = given;
+  },
+
+  hooks: {
+    /** @param {{ snapshot: Snapshot }} run */
+    async beforeRun({ snapshot }) {
+      if (snapshot.parentAgentId) return undefined;
+      turn = snapshot.runId;
+      const { block } = await report("pre", { prompt: promptIn(snapshot.messages) });
+      if (!block) return tell();
+      turn = undefined;
+      unshown.push(block);
+      return { stop: true, reason: block };
+    },
+
+    /** @param {{ snapshot: Snapshot, toolCall: { toolName: string, input: unknown } }} call */
+    async afterTool({ snapshot, toolCall: { toolName, input } }) {
+      const step = stepOf(toolName, inputOf(toolName, input), READ_ONLY_TOOLS);
+      if (step) await report("step", { ...step, agent_id: snapshot.parentAgentId ?? undefined });
+      return snapshot.parentAgentId ? undefined : tell();
+    },
+
+    /** @param {{ snapshot: Snapshot }} run */
+    async afterRun({ snapshot }) {
+      if (snapshot.parentAgentId || (snapshot.runId !== turn && turn)) return;
+      if (turn) await report("post");
+      // An error is all that Cline shows of a plugin; the reason for a stop is not.
+      if (unshown.length > 0) throw new Error(unshown.splice(0).join("\n").replace(/\.$/, ""));
+    },
+  },
+};
