@@ -47,7 +47,7 @@ impl Agent for Cline {
     }
 
     fn versions(&self) -> Option<Versions> {
-        Some(Versions { program: SLUG, oldest: Version(3, 0, 0), newest_major: 3 })
+        Some(Versions { program: SLUG, oldest: Version(3, 0, 57), newest_major: 3 })
     }
 
     fn session_after(&self, machine: &Machine, since_ms: i64) -> Option<i64> {

@@ -88,6 +88,12 @@ pub fn kind_of(phase: HookPhase, tool: Option<&str>, read_only: &[&str]) -> Even
     if has_read { EventKind::Read } else { phase.kind() }
 }
 
+/// Whether a `Notification` says that the agent waits for a prompt.
+pub fn is_idle_notice(payload: &Payload) -> bool {
+    let kind = payload.raw().members().text(&["notification_type", "notificationType"]);
+    kind.is_some_and(|kind| kind == "idle_prompt")
+}
+
 /// The usual reading. A step after nothing but `read_only` tools is no call at all.
 pub fn read(
     payload: &Payload,

@@ -98,7 +98,7 @@ impl Agent for CopilotCli {
     }
 
     fn versions(&self) -> Option<Versions> {
-        Some(Versions { program: "copilot", oldest: Version(1, 0, 21), newest_major: 1 })
+        Some(Versions { program: "copilot", oldest: Version(1, 0, 20), newest_major: 1 })
     }
 
     fn session_after(&self, machine: &Machine, since_ms: i64) -> Option<i64> {

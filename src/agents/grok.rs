@@ -15,13 +15,14 @@ use crate::model::turn::{Event, EventKind};
 
 pub const SLUG: &str = "grok";
 
-const EVENTS: [(&str, HookPhase); 7] = [
+const EVENTS: [(&str, HookPhase); 8] = [
     ("UserPromptSubmit", HookPhase::Pre),
     ("PostToolUse", HookPhase::Step),
     ("PostToolUseFailure", HookPhase::Step),
     ("Stop", HookPhase::Post),
     ("StopCancelled", HookPhase::Post),
     ("StopFailure", HookPhase::Post),
+    ("Notification", HookPhase::Post),
     ("SessionEnd", HookPhase::Post),
 ];
 const READ_ONLY_TOOLS: [&str; 7] =
@@ -92,9 +93,13 @@ impl Agent for Grok {
         let name = fields.hook_event_name.unwrap_or_default();
         // Quitting fires one more stop.
         let is_exit = name == "stop" && fields.reason.is_some_and(|reason| reason != "end_turn");
-        let kind = match is_exit || name == "session_end" {
-            true => EventKind::Leave,
-            false => common::kind_of(phase, fields.tool_name.as_deref(), &READ_ONLY_TOOLS),
+        let kind = match name.as_str() {
+            // Nothing else follows a prompt that is taken back before any answer.
+            "notification" if common::is_idle_notice(payload) => EventKind::Leave,
+            "notification" => return Ok(None),
+            "session_end" => EventKind::Leave,
+            _ if is_exit => EventKind::Leave,
+            _ => common::kind_of(phase, fields.tool_name.as_deref(), &READ_ONLY_TOOLS),
         };
         let event = Event {
             turn_id: fields.prompt_id,

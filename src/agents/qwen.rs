@@ -5,8 +5,11 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
+use serde_json::json;
 
-use super::config::{HookConfig, JsonHooks, McpConfig, Syntax, Wiring, grouped_hooks};
+use super::config::{
+    HookConfig, JsonHooks, McpConfig, Shell, Syntax, TIMEOUT_SECONDS, Wiring, group,
+};
 use super::machine::Machine;
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
 use super::version::{Version, Versions};
@@ -54,7 +57,12 @@ impl Agent for Qwen {
 
     fn hook_config(&self, machine: &Machine, wiring: &Wiring) -> HookConfig {
         let path = folder(machine).join("settings.json");
-        let hooks = grouped_hooks(path, SLUG, &EVENTS, machine.os, wiring);
+        let hooks = JsonHooks::new(path, wiring, &EVENTS, |_, phase| {
+            let command = wiring.command(Shell::any(machine.os), SLUG, phase);
+            // Older versions count milliseconds, and newer ones take a number this large for them.
+            let timeout = TIMEOUT_SECONDS * 1000;
+            group(json!({ "type": "command", "command": command, "timeout": timeout }))
+        });
         HookConfig::Json(JsonHooks { syntax: Syntax::Comments, ..hooks })
     }
 
@@ -67,7 +75,7 @@ impl Agent for Qwen {
     }
 
     fn versions(&self) -> Option<Versions> {
-        Some(Versions { program: SLUG, oldest: Version(0, 19, 0), newest_major: 0 })
+        Some(Versions { program: SLUG, oldest: Version(0, 20, 1), newest_major: 0 })
     }
 
     fn session_after(&self, machine: &Machine, since_ms: i64) -> Option<i64> {
@@ -85,8 +93,7 @@ impl Agent for Qwen {
         let is_round = phase == HookPhase::Pre && fields.prompt.as_deref() == Some("");
         // Esc fires no hook of its own, only the notice that Qwen is waiting again.
         let is_notice = fields.is_event("Notification");
-        let notice = || payload.raw().members().text(&["notification_type"]);
-        let is_other_notice = is_notice && notice().is_none_or(|notice| notice != "idle_prompt");
+        let is_other_notice = is_notice && !common::is_idle_notice(payload);
         if is_round || is_other_notice || fields.has_only_used(&READ_ONLY_TOOLS) {
             return Ok(None);
         }

@@ -12,7 +12,7 @@ pub struct Version(pub u64, pub u64, pub u64);
 
 pub struct Versions {
     pub program: &'static str,
-    /// The first whose hooks seal a turn as fp wires them.
+    /// The first whose hooks are known to seal a turn as fp wires them.
     pub oldest: Version,
     /// A later one may have changed them.
     pub newest_major: u64,

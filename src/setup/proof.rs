@@ -19,7 +19,9 @@ pub fn version(agent: &dyn Agent, machine: &Machine) -> Option<(Version, Option<
     let (version, name) = (Version::of(&path)?, agent.name());
     let has_worked = || Sighting::Turn.last_ms(machine, agent.slug()) > written_ms(&path);
     let objection = if version < oldest {
-        Some(format!("fp needs {name} {oldest} or later, and `{program}` is {version}. Update it."))
+        Some(format!(
+            "fp knows the hooks of {name} from {oldest} on, and `{program}` is {version}. Update it."
+        ))
     } else if version.0 > newest_major && !has_worked() {
         Some(format!(
             "This fp knows the hooks of {name} up to version {newest_major}, and has seen no turn of {version}. Send it a prompt; if this stays, update fp and run `fp setup`."

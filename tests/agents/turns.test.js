@@ -9,7 +9,7 @@ import { MODEL_TITLE } from "./mock-model.js";
 import { eventually, World } from "./world.js";
 
 const TOLD = /no longer as you left them/g;
-const HIDE_THE_REASON_WHEN_HEADLESS = ["codex", "opencode", "kilo"];
+const HIDE_THE_REASON_WHEN_HEADLESS = ["codex", "opencode", "kilo", "qwen", "grok"];
 
 for (const [name, agent] of Object.entries(AGENTS)) {
   const slug = agent.slug ?? name;
@@ -106,7 +106,7 @@ for (const [name, agent] of Object.entries(AGENTS)) {
     test("setup --mcp offers fp's tools to the model", async (t) => {
       const world = await World.create(t, name, "--mcp");
       await world.turn("look around", [agent.shell("sleep 3")]);
-      assert.match(world.model.requests.at(-1), /fp[_-]+timetravel|mcp__fp/);
+      assert.match(world.model.requests.at(-1), /fp[_-]+timetravel|mcp__fp|fp \(\d+ tools/);
     });
 
     test("a missing binary neither blocks a prompt nor loops the model", async (t) => {

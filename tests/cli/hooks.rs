@@ -9,7 +9,7 @@ use crate::harness::{FP, Run, Sandbox};
 use crate::turns::{Session, claude, history, open_turns};
 
 /// The agent's slug, and its pre and post samples.
-const SAMPLES: [[&str; 3]; 8] = [
+pub const SAMPLES: [[&str; 3]; 11] = [
     ["claude-code", "UserPromptSubmit", "Stop"],
     ["codex", "UserPromptSubmit", "Stop"],
     ["gemini", "BeforeAgent", "AfterAgent"],
@@ -18,29 +18,46 @@ const SAMPLES: [[&str; 3]; 8] = [
     ["cursor", "beforeSubmitPrompt.from-docs", "stop.from-docs"],
     ["antigravity", "PreInvocation.from-docs", "Stop.from-docs"],
     ["windsurf", "pre_user_prompt.from-docs", "post_cascade_response.from-docs"],
+    ["devin", "UserPromptSubmit.from-docs", "Stop.from-docs"],
+    ["grok", "UserPromptSubmit", "Stop"],
+    ["qwen", "UserPromptSubmit", "Stop"],
 ];
 
-fn sample(sandbox: &Sandbox, slug: &str, event: &str) -> Value {
+pub fn sample(sandbox: &Sandbox, slug: &str, event: &str) -> Value {
     let path = format!("{}/tests/cli/payloads/{slug}-{event}.json", env!("CARGO_MANIFEST_DIR"));
     let project = json!(sandbox.project).to_string();
     let text = fs::read_to_string(path).unwrap();
     serde_json::from_str(&text.replace("/home/dev/project", project.trim_matches('"'))).unwrap()
 }
 
-fn with(mut payload: Value, changes: Value) -> Value {
+pub fn with(mut payload: Value, changes: Value) -> Value {
     payload.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     payload
 }
 
 /// Runs a hook where its agent would: only Windsurf and an empty payload rely on the folder.
 fn hook(sandbox: &Sandbox, slug: &str, phase: &str, payload: &Value) -> Run {
+    hook_wired_for(slug, sandbox, slug, phase, payload)
+}
+
+/// The agent `slug` runs a hook from the settings of `wired`.
+pub fn hook_wired_for(
+    wired: &str,
+    sandbox: &Sandbox,
+    slug: &str,
+    phase: &str,
+    payload: &Value,
+) -> Run {
     let mut command = sandbox.command(FP);
-    command.args(["hook", "--speedster", slug, "--phase", phase]);
+    command.args(["hook", "--speedster", wired, "--phase", phase]);
     if slug != "windsurf" {
         command.current_dir(&sandbox.home);
     }
     if slug == "copilot-cli" {
         command.env("COPILOT_CLI", "1");
+    }
+    if slug == "devin" {
+        command.env("DEVIN_PROJECT_DIR", &sandbox.project);
     }
     sandbox.run_with_stdin(command, payload.to_string())
 }
@@ -102,22 +119,10 @@ fn every_agent_is_blocked_in_its_own_dialect() {
     windsurf: --- stderr
     MESSAGE
     --- exit 2
+    devin: {"decision":"block","reason":"MESSAGE"}
+    grok: {"decision":"block","reason":"MESSAGE"}
+    qwen: {"decision":"block","reason":"MESSAGE"}
     "#);
-}
-
-#[test]
-fn a_turn_that_fires_two_agents_hooks_is_one_turn() {
-    for [slug, pre, post] in [SAMPLES[4], SAMPLES[5]] {
-        let sandbox = Sandbox::new();
-        for wired in ["claude-code", slug] {
-            quietly(&sandbox, wired, "pre", &sample(&sandbox, slug, pre));
-            sandbox.write(wired, "");
-        }
-        for wired in [slug, "claude-code"] {
-            quietly(&sandbox, wired, "post", &sample(&sandbox, slug, post));
-        }
-        assert_eq!(history(&sandbox), [format!("{slug}: add a file: A claude-code A {slug}")]);
-    }
 }
 
 #[test]
@@ -158,34 +163,12 @@ fn without_a_folder_it_is_the_hooks_own_but_never_the_agents_settings() {
         let sandbox = Sandbox::new();
         sandbox.write("f", "");
         sandbox.write(format!("{settings}/hooks.json"), "{}");
-        for folder in [".", settings] {
-            raw(&sandbox, &format!("-C {folder} hook --speedster {slug} --phase pre"), "{}").ok();
+        for (folder, is_warned) in [(".", false), (settings, true)] {
+            let run = sandbox.fp(&["-C", folder, "hook", "--speedster", slug, "--phase", "pre"]);
+            assert_eq!((run.code, run.stderr.contains("no folder")), (0, is_warned), "{run}");
         }
         assert!(sandbox.exists(".jj") && !sandbox.exists(format!("{settings}/.jj")));
     }
-}
-
-#[test]
-fn antigravity_calls_the_model_many_times_in_a_turn() {
-    let sandbox = Sandbox::new();
-    let [slug, pre, post] = SAMPLES[6];
-    play(&sandbox, slug, "pre", pre);
-    sandbox.write("a", "");
-    quietly(
-        &sandbox,
-        slug,
-        "post",
-        &with(sample(&sandbox, slug, post), json!({ "fullyIdle": false })),
-    );
-    quietly(
-        &sandbox,
-        slug,
-        "pre",
-        &with(sample(&sandbox, slug, pre), json!({ "invocationNum": 1 })),
-    );
-    sandbox.write("b", "");
-    play(&sandbox, slug, "post", post);
-    assert_eq!(history(&sandbox), ["antigravity: add a file: A a A b"]);
 }
 
 #[test]
@@ -205,7 +188,12 @@ fn a_post_that_comes_after_the_next_prompt_ends_nothing() {
 
 #[test]
 fn errors_and_interrupts_end_a_turn() {
-    for (slug, event) in [("claude-code", "StopFailure"), ("codex", "Interrupt")] {
+    for (slug, event) in [
+        ("claude-code", "StopFailure"),
+        ("claude-code", "Interrupt"),
+        ("codex", "Interrupt"),
+        ("grok", "StopCancelled"),
+    ] {
         let sandbox = Sandbox::new();
         let end = sample(&sandbox, slug, event);
         quietly(&sandbox, slug, "pre", &with(end.clone(), json!({ "prompt": "add a" })));
@@ -491,16 +479,6 @@ fn check_reports_the_store_and_an_image_that_would_hold_it() {
     sandbox.remove(format!(".jj/repo/store/.git/objects/{}/{}", &blob[..2], &blob[2..]));
     assert_eq!(store()["damage"][0]["paths"], json!(["Dockerfile"]));
     assert_eq!(sandbox.fp(&["check", "--verify"]).code, 1);
-}
-
-#[test]
-fn any_agent_that_runs_claude_codes_hooks_is_known_by_its_payload() {
-    for [slug, pre, _] in SAMPLES.into_iter().filter(|[slug, ..]| *slug != "copilot-cli") {
-        let sandbox = Sandbox::new();
-        let payload = sample(&sandbox, slug, pre).to_string();
-        raw(&sandbox, "hook --speedster claude-code --phase pre", payload).ok();
-        assert_eq!(open_turns(&sandbox)[0]["speedster"], slug);
-    }
 }
 
 #[test]

@@ -7,7 +7,10 @@ mod apply;
 mod bisect;
 #[cfg(unix)]
 mod brought;
+mod callers;
 mod chat;
+#[cfg(unix)]
+mod check;
 mod confirmation;
 mod coverage;
 mod crashes;
@@ -26,6 +29,8 @@ mod model;
 mod mounts;
 mod naming;
 mod old_stores;
+#[cfg(unix)]
+mod other_projects;
 mod picture;
 mod reading;
 mod rescue;

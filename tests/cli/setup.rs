@@ -57,6 +57,11 @@ fn installed_agents_are_wired_and_check_agrees() {
     - Copilot CLI         not installed
     - Kilo                not installed
     - Windsurf            not installed
+    - Devin               not installed
+    - Grok                not installed
+    - Pi                  not installed
+    - Qwen Code           not installed
+    - Cline               not installed
     --- exit 1
     ");
     insta::assert_snapshot!(sandbox.fp(&["setup", "--yes"]), @r"
@@ -74,9 +79,9 @@ fn installed_agents_are_wired_and_check_agrees() {
     ✓ PATH                ~/.local/bin is on PATH in new terminals
     ✓ git excludes        in ~/.config/git/ignore
     - store               none yet in $SANDBOX/project
-    ✓ Claude Code         wired
+    - Claude Code         wired, but has never called
     - Codex               not installed
-    ✓ Cursor              wired
+    - Cursor              wired, but has never called
     - Gemini CLI          not installed
     - Antigravity         not installed
     - opencode            not installed
@@ -84,6 +89,11 @@ fn installed_agents_are_wired_and_check_agrees() {
     - Copilot CLI         not installed
     - Kilo                not installed
     - Windsurf            not installed
+    - Devin               not installed
+    - Grok                not installed
+    - Pi                  not installed
+    - Qwen Code           not installed
+    - Cline               not installed
     ");
 }
 
@@ -102,6 +112,10 @@ fn each_agent_gets_entries_in_its_own_shape() {
     let gemini = &settings(&sandbox, GEMINI)["hooks"]["BeforeAgent"][0]["hooks"][0];
     assert_eq!(gemini["command"], command("gemini", "pre") + " || exit 1");
     assert_eq!(gemini["timeout"], 30_000);
+    assert_eq!(of(".qwen/settings.json")["hooks"]["Stop"][0]["hooks"][0]["timeout"], 30_000);
+    for (slug, file) in [("devin", ".config/devin/config.json"), ("grok", ".grok/hooks/fp.json")] {
+        assert_eq!(of(file)["hooks"]["Stop"], json!([{ "hooks": [handler(slug, "post")] }]));
+    }
     let cursor = of(".cursor/hooks.json");
     assert_eq!(cursor["version"], 1);
     assert_eq!(
@@ -427,4 +441,66 @@ fn a_shell_file_stays_valid_and_a_special_file_is_not_replaced() {
         .ok();
     sandbox.fp(&["setup", "--remove"]).ok();
     assert_eq!(sandbox.read("../home/.profile"), "# pasted from Windows\r\n");
+}
+
+#[cfg(unix)]
+#[test]
+fn an_upgrade_from_the_first_version_leaves_codex_nothing_to_approve() {
+    let sandbox = Sandbox::new();
+    let as_first_written = |slug: &str, events: &[(&str, &str, u8)]| {
+        let entry = |&(event, phase, timeout): &(&str, &str, u8)| {
+            let binary = sandbox.home.join(".local/bin/fp");
+            let command = format!("{} hook --speedster {slug} --phase {phase}", binary.display());
+            let handler = json!({ "type": "command", "command": command, "timeout": timeout });
+            (event.to_owned(), json!([{ "hooks": [handler] }]))
+        };
+        json!({ "hooks": events.iter().map(entry).collect::<BTreeMap<_, _>>() }).to_string()
+    };
+    let (pre, stop) = (("UserPromptSubmit", "pre", 30), ("Stop", "post", 30));
+    let codex = [
+        pre,
+        ("PostToolUse", "step", 30),
+        stop,
+        ("Interrupt", "post", 3),
+        ("SessionEnd", "post", 3),
+    ];
+    let codex = as_first_written("codex", &codex);
+    sandbox.write(CODEX, &codex);
+    // An event that an older Claude Code lacks would stop it at a dialog on every start.
+    let claude = [
+        pre,
+        ("PostToolBatch", "step", 30),
+        stop,
+        ("StopFailure", "post", 30),
+        ("SessionEnd", "post", 30),
+    ];
+    let claude = as_first_written("claude-code", &claude);
+    sandbox.write(CLAUDE, &claude);
+
+    sandbox.fp(&["setup", "--yes"]).ok();
+    assert_eq!([sandbox.read(CODEX), sandbox.read(CLAUDE)], [codex, claude]);
+    assert_eq!(checked(&sandbox, "codex")["state"], "wired");
+}
+
+#[test]
+fn no_entry_comes_before_a_tool_or_needs_its_args() {
+    let sandbox = Sandbox::new();
+    sandbox.fp(&["setup", "--all"]).ok();
+    let report = sandbox.fp(&["check", "--json"]).json();
+    let agents = report["agents"].as_array().unwrap();
+    assert_eq!(agents.len(), 15);
+    for agent in agents {
+        let config = sandbox.read(agent["config"].as_str().unwrap()).to_lowercase();
+        for word in [
+            "pretool",
+            "beforetool",
+            "execute.before",
+            "\"tool_call\"",
+            "pre_run",
+            "pre_write",
+            "\"args\"",
+        ] {
+            assert!(!config.contains(word), "{}: {word}", agent["slug"]);
+        }
+    }
 }

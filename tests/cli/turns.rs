@@ -92,10 +92,14 @@ fn codex(sandbox: &Sandbox) -> Session<'_> {
 
 /// Each anchor as `speedster: title: changes`, oldest first, less the first.
 pub fn history(sandbox: &Sandbox) -> Vec<String> {
-    let timeline = sandbox.fp(&["_timeline"]).json();
+    history_in(sandbox, ".")
+}
+
+pub fn history_in(sandbox: &Sandbox, folder: &str) -> Vec<String> {
+    let timeline = sandbox.fp(&["-C", folder, "_timeline"]).json();
     let describe = |row: &Value| {
         let [id, agent, title] = ["id", "agent", "subject"].map(|key| row[key].as_str().unwrap());
-        let files = sandbox.fp(&["_files", id]).ok();
+        let files = sandbox.fp(&["-C", folder, "_files", id]).ok();
         format!("{agent}: {title}: {}", files.split_whitespace().collect::<Vec<_>>().join(" "))
     };
     timeline["rows"].as_array().unwrap()[1..].iter().rev().skip(1).map(describe).collect()

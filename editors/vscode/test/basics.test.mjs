@@ -43,13 +43,14 @@ step("the first run wires the ticked agents through fp setup", async () => {
   await shows(() => rig.choice("Claude Code").textContent(), /not wired/);
   assert.equal(await rig.choice("Claude Code").getAttribute("aria-checked"), "true");
   assert.equal(await rig.choice("Gemini").getAttribute("aria-checked"), "false");
+  assert.equal(await rig.choice("Claude Code").getAttribute("aria-setsize"), "15");
   await rig.screenshot("setup");
   await rig.page.locator(".quick-input-widget").getByRole("button", { name: "OK" }).click();
   await shows(() => fs.readFileSync(join(rig.home, ".claude/settings.json"), "utf8"), /\.local\/bin\/fp/);
   assert.equal(fs.existsSync(join(rig.home, ".gemini")), false);
 
   await rig.palette("Flashpoint: Check Setup");
-  await shows(() => rig.choice("Claude Code").textContent(), /Claude Codewired/);
+  await shows(() => rig.choice("Claude Code").textContent(), /Claude Codewired, but has never called/);
   await rig.screenshot("check");
   await rig.page.keyboard.press("Escape");
 });
@@ -298,6 +299,7 @@ step("a turn with hundreds of files offers them in a list", async () => {
 
 step("unticking an agent takes its hooks out", async () => {
   await rig.palette("Flashpoint: Setup");
+  await shows(() => rig.choice("Claude Code").textContent(), /wired; last turn \d/);
   await rig.choice("Claude Code").click();
   await rig.choice("Gemini").click();
   await rig.page.locator(".quick-input-widget").getByRole("button", { name: "OK" }).click();

@@ -20,11 +20,12 @@ use crate::model::turn::{EventKind, Turn};
 
 pub const SLUG: &str = "claude-code";
 
-const EVENTS: [(&str, HookPhase); 6] = [
+/// Not `Interrupt`: a version that lacks it stops at a dialog on every start, and the one in an
+/// editor shares these settings with the one on `PATH`.
+const EVENTS: [(&str, HookPhase); 5] = [
     ("UserPromptSubmit", HookPhase::Pre),
     ("PostToolBatch", HookPhase::Step),
     ("Stop", HookPhase::Post),
-    ("Interrupt", HookPhase::Post),
     ("StopFailure", HookPhase::Post),
     ("SessionEnd", HookPhase::Post),
 ];
@@ -66,7 +67,7 @@ impl Agent for ClaudeCode {
     }
 
     fn versions(&self) -> Option<Versions> {
-        Some(Versions { program: "claude", oldest: Version(2, 1, 101), newest_major: 2 })
+        Some(Versions { program: "claude", oldest: Version(2, 1, 118), newest_major: 2 })
     }
 
     fn session_after(&self, machine: &Machine, since_ms: i64) -> Option<i64> {
@@ -109,7 +110,6 @@ impl Agent for ClaudeCode {
         env::var("CLAUDE_CODE_SESSION_ID").ok()
     }
 
-    /// For the versions that have no `Interrupt` event.
     fn has_left(&self, turn: &Turn) -> bool {
         is_idle(turn) || was_interrupted(turn)
     }

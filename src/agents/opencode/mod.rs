@@ -26,9 +26,9 @@ pub struct OpenCode {
 }
 
 pub static OPENCODE: OpenCode =
-    OpenCode { slug: "opencode", name: "opencode", oldest: Version(1, 17, 0), newest_major: 2 };
+    OpenCode { slug: "opencode", name: "opencode", oldest: Version(1, 14, 34), newest_major: 2 };
 pub static KILO: OpenCode =
-    OpenCode { slug: "kilo", name: "Kilo", oldest: Version(7, 3, 0), newest_major: 7 };
+    OpenCode { slug: "kilo", name: "Kilo", oldest: Version(7, 7, 2), newest_major: 7 };
 
 /// Whether the program is opencode 2, whose command line is another.
 fn is_second_generation(slug: &str) -> bool {

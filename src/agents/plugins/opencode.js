@@ -21,7 +21,7 @@ const rootFinder = (parentOf) => {
 };
 
 /** A headless run puts quotes around an argument that has spaces. @param {string} text */
-const unquoted = (text) => /^"((?:[^"]|\\")*)"$/s.exec(text)?.[1].replaceAll('\\"', '"') ?? text;
+const unquoted = (text) => /^"((?:[^"]|\\")*)"\n?$/s.exec(text)?.[1].replaceAll('\\"', '"') ?? text;
 
 /**
  * @typedef {{ type: string, text?: string, synthetic?: boolean, id?: string, sessionID?: string, messageID?: string,

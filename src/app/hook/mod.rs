@@ -82,6 +82,9 @@ pub fn answer(mut call: HookCall, trouble: Option<&anyhow::Error>) -> HookAnswer
 /// The projects that the agent was started in, and their work trees.
 fn own_projects(call: &HookCall, answer: &mut HookAnswer) -> Vec<Recipient> {
     let HookCall { event, folders, works_in, .. } = call;
+    if folders.is_empty() && event.kind == EventKind::Start {
+        answer.warn("fp: The agent has named no folder, so this turn is not sealed.");
+    }
     let is_apart = |folder: &&PathBuf| !folders.contains(folder);
     let moved_to =
         works_in.as_ref().filter(is_apart).map(|folder| (folder, find(folder, event, answer)));

@@ -10,7 +10,7 @@ use super::state::Turn;
 use crate::model::fixture::for_all;
 
 #[rustfmt::skip]
-use EventKind::{End, Leave, Start, Step};
+use EventKind::{Delegate, End, Leave, Read, Start, Step};
 
 const SESSIONS: [(&str, &str); 3] = [("claude", "c1"), ("codex", "x1"), ("claude", "c2")];
 
@@ -98,7 +98,7 @@ fn a_post_without_a_pre_takes_no_earlier_prompt() {
 
 /// Calls `property` before each of some random events, between which the clock jumps both ways.
 fn for_all_states(property: impl Fn(Machine, &Event)) {
-    let kind = select(&[Start, Start, Step, End, Leave][..]);
+    let kind = select(&[Start, Start, Start, Step, Step, End, End, Leave, Read][..]);
     let id = option::of(select(&["1", "2", "3"][..]));
     let minutes = select(&[0, 0, 0, 1, 31, -60][..]);
     for_all(vec((kind, 0..SESSIONS.len(), id, minutes), 1..20), |events| {
@@ -157,6 +157,18 @@ fn an_end_that_is_repeated_seals_nothing() {
         }
         assert!(matches!(machine.on(&end)[..], [TurnEffect::Finish(_)]));
         assert_eq!(machine.on(&end), []);
+    });
+}
+
+#[test]
+fn reading_and_launching_a_subagent_seal_nothing_and_open_no_turn() {
+    for_all_states(|mut machine, sent| {
+        let open = |machine: &Machine| machine.turns.all().iter().filter(|it| it.is_open()).count();
+        let before = open(&machine);
+        for kind in [Read, Delegate] {
+            assert_eq!(machine.on(&Event { kind, ..sent.clone() }), []);
+        }
+        assert_eq!(open(&machine), before);
     });
 }
 

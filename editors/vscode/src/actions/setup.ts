@@ -5,13 +5,15 @@ import * as vscode from "vscode";
 
 import type { Fp } from "../fp";
 import { inform, withProgress } from "../notify";
-import { count, flowing, inertLines, withoutIcons } from "../text";
+import { count, flowing, inertLines, when, withoutIcons } from "../text";
 import type { Workspace } from "../projects/workspace";
 
 const OFFERED = "offeredSetup";
 
 const STATES = {
   wired: "wired",
+  unsupported: "unsupported version",
+  silent: "hooks do not run",
   partial: "partial",
   stale: "stale binary path",
   jjckpt: "jjckpt hooks still active",
@@ -24,6 +26,7 @@ interface Agent {
   detected: boolean;
   declined: boolean;
   state: keyof typeof STATES;
+  lastTurnMs: number | null;
   todo: string[];
 }
 
@@ -40,10 +43,15 @@ interface SetupReport {
   todo: string[];
 }
 
-function describe({ state, declined, detected }: Agent): string {
+function describe({ state, declined, detected, lastTurnMs }: Agent): string {
   if (state === "not-wired" && declined) return "declined";
   if (state === "not-wired" && !detected) return "not installed";
-  return STATES[state];
+  if (lastTurnMs) return `${STATES[state]}; last turn ${when(lastTurnMs)}`;
+  return state === "wired" ? "wired, but has never called" : STATES[state];
+}
+
+function isWorking({ state, lastTurnMs }: Agent): boolean {
+  return state === "wired" && Boolean(lastTurnMs);
 }
 
 function hasHooks({ state, declined }: Agent): boolean {
@@ -143,7 +151,7 @@ export class Setup {
             ),
           ]
         : []),
-      ...agents.map((agent) => row(agent.name, describe(agent), agent.todo, agent.state === "wired")),
+      ...agents.map((agent) => row(agent.name, describe(agent), agent.todo, isWorking(agent))),
     ];
     const amiss = rows.filter(({ todo }) => todo.length > 0);
     const fine = rows.filter((candidate) => !amiss.includes(candidate));
