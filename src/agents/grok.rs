@@ -117,7 +117,7 @@ impl Agent for Grok {
     }
 
     fn reply(&self, answer: &HookAnswer) -> Reply {
-        common::reply(answer, "PostToolUse")
+        Reply { stderr: answer.warning.clone(), ..common::reply(answer, "PostToolUse") }
     }
 
     fn launching_session(&self) -> Option<String> {

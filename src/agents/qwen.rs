@@ -102,6 +102,8 @@ impl Agent for Qwen {
             call.event.kind = EventKind::Leave;
         }
         call.event.is_continued |= phase == HookPhase::Pre && !payload.has("submitted_prompt");
+        // Its ids count the prompts that a session has recorded.
+        call.event.reuses_refused_id = true;
         call.event.pid = env::var("QWEN_CODE_LAUNCHER_PID").ok().and_then(|pid| pid.parse().ok());
         Ok(Some(call))
     }

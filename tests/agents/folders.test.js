@@ -25,7 +25,7 @@ test("claude-code: an added folder gets a turn of its own, with the person's edi
   const read = () => sleep(1000, { tool: "Read", input: { file_path: file } });
   await world.turn("edit both", [read, other.writes("f"), world.writes("a")]);
   fs.writeFileSync(join(other.project, "g"), "");
-  await world.turn("clear up", [world.agent.shell("rm ../other/*")], await world.session());
+  await world.turn("clear up", [world.agent.shell("rm ../other/f ../other/g")], await world.session());
 
   assert.deepEqual(await world.history(), ["human: ", "claude-code: edit both: A a"]);
   assert.deepEqual(await other.history(), [

@@ -98,7 +98,8 @@ export class MockModel {
   async #answer(body, tool) {
     if (body.includes("Write a title for this checkpoint")) return { say: MODEL_TITLE };
     // Grok offers its tools even when it asks for a line for its dashboard.
-    if (!body.includes(`"name":"${tool}"`) || body.includes("ultra-short dashboard line")) return { say: "A side answer" };
+    if (!body.includes(`"name":"${tool}"`) || body.includes("ultra-short dashboard line"))
+      return { say: "A side answer" };
     this.requests.push(body);
     // A failure stays, for the retries.
     const next = this.script[0]?.fail ? this.script[0] : this.script.shift();

@@ -152,3 +152,13 @@ for (const [name, agent] of Object.entries(AGENTS)) {
     });
   });
 }
+
+test("cline: the model waits for an anchor that takes longer than a hook may", async (t) => {
+  const world = await World.create(t, "cline");
+  const binary = join(world.home, ".local/bin/fp");
+  fs.rmSync(binary);
+  fs.writeFileSync(binary, `#!/bin/sh\n[ "$5" = pre ] && sleep 6\nexec '${process.env.FP}' "$@"`, { mode: 0o755 });
+  fs.writeFileSync(join(world.project, "mine"), "");
+  await world.turn("clear up", [AGENTS.cline.shell("rm mine")]);
+  assert.deepEqual(await world.history(), ["human: A mine", "cline: clear up: D mine"]);
+});

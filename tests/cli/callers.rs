@@ -80,6 +80,15 @@ fn a_prompt_that_is_reported_under_several_slugs_is_blocked_under_each() {
 }
 
 #[test]
+fn qwen_gets_through_a_block_although_it_sends_the_same_id_again() {
+    let sandbox = Sandbox::new();
+    claude(&sandbox).pre("busy");
+    let qwen = caller(&sandbox, "qwen");
+    assert!(qwen.send("pre", json!({})).contains(r#""decision":"block""#));
+    qwen.quietly("pre", json!({}));
+}
+
+#[test]
 fn an_agent_that_another_has_started_is_not_taken_for_it() {
     let sandbox = Sandbox::new();
     let mut command = sandbox.command(FP);

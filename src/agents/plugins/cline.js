@@ -1,7 +1,7 @@
 import { hook, stepOf } from "./hook.js";
 
 const READ_ONLY_TOOLS = ["read_files", "search_codebase", "fetch_web_content", "ask_question", "submit_and_exit"];
-// Cline restarts a plugin that takes three seconds, so fp finishes without being waited for.
+// Cline restarts a plugin whose hook takes three seconds.
 const PATIENCE_MS = 2500;
 
 /**
@@ -18,6 +18,8 @@ let turn;
 let untold;
 /** @type {string[]} */
 const unshown = [];
+/** @type {Promise<unknown>} */
+let sealing = Promise.resolve();
 
 /** @type {(phase: "pre" | "step" | "post", details?: object) => ReturnType<typeof hook>} */
 const report = async (phase, details) => {
@@ -29,6 +31,7 @@ const report = async (phase, details) => {
     untold = answer.context ?? untold;
     return answer;
   });
+  sealing = Promise.all([sealing, answered]).then(() => {});
   return Promise.race([answered, new Promise((resolve) => setTimeout(resolve, PATIENCE_MS, {}).unref())]);
 };
 
@@ -58,11 +61,16 @@ const inputOf = (tool, input) => {
 
 export default {
   name: "fp",
-  manifest: { capabilities: ["hooks"] },
+  manifest: { capabilities: ["hooks", "messageBuilders"] },
 
-  /** @type {(api: unknown, given: Context) => void} */
-  setup(_, given) {
+  /** @type {(api: { registerMessageBuilder(builder: object): void }, given: Context) => void} */
+  setup(api, given) {
     context = given;
+    // A builder is given a minute, so the model waits here for an anchor that its hook could not wait for.
+    api.registerMessageBuilder({
+      name: "fp",
+      build: (/** @type {unknown} */ messages) => sealing.then(() => messages),
+    });
   },
 
   hooks: {
@@ -88,7 +96,7 @@ export default {
     async afterRun({ snapshot }) {
       if (snapshot.parentAgentId || (snapshot.runId !== turn && turn)) return;
       if (turn) await report("post");
-      // An error is all that Cline shows of a plugin; the reason for a stop is not.
+      // Its first error is all that Cline shows of a plugin. It turns off only one that fails five times in a row.
       if (unshown.length > 0) throw new Error(unshown.splice(0).join("\n").replace(/\.$/, ""));
     },
   },

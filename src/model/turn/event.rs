@@ -49,6 +49,8 @@ pub struct Event {
     pub session: String,
     /// The agent's own name for the turn.
     pub turn_id: Option<String>,
+    /// Whether a refused prompt has the same id when it is sent again.
+    pub reuses_refused_id: bool,
     pub prompt: Option<String>,
     pub tools: ReportedTools,
     pub transcript: Option<PathBuf>,
@@ -82,6 +84,7 @@ impl Event {
             speedster: speedster.to_owned(),
             session: session.filter(|id| !id.is_empty()).unwrap_or_else(|| speedster.to_owned()),
             turn_id: None,
+            reuses_refused_id: false,
             prompt: None,
             tools: ReportedTools::default(),
             transcript: None,

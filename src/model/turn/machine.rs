@@ -309,7 +309,7 @@ impl Turns {
             return is_repeat.then(|| TurnEffect::Block(other.clone()));
         }
         let blocks = event.can_block && !event.may_be_from(&other.speedster);
-        let refused_turn_id = event.turn_id.clone().filter(|_| blocks);
+        let refused_turn_id = event.turn_id.clone().filter(|_| blocks && !event.reuses_refused_id);
         self.clashes.push(Clash {
             sessions,
             refused_turn_id,
