@@ -78,7 +78,7 @@ impl Agent for Antigravity {
 
     fn session_after(&self, machine: &Machine, since_ms: i64) -> Option<i64> {
         let pattern = "*/brain/*/.system_generated/logs/*.jsonl";
-        installed::record_after(machine.in_home(".gemini"), pattern, "", since_ms)
+        installed::record_after(machine.in_home(".gemini"), pattern, |_| true, since_ms)
     }
 
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {

@@ -4,6 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use gix::bstr::ByteSlice as _;
 
 use super::config::{HookConfig, McpConfig, Wiring};
 use super::machine::Machine;
@@ -54,7 +55,7 @@ impl Agent for Cline {
         installed::record_after(
             data_folder(machine),
             "sessions/*/*.messages.json",
-            "user_input",
+            |record| record.contains_str("user_input"),
             since_ms,
         )
     }

@@ -77,7 +77,7 @@ impl Agent for Codex {
     }
 
     fn session_after(&self, machine: &Machine, since_ms: i64) -> Option<i64> {
-        installed::record_after(folder(machine), "sessions/*/*/*/*.jsonl", "", since_ms)
+        installed::record_after(folder(machine), "sessions/*/*/*/*.jsonl", |_| true, since_ms)
     }
 
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {

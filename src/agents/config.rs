@@ -60,6 +60,7 @@ pub enum Syntax {
     Bom,
     /// Strict, but for comments.
     Comments,
+    CommentsAndBom,
     /// Not known, so nothing is held against the file.
     Unknown,
 }

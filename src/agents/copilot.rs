@@ -105,7 +105,7 @@ impl Agent for CopilotCli {
         installed::record_after(
             cli_folder(machine),
             "session-state/*/events.jsonl",
-            "user.message",
+            |record| record.contains_str("user.message"),
             since_ms,
         )
     }

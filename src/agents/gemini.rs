@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use anyhow::{Context as _, Result, ensure};
 use chrono::{DateTime, Utc};
+use gix::bstr::ByteSlice as _;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
@@ -100,7 +101,12 @@ impl Agent for Gemini {
     }
 
     fn session_after(&self, machine: &Machine, since_ms: i64) -> Option<i64> {
-        installed::record_after(folder(machine), "tmp/*/chats/*.jsonl", PROMPT_MARK, since_ms)
+        installed::record_after(
+            folder(machine),
+            "tmp/*/chats/*.jsonl",
+            |record| record.contains_str(PROMPT_MARK),
+            since_ms,
+        )
     }
 
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {

@@ -4,6 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use gix::bstr::ByteSlice as _;
 use serde::Deserialize;
 
 use super::config::{HookConfig, JsonHooks, McpConfig, Wiring, grouped_hooks};
@@ -83,7 +84,7 @@ impl Agent for Grok {
         installed::record_after(
             folder(machine),
             "sessions/*/*/updates.jsonl",
-            "user_message",
+            |record| record.contains_str("user_message"),
             since_ms,
         )
     }

@@ -32,11 +32,11 @@ pub fn transcript_tail(turn: &Turn) -> Vec<Value> {
 }
 
 /// When the last of the records at `pattern` in `folder` was begun, if that was after `since_ms`.
-/// A name in the pattern may start with `*`. A record without the `prompt_mark` is of no turn.
+/// A name in the pattern may start with `*`. `has_turn` is given the start of a record.
 pub fn record_after(
     folder: PathBuf,
     pattern: &str,
-    prompt_mark: &str,
+    has_turn: fn(&[u8]) -> bool,
     since_ms: i64,
 ) -> Option<i64> {
     const MOST_BYTES: u64 = 1 << 20;
@@ -51,12 +51,12 @@ pub fn record_after(
         // Agents go on writing to old records, even without a turn.
         let file = record.metadata().ok()?;
         let begun_ms = unix_ms(file.created().into_iter().chain(file.modified()).min()?);
-        let has_prompt = || {
+        let start = || {
             let mut start = Vec::new();
             File::open(&record).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut start)).ok();
-            memchr::memmem::find(&start, prompt_mark.as_bytes()).is_some()
+            start
         };
-        (is_past(begun_ms, since_ms) && has_prompt()).then_some(begun_ms)
+        (is_past(begun_ms, since_ms) && has_turn(&start())).then_some(begun_ms)
     };
     pattern.split('/').fold(vec![folder], descend).into_iter().filter_map(begun).max()
 }

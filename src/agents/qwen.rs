@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
+use gix::bstr::ByteSlice as _;
 use serde_json::json;
 
 use super::config::{
@@ -63,7 +64,7 @@ impl Agent for Qwen {
             let timeout = TIMEOUT_SECONDS * 1000;
             group(json!({ "type": "command", "command": command, "timeout": timeout }))
         });
-        HookConfig::Json(JsonHooks { syntax: Syntax::Comments, ..hooks })
+        HookConfig::Json(JsonHooks { syntax: Syntax::CommentsAndBom, ..hooks })
     }
 
     fn mcp_config(&self, machine: &Machine, binary: &str) -> Option<McpConfig> {
@@ -82,7 +83,7 @@ impl Agent for Qwen {
         installed::record_after(
             machine.variable("QWEN_RUNTIME_DIR").unwrap_or_else(|| folder(machine)),
             "projects/*/chats/*.jsonl",
-            r#""type":"user""#,
+            |record| record.contains_str(r#""type":"user""#),
             since_ms,
         )
     }
@@ -118,7 +119,7 @@ impl Agent for Qwen {
 
     fn title_command(&self, job: &TitleJob) -> Option<Command> {
         let mut command = installed::program(SLUG);
-        command.args(["--max-tool-calls", "0", "--chat-recording=false"]);
+        command.args(["--safe-mode", "--max-tool-calls", "0", "--chat-recording=false"]);
         // `@path` in a prompt would attach that file.
         command.args(["-p", &job.request.replace('@', "\\@")]);
         Some(command)

@@ -70,7 +70,11 @@ pub fn reported(
         let is_edit = |used: &ToolUse| {
             EDIT_TOOLS.contains(&&*used.tool) && used.command.is_none() && !used.paths.is_empty()
         };
-        Tools { only_edit: !used.is_empty() && used.iter().all(is_edit), used, mentioned }
+        let amends = |used: &ToolUse| {
+            is_edit(used) && ["Edit", "edit", "replace"].iter().any(|word| used.tool.contains(word))
+        };
+        let only_edit = !used.is_empty() && used.iter().all(is_edit);
+        Tools { only_edit, amends: used.iter().any(amends), used, mentioned }
     })
 }
 

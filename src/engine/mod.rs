@@ -24,5 +24,5 @@ pub use self::fs::volume::real_path;
 pub use self::history::renew_change_index;
 pub use self::project::{NotAProject, Project};
 pub use self::reader::Reader;
-pub use self::seal::{WorkSoFar, seal_as_of_last_step, seal_nothing};
+pub use self::seal::{WorkSoFar, may_have_written, seal_as_of_last_step, seal_nothing};
 pub use self::writer::{NoFiles, Purpose, WriteOptions, Writer};

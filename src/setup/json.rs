@@ -87,13 +87,15 @@ impl Settings {
         let fails = |options| CstRootNode::parse(&self.unedited, &options).is_err();
         if syntax == Syntax::Unknown {
             None
-        } else if syntax != Syntax::Comments
+        } else if !matches!(syntax, Syntax::Comments | Syntax::CommentsAndBom)
             && fails(ParseOptions { allow_comments: false, ..JSONC })
         {
             Some("comments")
         } else if fails(ParseOptions { allow_trailing_commas: false, ..JSONC }) {
             Some("trailing commas")
-        } else if syntax != Syntax::Bom && self.original.starts_with(BOM) {
+        } else if !matches!(syntax, Syntax::Bom | Syntax::CommentsAndBom)
+            && self.original.starts_with(BOM)
+        {
             Some("byte order mark")
         } else {
             None

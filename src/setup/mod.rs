@@ -23,6 +23,7 @@ use serde::Serialize;
 
 pub use self::choices::Choices;
 use self::files::Files;
+use self::sightings::Sighting;
 use crate::agents::machine::{Machine, Os};
 use crate::agents::{AGENTS, Agent};
 
@@ -51,6 +52,7 @@ pub struct Setup<'a> {
     choices: Choices,
     files: Files,
     changes: Vec<ConfigChange>,
+    rewired: Vec<&'static str>,
 }
 
 const REGISTRY: &str = r"HKEY_CURRENT_USER\Environment";
@@ -58,7 +60,7 @@ const REGISTRY: &str = r"HKEY_CURRENT_USER\Environment";
 impl<'a> Setup<'a> {
     pub fn new(machine: &'a Machine, choices: Choices) -> Self {
         let files = Files::new(choices.footprint.clone());
-        Self { machine, choices, files, changes: Vec::new() }
+        Self { machine, choices, files, changes: Vec::new(), rewired: Vec::new() }
     }
 
     fn note(&mut self, what: &str, path: &Path, done: ConfigOutcome, result: Result<bool>) {
@@ -120,6 +122,9 @@ impl<'a> Setup<'a> {
         let config = agent.hook_config(self.machine, &wiring);
         self.choices.declined.remove(agent.slug());
         let result = hooks::wire(&config, &mut self.files);
+        if matches!(result, Ok(true)) {
+            self.rewired.push(agent.slug());
+        }
         self.note(agent.name(), config.path(), ConfigOutcome::Written, result);
         let mcp = agent.mcp_config(self.machine, &wiring.binary).filter(|_| self.choices.mcp);
         if let Some(config) = mcp {
@@ -175,6 +180,9 @@ impl<'a> Setup<'a> {
         // Saving first keeps the folder from being cleared away as empty.
         if Choices::load(self.machine).is_none() {
             self.choices.save(self.machine)?;
+        }
+        for slug in self.rewired {
+            Sighting::Wiring.note(slug);
         }
         self.choices.footprint = self.files.finish();
         self.choices.save(self.machine)?;

@@ -36,7 +36,8 @@ pub fn version(agent: &dyn Agent, machine: &Machine) -> Option<(Version, Option<
 /// heard from it.
 pub fn silence(agent: &dyn Agent, machine: &Machine, config: &Path) -> Option<String> {
     // Until its copy was replaced, hooks may have run an fp that noted nothing.
-    let wired_ms = written_ms(config).max(written_ms(&machine.stable_binary()))?;
+    let wired_ms = Sighting::Wiring.last_ms(machine, agent.slug()).or_else(|| written_ms(config));
+    let wired_ms = wired_ms.max(written_ms(&machine.stable_binary()))?;
     let heard = [Sighting::Turn, Sighting::Session].map(|it| it.last_ms(machine, agent.slug()));
     let since_ms =
         heard.into_iter().flatten().map(|ms| ms + RECORD_LAG_MS).fold(wired_ms, i64::max);

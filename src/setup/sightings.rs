@@ -14,6 +14,8 @@ pub enum Sighting {
     Turn,
     /// A session that may have had no turn.
     Session,
+    /// Setup has written its hooks. The file that they are in changes for other reasons too.
+    Wiring,
 }
 
 impl Sighting {
@@ -21,6 +23,7 @@ impl Sighting {
         let ending = match self {
             Self::Turn => "turn",
             Self::Session => "session",
+            Self::Wiring => "wiring",
         };
         machine.own_folder().join("seen").join(format!("{slug}.{ending}"))
     }

@@ -73,6 +73,8 @@ export class MockModel {
   requests = [];
   /** What to answer next: `{ tool, input }`, `{ say }`, `{ fail }`, or a function that promises one of them. */
   script = [];
+  /** The bodies of all requests. */
+  everything = [];
   #calls = 0;
   #server;
 
@@ -96,6 +98,7 @@ export class MockModel {
   }
 
   async #answer(body, tool) {
+    this.everything.push(body);
     if (body.includes("Write a title for this checkpoint")) return { say: MODEL_TITLE };
     // Grok offers its tools even when it asks for a line for its dashboard.
     if (!body.includes(`"name":"${tool}"`) || body.includes("ultra-short dashboard line"))

@@ -100,6 +100,13 @@ for (const [name, agent] of Object.entries(AGENTS)) {
         await eventually(async () => (await world.anchors()).at(-1).subject === MODEL_TITLE);
         assert.deepEqual(await world.history(), ["human: ", `${slug}: ${MODEL_TITLE}: A a`]);
         assert.equal((await world.anchors()).at(-1).id, id);
+        if (["opencode", "kilo", "pi"].includes(slug)) {
+          const asked = world.model.everything.filter((body) => body.includes("Write a title for this"));
+          assert.deepEqual(
+            asked.flatMap((body) => JSON.parse(body).tools ?? []),
+            [],
+          );
+        }
       });
     }
 

@@ -114,7 +114,14 @@ fn devins_editor_also_fires_windsurfs_hooks_in_any_order() {
             sandbox.write(name, "");
             order.iter().for_each(|&it| twins[it].quietly("post", changes[it].clone()));
         }
-        assert_eq!(history(&sandbox), ["devin: a: A a", "devin: b: A b"]);
+        let alone = json!({ "trajectory_id": "other" });
+        twins[1].quietly("pre", alone.clone());
+        sandbox.write("c", "");
+        twins[1].quietly("post", alone);
+        assert_eq!(
+            history(&sandbox),
+            ["devin: a: A a", "devin: b: A b", "windsurf: add a file: A c"]
+        );
         assert!(open_turns(&sandbox).is_empty());
     }
 }

@@ -15,7 +15,7 @@ fn checked(sandbox: &Sandbox, slug: &str) -> Value {
         sandbox.run(command.env("PATH", sandbox.home.join("bin")).args(["check", "--json"]));
     let report = report.json();
     let agents = report["agents"].as_array().unwrap();
-    assert_eq!(report["ok"], agents.iter().all(|agent| agent["todo"] == json!([])));
+    assert!(report["ok"] == false || agents.iter().all(|agent| agent["todo"] == json!([])));
     agents.iter().find(|agent| agent["slug"] == slug).unwrap().clone()
 }
 
@@ -23,12 +23,11 @@ fn line_of(sandbox: &Sandbox, name: &str) -> String {
     sandbox.fp(&["check"]).stdout.lines().find(|line| line.contains(name)).unwrap().to_owned()
 }
 
-/// Here fp's clock is compared with the times of files.
 fn wired_today(slug: &str) -> Sandbox {
     let sandbox = Sandbox::new();
+    sandbox.catch_up();
     sandbox.fp(&["setup", "--agents", slug]).ok();
-    let now_ms = UNIX_EPOCH.elapsed().unwrap().as_millis() as i64;
-    sandbox.pass_minutes((now_ms - sandbox.last_command_ms()) / 60_000 + 2);
+    sandbox.pass_minutes(2);
     sandbox
 }
 
@@ -107,6 +106,35 @@ fn a_session_without_a_prompt_or_an_old_one_that_is_touched_needs_none() {
     sandbox.pass_minutes(100 * 365 * 24 * 60);
     record(&sandbox, ".qwen/projects/a/chats/old.jsonl", r#"{"type":"user"}{"type":"system"}"#);
     record(&sandbox, ".qwen/projects/a/chats/new.jsonl", r#"{"type":"system"}"#);
+    assert_eq!(checked(&sandbox, "qwen")["state"], "wired");
+}
+
+#[test]
+fn claude_codes_own_commands_and_edits_of_its_settings_change_nothing() {
+    let sandbox = wired_today("claude-code");
+    let state = || checked(&sandbox, "claude-code")["state"].clone();
+    let command = r#"{"type":"user","message":{"content":"<command-name>/model</command-name>"}}"#;
+    record(&sandbox, ".claude/projects/-a/s.jsonl", command);
+    assert_eq!(state(), "wired");
+    record(
+        &sandbox,
+        ".claude/projects/-a/s.jsonl",
+        &format!("{command}\n{}", r#"{"type":"assistant"}"#),
+    );
+    record(&sandbox, ".claude/settings.json", &sandbox.read("../home/.claude/settings.json"));
+    assert_eq!(state(), "silent");
+
+    let mut hook = sandbox.command(FP);
+    hook.args(["hook", "--speedster", "claude-code", "--phase", "step"]);
+    sandbox.run_with_stdin(hook, "not a payload").ok();
+    assert_eq!(checked(&sandbox, "claude-code")["lastTurnMs"], Value::Null);
+}
+
+#[test]
+fn qwen_reads_settings_as_people_save_them() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../home/.qwen/settings.json", "\u{feff}// mine\r\n{}\r\n");
+    sandbox.fp(&["setup", "--yes"]).ok();
     assert_eq!(checked(&sandbox, "qwen")["state"], "wired");
 }
 

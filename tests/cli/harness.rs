@@ -161,6 +161,13 @@ impl Sandbox {
         self.now_ms.fetch_add(minutes * 60_000, Ordering::Relaxed);
     }
 
+    /// For a test in which fp compares its clock with the times of files.
+    #[cfg(unix)]
+    pub fn catch_up(&self) {
+        let now = std::time::UNIX_EPOCH.elapsed().unwrap();
+        self.now_ms.store(now.as_millis() as i64, Ordering::Relaxed);
+    }
+
     /// The time that the last command was given, plus the minutes that have passed since.
     #[cfg(unix)]
     pub fn last_command_ms(&self) -> i64 {

@@ -1,6 +1,8 @@
 //! Turns that move to another project, or work in one besides their own.
 
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -14,12 +16,14 @@ struct Claude<'a> {
     own: PathBuf,
     shell: PathBuf,
     prompt: &'a str,
+    minutes_ahead: i64,
 }
 
 impl<'a> Claude<'a> {
     fn new(sandbox: &'a Sandbox) -> Self {
         sandbox.write("start", "");
-        Self { sandbox, own: sandbox.project.clone(), shell: sandbox.project.clone(), prompt: "" }
+        let (own, shell) = (sandbox.project.clone(), sandbox.project.clone());
+        Self { sandbox, own, shell, prompt: "", minutes_ahead: 0 }
     }
 
     fn transcript(&self) -> PathBuf {
@@ -38,12 +42,22 @@ impl<'a> Claude<'a> {
         payload["transcript_path"] = json!(self.transcript());
         payload["prompt_id"] = json!(self.prompt);
         let launched_in = ("CLAUDE_PROJECT_DIR", self.sandbox.project.to_str().unwrap());
-        claude(self.sandbox).hook_with(phase, payload, &[launched_in])
+        // A turn's start is compared with the times of files, whose clock is coarse.
+        let tick = || thread::sleep(Duration::from_millis(20));
+        tick();
+        self.sandbox.catch_up();
+        self.sandbox.pass_minutes(self.minutes_ahead);
+        let answer = claude(self.sandbox).hook_with(phase, payload, &[launched_in]);
+        tick();
+        answer
+    }
+
+    fn step(&self, tool: &str, input: Value) -> Value {
+        self.send("step", json!({ "tool_calls": [{ "tool_name": tool, "tool_input": input }] }))
     }
 
     fn uses(&self, tool: &str, input: Value) {
-        let batch = json!({ "tool_calls": [{ "tool_name": tool, "tool_input": input }] });
-        assert_eq!(self.send("step", batch), Value::Null);
+        assert_eq!(self.step(tool, input), Value::Null);
     }
 
     fn writes(&self, path: &str, text: &str) {
@@ -173,7 +187,7 @@ fn an_added_folder_is_sealed_at_the_first_look_and_then_at_every_prompt() {
         it.writes("../other/f", "2");
     });
     sandbox.write("../other/draft", "mine");
-    session.turn("clear up", |it| it.runs("d=other; rm ../$d/*"));
+    session.turn("clear up", |it| it.runs("cd ../other; rm *"));
     assert_eq!(
         history_in(&sandbox, "../other"),
         [
@@ -222,4 +236,128 @@ fn another_project_that_is_busy_off_or_gone_holds_no_prompt_up() {
     sandbox.remove("../other");
     session.turn("fourth", |it| it.writes("b", ""));
     assert_eq!(history(&sandbox), ["claude-code: second: A a", "claude-code: fourth: A b"]);
+}
+
+#[test]
+fn going_back_over_a_first_write_deletes_no_file_that_was_there() {
+    let works: [fn(&mut Claude); 2] = [
+        |it| {
+            it.sandbox.sh("cd ../other; (cat notes; echo more) >new; mv new notes");
+            it.uses("Edit", json!({ "file_path": it.sandbox.path("../other/notes") }));
+        },
+        |it| it.runs("echo more >>../other/notes; chmod -R u+w ../other"),
+    ];
+    for work in works {
+        let sandbox = Sandbox::with_git();
+        let mut session = Claude::new(&sandbox);
+        session.add_folder(&other_repository(&sandbox, "1\n"));
+        sandbox.write("../other/notes", "mine\n");
+        session.turn("add to it", |it| {
+            work(it);
+            it.writes("../other/f", "2");
+        });
+        in_other(&sandbox, &["timetravel", "@-", "--yes"]);
+        assert!(sandbox.read("../other/notes").starts_with("mine\n"));
+        assert_eq!(sandbox.read("../other/f"), "1\n");
+    }
+}
+
+#[test]
+fn a_first_command_that_deletes_can_be_taken_back_but_for_what_is_not_covered() {
+    let sandbox = Sandbox::with_git();
+    let mut session = Claude::new(&sandbox);
+    session.add_folder(&other_repository(&sandbox, "1\n"));
+    sandbox.sh("cd ../other; mkdir -p src/deep old .fp; echo 1 >src/deep/run; chmod +x src/deep/run
+        ln -s deep src/link; echo MARKER >src/private; echo private >.fp/safe; touch old/gone old/kept");
+    sandbox.git(&["-C", "../other", "add", "src", "old"]);
+    sandbox.remove("../other/old/gone");
+    session.turn("clear up", |it| it.runs("cd ../other; rm -r src g; echo >made"));
+    assert_eq!(
+        history_in(&sandbox, "../other"),
+        ["claude-code: clear up: D g A made D src/deep/run D src/link"]
+    );
+    in_other(&sandbox, &["timetravel", "@-", "--yes"]);
+    assert_eq!(
+        sandbox.sh("cd ../other; test -x src/link/run; ls . old src | xargs"),
+        ".: f g old src old: kept src: deep link\n"
+    );
+}
+
+#[test]
+fn a_turn_that_writes_nothing_there_neither_holds_a_project_nor_claims_its_edits() {
+    let sandbox = Sandbox::with_git();
+    let (mut session, other) = (Claude::new(&sandbox), other_repository(&sandbox, "1\n"));
+    session.add_folder(&other);
+    let meanwhile = |name: &str| {
+        assert_eq!(
+            sandbox.fp(&["-C", "../other", "status", "--json"]).json()["openTurns"],
+            json!([])
+        );
+        sandbox.write(other.join(name), "");
+    };
+    session.turn("look", |it| {
+        it.uses("Read", json!({ "file_path": other.join("f") }));
+        it.runs("ls ../other");
+        meanwhile("a");
+    });
+    session.turn("edit", |it| it.writes("../other/f", "2"));
+    session.turn("elsewhere", |it| {
+        meanwhile("b");
+        it.runs("true");
+    });
+    assert_eq!(
+        history_in(&sandbox, "../other"),
+        ["human: Human safepoint: A a", "claude-code: edit: M f"]
+    );
+}
+
+#[test]
+fn an_edit_that_was_refused_starts_nothing() {
+    let sandbox = Sandbox::with_git();
+    let other = other_repository(&sandbox, "1\n");
+    sandbox.write("../other/f", "mine");
+    let mut session = Claude { minutes_ahead: 1, ..Claude::new(&sandbox) };
+    session.turn("try", |it| it.uses("Edit", json!({ "file_path": other.join("f") })));
+    assert!(!other.join(".jj").exists());
+}
+
+#[test]
+fn an_edit_beside_another_speedsters_turn_is_not_given_to_that() {
+    let sandbox = Sandbox::with_git();
+    let other = other_repository(&sandbox, "1\n");
+    let codex = Session { sandbox: &sandbox, slug: "codex", id: "x" };
+    sandbox.catch_up();
+    codex.said_in("../other", "pre", "busy");
+    sandbox.write("../other/g", "2");
+    Claude::new(&sandbox).turn("edit", |it| {
+        sandbox.write("../other/f", "2");
+        let answer = it.step("Edit", json!({ "file_path": other.join("f") }));
+        assert!(answer["systemMessage"].as_str().unwrap().contains("codex is mid-turn"));
+    });
+    codex.said_in("../other", "post", "");
+    assert_eq!(history_in(&sandbox, "../other"), ["codex: busy: M g", "claude-code: edit: M f"]);
+}
+
+#[test]
+fn an_edit_through_a_link_is_sealed_where_it_leads() {
+    let sandbox = Sandbox::with_git();
+    other_repository(&sandbox, "1\n");
+    sandbox.sh("ln -s ../other lib");
+    Claude::new(&sandbox).turn("edit", |it| it.writes("lib/f", "2"));
+    assert_eq!(history_in(&sandbox, "../other"), ["claude-code: edit: M f"]);
+}
+
+#[test]
+fn without_steps_an_added_folder_is_looked_at_when_the_turn_ends() {
+    let sandbox = Sandbox::with_git();
+    sandbox.fp(&["setup", "--agents", "claude-code", "--no-steps"]).ok();
+    let mut session = Claude::new(&sandbox);
+    session.add_folder(&other_repository(&sandbox, "1\n"));
+    session.turn("edit", |it| it.sandbox.write("../other/f", "2"));
+    sandbox.write("../other/g", "mine");
+    session.turn("again", |it| it.sandbox.write("../other/g", "3"));
+    assert_eq!(
+        history_in(&sandbox, "../other"),
+        ["claude-code: edit: M f", "human: Human safepoint: M g", "claude-code: again: M g"]
+    );
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
+use gix::bstr::ByteSlice as _;
 
 use super::chat::Forker;
 use super::config::{HookConfig, JsonHooks, McpConfig, Syntax, Wiring, grouped_hooks};
@@ -71,7 +72,12 @@ impl Agent for ClaudeCode {
     }
 
     fn session_after(&self, machine: &Machine, since_ms: i64) -> Option<i64> {
-        installed::record_after(folder(machine), "projects/*/*.jsonl", "", since_ms)
+        // A command such as `/model` or `!ls` starts a transcript too.
+        let has_turn = |record: &[u8]| {
+            record.contains_str(r#""type":"assistant""#)
+                || !record.contains_str("<command-name>") && !record.contains_str("<bash-input>")
+        };
+        installed::record_after(folder(machine), "projects/*/*.jsonl", has_turn, since_ms)
     }
 
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {

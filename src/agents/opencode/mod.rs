@@ -106,9 +106,12 @@ impl Agent for OpenCode {
     fn title_command(&self, job: &TitleJob) -> Option<Command> {
         let mut command = installed::program(self.slug);
         if is_second_generation(self.slug) {
-            fs::write(job.scratch.join("opencode.json"), r#"{"permission":{"*":"deny"}}"#).ok()?;
+            // An agent's own rules come after all others.
+            let agent =
+                json!({ "agent": { "fp": { "mode": "primary", "permission": { "*": "deny" } } } });
+            fs::write(job.scratch.join("opencode.json"), agent.to_string()).ok()?;
             // The shared service would not see FP_DISABLE, or would keep it for good.
-            command.args(["run", "--standalone"]);
+            command.args(["run", "--standalone", "--agent", "fp"]);
         } else {
             command.env(format!("{}_PERMISSION", self.slug.to_uppercase()), r#"{"*":"deny"}"#);
             command.args(["run", "--pure"]);

@@ -32,7 +32,9 @@ const PATIENCE: Duration = Duration::from_secs(25);
 /// `trouble` is what went wrong in reading the call, if it had to be guessed.
 pub fn answer(mut call: HookCall, trouble: Option<&anyhow::Error>) -> HookAnswer {
     let mut answer = HookAnswer::default();
-    sightings::note(&call.event);
+    if trouble.is_none() {
+        sightings::note(&call.event);
+    }
     let mut recipients = own_projects(&call, &mut answer);
     let (others, also_in) =
         other_projects::of(&call, &recipients, |root| locate(root, &call.event, &mut answer));
@@ -49,29 +51,37 @@ pub fn answer(mut call: HookCall, trouble: Option<&anyhow::Error>) -> HookAnswer
 
     let leave = Event { kind: EventKind::Leave, ..event.clone() };
     for recipient in recipients.extract_if(.., |recipient| is_left(recipient)) {
-        visit(&recipient.project, &leave, trouble, &mut answer);
+        tell(&recipient.project, &leave, trouble, &mut answer);
     }
 
-    let is_beside = |recipient: &Recipient| matches!(recipient.arrival, Arrival::Beside);
-    for (index, recipient @ Recipient { project, arrival }) in recipients.iter().enumerate() {
+    let is_visiting = |recipient: &Recipient| matches!(recipient.arrival, Arrival::Visiting(_));
+    for (index, Recipient { project, arrival }) in recipients.iter().enumerate() {
         let mut prompt = event.prompt.clone();
-        if let Arrival::Arriving(start) = arrival {
-            prompt = prompt.or_else(|| start.prompt.clone());
-            if event.kind.is_mid_turn() {
-                // What is unsealed there is the person's.
-                visit(project, start, trouble, &mut HookAnswer::default());
+        match arrival {
+            Arrival::Arriving(start) => {
+                prompt = prompt.or_else(|| start.prompt.clone());
+                if event.kind.is_mid_turn() {
+                    // What is unsealed there is the person's.
+                    tell(project, start, trouble, &mut HookAnswer::default());
+                }
             }
+            Arrival::Visiting(start) => {
+                tell(project, start, trouble, &mut answer);
+                if event.kind == EventKind::Start || turns::turn_of(project, &event).is_none() {
+                    continue;
+                }
+            }
+            Arrival::Usual | Arrival::Left => {}
         }
-        let can_block = event.can_block && !is_beside(recipient);
-        visit(project, &Event { prompt, can_block, ..event.clone() }, trouble, &mut answer);
+        tell(project, &Event { prompt, ..event.clone() }, trouble, &mut answer);
         if answer.block.is_some() {
             // A prompt that is refused in one root runs in none. The others still note the clash,
             // so that sending it again is enough.
-            for recipient in recipients[index + 1..].iter().filter(|it| !is_beside(it)) {
-                visit(&recipient.project, &event, trouble, &mut HookAnswer::default());
+            for recipient in recipients[index + 1..].iter().filter(|it| !is_visiting(it)) {
+                tell(&recipient.project, &event, trouble, &mut HookAnswer::default());
             }
             for recipient in &recipients {
-                visit(&recipient.project, &leave, trouble, &mut HookAnswer::default());
+                tell(&recipient.project, &leave, trouble, &mut HookAnswer::default());
             }
             break;
         }
@@ -110,8 +120,8 @@ fn locate(folder: &Path, event: &Event, answer: &mut HookAnswer) -> Option<Proje
 /// to put it.
 fn find(folder: &Path, event: &Event, answer: &mut HookAnswer) -> Result<Option<Project>> {
     let found = routing::project_of(folder);
-    let mut tell = |notice: String| answer.warn(&format!("fp: {}", inert_lines(&notice)));
-    match vanished::attend(folder, found.as_ref().ok(), event, &mut tell)? {
+    let mut warn = |notice: String| answer.warn(&format!("fp: {}", inert_lines(&notice)));
+    match vanished::attend(folder, found.as_ref().ok(), event, &mut warn)? {
         Attended::Nothing => found.map(Some),
         Attended::PutBack => routing::project_of(folder).map(Some),
         // The project around a removed work tree still hears of the turn.
@@ -119,7 +129,7 @@ fn find(folder: &Path, event: &Event, answer: &mut HookAnswer) -> Result<Option<
     }
 }
 
-fn visit(
+fn tell(
     project: &Project,
     event: &Event,
     trouble: Option<&anyhow::Error>,

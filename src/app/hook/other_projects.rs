@@ -1,18 +1,28 @@
-//! The projects besides its own that a turn reaches. Each gets a turn of its own: from when a tool
-//! first names it and, once the session has worked there, from every prompt.
+//! The projects besides its own that a session reaches. Each is sealed as it is when a tool first
+//! names it, and at every later prompt. A turn that writes there gets a turn there too.
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use super::routing::{Arrival, Recipient};
 use crate::agents::protocol::HookCall;
 use crate::app::turns;
-use crate::engine::Project;
-use crate::model::turn::{Event, EventKind, OtherProjects, Turn};
+use crate::engine::{Project, may_have_written};
+use crate::model::turn::{Event, EventKind, OtherProjects, Turn, Visit};
+use crate::{agents, setup};
 
 /// Each takes a search for its root.
 const MOST_PATHS: usize = 50;
+
+/// What the tools of one call have done in a project.
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    Read,
+    /// A command, which may have written anything or nothing.
+    Ran,
+    Edited,
+}
 
 /// Those that hear of `call` besides its `own`, and those that its turn is to remember.
 pub fn of(
@@ -23,46 +33,44 @@ pub fn of(
     let event = &call.event;
     let own_turns: Vec<_> =
         own.iter().filter_map(|it| turns::last_turn_of(&it.project, event)).collect();
-    let mut known: OtherProjects = own_turns.iter().flat_map(|turn| turn.also_in.clone()).collect();
+    let known: OtherProjects = own_turns.iter().flat_map(|turn| turn.also_in.clone()).collect();
     let running = own_turns.iter().find(|turn| turn.is_running());
-    let reached = running.map(|_| reached(call, own, &known)).unwrap_or_default();
-    for (root, &has_worked) in &reached {
-        *known.entry(root.clone()).or_default() |= has_worked;
-    }
+    let reached = running.map(|turn| reached(call, turn, own, &known)).unwrap_or_default();
 
     let is_prompt = event.kind == EventKind::Start;
+    let visiting = |start: Event, visit| {
+        let (visit, tools) = (Some(visit), event.tools.clone());
+        Some(Arrival::Visiting(Event { visit, tools, can_block: false, ..start }.into()))
+    };
     let mut recipients = Vec::new();
-    known.retain(|root, has_worked| {
+    let mut all: OtherProjects = known.iter().chain(reached.keys()).cloned().collect();
+    all.retain(|root| {
         let is_usable = |project: &Project| project.root() == root && is_project(project);
         let is_gone = is_prompt && !Path::new(root).is_dir();
         let Some(project) = (!is_gone).then(|| locate(root.as_ref())).flatten().filter(is_usable)
         else {
             return !is_prompt;
         };
-        let there = turns::last_turn_of(&project, event);
         let has_same_id = |there: &Turn| {
             there.turn_id.is_some() && own_turns.iter().any(|own| own.turn_id == there.turn_id)
         };
-        let is_there = there.as_ref().is_some_and(|there| there.is_open() || has_same_id(there));
-        let arrival = match running {
-            _ if is_prompt => {
-                let goes_on = event.from_subagent || there.is_some_and(|it| it.has_id_of(event));
-                let starts = *has_worked && !is_taken(&project, event);
-                Some(if goes_on || starts { Arrival::Beside } else { Arrival::Left })
-            }
-            _ if is_there => Some(Arrival::Beside),
-            Some(turn) => reached.get(root).and_then(|&has_worked| {
-                let began_ms = (event.kind == EventKind::Step).then_some(turn.started_ms);
-                let start =
-                    Event { began_ms, tools: event.tools.clone(), ..turn.start_elsewhere() };
-                (has_worked || !is_taken(&project, event)).then(|| Arrival::Arriving(start.into()))
-            }),
+        let is_there = || {
+            turns::last_turn_of(&project, event).is_some_and(|it| it.is_open() || has_same_id(&it))
+        };
+        let arrival = match running.zip(reached.get(root)) {
+            _ if is_prompt => visiting(event.clone(), Visit::Ahead),
+            _ if is_there() => Some(Arrival::Usual),
+            Some((_, Reach::Read)) if known.contains(root) => None,
+            Some((turn, Reach::Read)) => visiting(turn.start_elsewhere(), Visit::Ahead),
+            // Nothing would tell its work from that of the other turn.
+            Some((_, Reach::Ran)) if !turns::open_turns(&project).is_empty() => None,
+            Some((turn, _)) => visiting(turn.start_elsewhere(), Visit::SinceMs(turn.started_ms)),
             None => None,
         };
         recipients.extend(arrival.map(|arrival| Recipient { project, arrival }));
-        *has_worked || !is_prompt
+        true
     });
-    (recipients, known)
+    (recipients, all)
 }
 
 /// Any other folder becomes one only if an agent is started in it.
@@ -70,48 +78,68 @@ fn is_project(project: &Project) -> bool {
     project.is_git() || project.has_store()
 }
 
-fn is_taken(project: &Project, event: &Event) -> bool {
-    turns::open_turns(project).iter().any(|turn| turn.session != event.session)
+/// The projects that the tools of `call` name. A mere mention counts only for one that is `known`, or
+/// that the person has added to the session.
+fn reached(
+    call: &HookCall,
+    turn: &Turn,
+    own: &[Recipient],
+    known: &OtherProjects,
+) -> BTreeMap<String, Reach> {
+    let (event, tools) = (&call.event, &call.event.tools);
+    let added =
+        LazyCell::new(|| real_paths(call.added_folders.map_or(Vec::new(), |list| list(event))));
+    let others = |paths: &mut dyn Iterator<Item = &Path>, reach| {
+        roots_of(paths, own, event).into_iter().map(move |root| (root, reach))
+    };
+    if event.kind == EventKind::End && call.added_folders.is_some() && has_no_step_hook(turn) {
+        return others(&mut added.iter().map(PathBuf::as_path), Reach::Ran).collect();
+    }
+    if !event.kind.is_mid_turn() {
+        return BTreeMap::new();
+    }
+    let overlap = |a: &Path, b: &Path| a.starts_with(b) || b.starts_with(a);
+    let counts = |(root, _): &(String, Reach)| {
+        known.contains(root) || added.iter().any(|folder| overlap(folder, root.as_ref()))
+    };
+    let can_count = call.added_folders.is_some() || !known.is_empty();
+    let mut mentioned = tools.mentioned().filter(|path| can_count && !is_plainly_in(own, path));
+    let shell =
+        call.works_in.as_deref().filter(|it| tools.has_command() && !is_plainly_in(own, it));
+    let mut edited = tools.targets().filter(|path| may_have_written(path, turn.started_ms));
+    (others(&mut mentioned, if tools.has_command() { Reach::Ran } else { Reach::Read })
+        .filter(counts))
+    .chain(others(&mut shell.into_iter(), Reach::Ran))
+    .chain(others(&mut edited, Reach::Edited))
+    .collect()
 }
 
-/// The projects that the tools of `call` name. A mere mention counts only for a folder that the
-/// person has added to the session.
-fn reached(call: &HookCall, own: &[Recipient], known: &OtherProjects) -> OtherProjects {
-    let (event, tools) = (&call.event, &call.event.tools);
-    if !event.kind.is_mid_turn() {
-        return OtherProjects::new();
-    }
-    let is_own = |path: &Path| {
-        own.iter().map(|it| it.project.root()).any(|root| path.starts_with(root))
-            && !path.components().any(|part| part == Component::ParentDir)
-    };
-    let others = |paths: &mut dyn Iterator<Item = &Path>| -> BTreeSet<String> {
-        let outside = paths.filter(|path| path.is_absolute() && !is_own(path)).take(MOST_PATHS);
-        let projects = outside.filter_map(|path| {
-            let real = path.ancestors().find_map(|path| dunce::canonicalize(path).ok())?;
-            let folder = real.ancestors().find(|it| it.is_dir()).filter(|it| !is_own(it))?;
-            Project::discover(folder).ok().filter(is_project)
-        });
-        // Notes and plans go to the agent's own folder, which some people keep in git.
-        let transcript = || dunce::canonicalize(event.transcript.as_ref()?.parent()?).ok();
-        projects
-            .filter(|project| !transcript().is_some_and(|it| it.starts_with(project.root())))
-            .filter_map(|project| Some(project.root().to_str()?.to_owned()))
-            .collect()
-    };
-    let shell = call.works_in.as_deref().filter(|_| tools.has_command());
-    let worked_in = others(&mut tools.targets().chain(shell));
-    let mentioned = call.added_folders.map(|list| {
-        let mut mentioned = others(&mut tools.mentioned());
-        let added = LazyCell::new(|| real_paths(list(event)));
-        let overlap = |a: &Path, b: &Path| a.starts_with(b) || b.starts_with(a);
-        mentioned.retain(|root| {
-            known.contains_key(root) || added.iter().any(|folder| overlap(folder, root.as_ref()))
-        });
-        mentioned
+fn has_no_step_hook(turn: &Turn) -> bool {
+    !turn.has_steps && !agents::find(&turn.speedster).is_some_and(setup::has_steps_wired)
+}
+
+fn is_plainly_in(own: &[Recipient], path: &Path) -> bool {
+    own.iter().any(|it| path.starts_with(it.project.root()))
+        && !path.components().any(|part| part == Component::ParentDir)
+}
+
+/// The roots of the projects, other than its `own`, to which `paths` lead.
+fn roots_of(
+    paths: &mut dyn Iterator<Item = &Path>,
+    own: &[Recipient],
+    event: &Event,
+) -> Vec<String> {
+    let projects = paths.filter(|path| path.is_absolute()).take(MOST_PATHS).filter_map(|path| {
+        let real = path.ancestors().find_map(|path| dunce::canonicalize(path).ok())?;
+        let outside = Some(&real).filter(|real| !is_plainly_in(own, real))?;
+        Project::discover(outside.ancestors().find(|it| it.is_dir())?).ok().filter(is_project)
     });
-    let mentioned = mentioned.into_iter().flatten().map(|root| (root, tools.has_command()));
-    mentioned.chain(worked_in.into_iter().map(|root| (root, true))).collect()
+    // Notes and plans go to the agent's own folder, which some people keep in git.
+    let transcript = || dunce::canonicalize(event.transcript.as_ref()?.parent()?).ok();
+    projects
+        .filter(|project| !transcript().is_some_and(|it| it.starts_with(project.root())))
+        .filter_map(|project| Some(project.root().to_str()?.to_owned()))
+        .collect()
 }
 
 fn real_paths(folders: Vec<PathBuf>) -> Vec<PathBuf> {

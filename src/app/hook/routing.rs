@@ -18,10 +18,10 @@ pub struct Recipient {
 
 pub enum Arrival {
     Usual,
-    /// The same in a project that is not the turn's own, where nothing holds its prompt up.
-    Beside,
-    /// The turn comes here only now from another work tree or project; this is its start.
+    /// The turn comes here only now from another work tree; this is its start.
     Arriving(Box<Event>),
+    /// The same in another project, where the start may come to nothing.
+    Visiting(Box<Event>),
     /// The session's last turn is still open here, and the new one starts elsewhere.
     Left,
 }

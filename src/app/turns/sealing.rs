@@ -191,10 +191,15 @@ impl TurnRunner<'_> {
                     });
                 }
                 TurnEffect::Safepoint(turn) => self.safepoint(&turn, None)?,
-                TurnEffect::LateSafepoint(turn, began_ms) => {
-                    let work =
-                        tools.edited().map_or(WorkSoFar::SinceMs(began_ms), WorkSoFar::Files);
-                    self.safepoint(&turn, Some(&work))?
+                TurnEffect::CatchUp { new, other, began_ms } => {
+                    let work = WorkSoFar::new(tools, began_ms);
+                    match other {
+                        Some(other) => self.seal_so_far(&other, Some(&work))?,
+                        None => self.safepoint(&new, Some(&work))?,
+                    }
+                    if !work.is_found() {
+                        self.update(&new, Turn::withdraw);
+                    }
                 }
                 // A step needs an anchor to stand on.
                 TurnEffect::Step(turn) if !self.writer.history.is_empty() => {
@@ -202,19 +207,18 @@ impl TurnRunner<'_> {
                     self.update(&turn, |turn| turn.is_recorded |= step.is_some());
                 }
                 TurnEffect::Step(turn) | TurnEffect::SealSoFar(turn) => {
-                    let anchor = self.seal_as(&turn)?;
-                    self.update(&turn, |turn| turn.is_recorded |= anchor.is_some());
+                    self.seal_so_far(&turn, None)?
                 }
                 TurnEffect::Finish(turn) => {
                     seal_steps_of(self.writer, self.turns, &label(&turn))?;
-                    let anchor = self.seal_as(&turn)?;
+                    let anchor = self.seal_as(&turn, None)?;
                     self.outcome.finished = anchor.as_ref().map(|anchor| anchor.id);
                     self.conclude(&turn, anchor)?;
                 }
                 TurnEffect::Close(turn) => {
                     let anchor = match ends_at_last_step(&turn) {
                         true => self.seal_last_step_of(&turn)?,
-                        false => self.seal_as(&turn)?,
+                        false => self.seal_as(&turn, None)?,
                     };
                     self.conclude(&turn, anchor)?;
                 }
@@ -241,8 +245,14 @@ impl TurnRunner<'_> {
         self.writer.seal_step(label, tools.edited().as_deref(), &trailers)
     }
 
-    fn seal_as(&mut self, turn: &Turn) -> Result<Option<Anchor>> {
-        let (anchor, losses) = self.writer.seal_and_rescue(label(turn), turn.into(), None)?;
+    fn seal_so_far(&mut self, turn: &Turn, later: Option<&WorkSoFar>) -> Result<()> {
+        let anchor = self.seal_as(turn, later)?;
+        self.update(turn, |turn| turn.is_recorded |= anchor.is_some());
+        Ok(())
+    }
+
+    fn seal_as(&mut self, turn: &Turn, later: Option<&WorkSoFar>) -> Result<Option<Anchor>> {
+        let (anchor, losses) = self.writer.seal_and_rescue(label(turn), turn.into(), later)?;
         self.raise_alarm(turn, false, losses);
         Ok(anchor)
     }

@@ -22,7 +22,9 @@ pub fn handle_without_store(project: &Project, event: &Event) -> Result<EventOut
     });
     for effect in turns.on(event, &facts()) {
         match effect {
-            TurnEffect::Safepoint(_) | TurnEffect::LateSafepoint(..) => drop(rescue(Cause::Person)),
+            TurnEffect::Safepoint(_) | TurnEffect::CatchUp { other: None, .. } => {
+                drop(rescue(Cause::Person))
+            }
             TurnEffect::Finish(turn) | TurnEffect::Close(turn) => {
                 outcome.warnings.extend(alarms(project, &turn, false, rescue(Cause::from(&turn))))
             }

@@ -165,8 +165,10 @@ impl<'a> Restorer<'a> {
             .filter(|(path, _)| !planned.loan_changes.held_already.contains(*path))
             .collect();
         let must_hold: HashSet<_> = at_risk.iter().map(|&(path, _)| path).collect();
-        let adjust =
-            |unsealed: &mut Unsealed| unsealed.treat_as_ignored(&planned.forced, &must_hold);
+        let adjust = |unsealed: &mut Unsealed| {
+            unsealed.treat_as_ignored(&planned.forced, &must_hold);
+            Ok(())
+        };
         let first_unheld = |history: &History| {
             let holder = history.snapshot_at(history.base_for(&label))?;
             for &(path, node) in &at_risk {

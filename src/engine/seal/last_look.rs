@@ -133,7 +133,7 @@ impl<'a> Lookout<'a> {
     }
 
     fn writer_of<'b>(&'b self, scan: &'b Scan) -> ScanWriter<'b> {
-        ScanWriter { store: self.store, scanner: self.scanner, scan, adjust: &|_| () }
+        ScanWriter { store: self.store, scanner: self.scanner, scan, adjust: &|_| Ok(()) }
     }
 
     fn has_rules_of(&self, last: &LastLook) -> bool {

@@ -1,55 +1,83 @@
-//! The person's edits in a project that a turn reaches only when it has already written there.
+//! What was there before, in a project that a turn reaches only when it has already written there.
 
-use std::cell::LazyCell;
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use gix::bstr::ByteSlice as _;
-use gix::objs::Kind as ObjectKind;
 
+use super::tracked::TrackedFiles;
+use crate::base::environment::unix_ms;
 use crate::engine::fs::stat::Stat;
 use crate::engine::fs::volume::real_path;
-use crate::engine::project::Project;
 use crate::engine::store::Objects;
-use crate::model::files::{Change, Hash, Kind, Node, path};
-use crate::model::scan::Unsealed;
+use crate::engine::worktree::Scanner;
+use crate::model::files::{Change, path};
+use crate::model::scan::{Scan, Unsealed};
+use crate::model::turn::ReportedTools;
 
 /// How the turn's work is told from what was there before.
-pub enum WorkSoFar {
-    /// Its tools can have written no other files.
-    Files(Vec<PathBuf>),
-    SinceMs(i64),
+pub struct WorkSoFar {
+    since_ms: i64,
+    /// If its tools can have written no others.
+    files: Option<Vec<PathBuf>>,
+    amends: bool,
+    is_found: Cell<bool>,
+}
+
+/// Whether a tool that names `path` may have written it in a turn that began at `since_ms`.
+pub fn may_have_written(path: &Path, since_ms: i64) -> bool {
+    const COARSEST_CLOCK_MS: i64 = 2000;
+    has_changed(path, since_ms - COARSEST_CLOCK_MS)
+}
+
+/// A deletion is dated by the folder that it was in.
+fn has_changed(path: &Path, since_ms: i64) -> bool {
+    let nearest = path.ancestors().find_map(|path| path.symlink_metadata().ok());
+    nearest.is_some_and(|it| Stat::of(&it).changed_ns / 1_000_000 >= since_ms.into())
 }
 
 impl WorkSoFar {
-    /// Leaves only the person's changes. Before a first anchor, only git knows what the turn replaced.
+    pub fn new(tools: &ReportedTools, since_ms: i64) -> Self {
+        Self { since_ms, files: tools.edited(), amends: tools.amends(), is_found: Cell::new(false) }
+    }
+
+    /// Whether a seal has left any of it out.
+    pub fn is_found(&self) -> bool {
+        self.is_found.get()
+    }
+
+    /// Leaves only the earlier changes. Before a first anchor, only git knows what the turn replaced.
     pub(super) fn take_out(
         &self,
         unsealed: &mut Unsealed,
-        project: &Project,
+        (scanner, scan): (&Scanner<'_>, &Scan),
         objects: &Objects,
         is_first: bool,
-    ) {
-        let is_work = self.matcher(project);
+    ) -> Result<()> {
+        let (root, is_work) = (scanner.project.root(), self.matcher(scanner));
+        let tracked = if is_first { TrackedFiles::of(scanner.project, objects)? } else { None };
+        let deleted =
+            tracked.as_ref().map(|it| it.deleted(scanner, scan, &unsealed.changes, &is_work));
+        let deleted = deleted.transpose()?.unwrap_or_default();
         let (work, mut kept): (Vec<_>, Vec<_>) =
             unsealed.changes.drain(..).partition(|change| is_work(change));
-        let git = LazyCell::new(|| GitsFiles::of(project));
+        self.is_found.set(!work.is_empty() || !deleted.is_empty());
+        kept.extend(deleted);
+
+        // Going back must not delete what may have been there. Some tools amend a file by replacing it.
+        let is_new = |change: &Change| {
+            let born = root.join(&change.path).symlink_metadata().and_then(|it| it.created());
+            !self.amends && born.is_ok_and(|time| unix_ms(time) >= self.since_ms)
+        };
         let mut folders = Vec::new();
         for change in work {
-            match change.after {
-                Some(node) if node.is_folder() => folders.push(change),
-                Some(node) if is_first => {
-                    // If git cannot say, the file stays: going back must not delete it.
-                    let earlier =
-                        git.as_ref().map(|git| git.as_ref()?.earlier(&change.path, node, objects));
-                    kept.extend(
-                        earlier
-                            .unwrap_or(Some(node))
-                            .map(|node| Change { after: Some(node), ..change }),
-                    );
-                }
-                _ => {}
+            let earlier = |now| tracked.as_ref()?.earlier(&change.path, now);
+            match change.after.filter(|now| !now.is_folder()).and_then(earlier) {
+                Some(node) => kept.push(Change { after: Some(node), ..change }),
+                None if is_first && !is_new(&change) => kept.push(change),
+                None if change.after.is_some_and(|now| now.is_folder()) => folders.push(change),
+                None => {}
             }
         }
         let present = kept.iter().filter(|change| change.after.is_some());
@@ -58,58 +86,21 @@ impl WorkSoFar {
         kept.extend(folders);
         kept.sort_by(|a, b| a.path.cmp(&b.path));
         unsealed.changes = kept;
+        Ok(())
     }
 
-    fn matcher<'a>(&self, project: &'a Project) -> Box<dyn Fn(&Change) -> bool + 'a> {
-        match *self {
-            Self::Files(ref files) => {
-                let inside = |file: &PathBuf| project.relative(&real_path(file).ok()?).ok();
-                let files: HashSet<_> = files.iter().filter_map(inside).collect();
-                let made: HashSet<_> = files
-                    .iter()
-                    .flat_map(|file| path::ancestors(file).map(str::to_owned))
-                    .collect();
-                Box::new(move |change| {
-                    files.contains(&change.path)
-                        || change.before.is_none() && made.contains(&change.path)
-                })
-            }
-            Self::SinceMs(since_ms) => Box::new(move |change| {
-                // A deletion is dated by the folder that it was in.
-                let path = project.root().join(&change.path);
-                let nearest = path.ancestors().find_map(|path| Path::symlink_metadata(path).ok());
-                nearest.is_some_and(|it| Stat::of(&it).changed_ns / 1_000_000 >= since_ms.into())
-            }),
-        }
-    }
-}
-
-struct GitsFiles {
-    repo: gix::Repository,
-    index: gix::index::File,
-}
-
-impl GitsFiles {
-    fn of(project: &Project) -> Result<Option<Self>> {
-        let Some(git) = &project.git else { return Ok(None) };
-        git.index()?.map(|index| Ok(Self { repo: git.open()?, index })).transpose()
-    }
-
-    /// What `path` was before it became `now`; `None` if git does not track it.
-    fn earlier(&self, path: &str, now: Node, objects: &Objects) -> Option<Node> {
-        let entry = self.index.entry_by_path(path.into())?;
-        let store = || {
-            let blob = self.repo.find_blob(entry.id).ok()?.take_data();
-            // The size that the file had on disk tells what a checkout makes of the blob, unless a
-            // filter such as LFS does.
-            let fits = |bytes: &Vec<u8>| bytes.len() == entry.stat.size as usize;
-            let bytes =
-                if fits(&blob) { blob } else { Some(blob.replace("\n", "\r\n")).filter(fits)? };
-            let hash = Hash::of_blob(&bytes);
-            objects.batch(1, |put| put(ObjectKind::Blob, hash, &bytes)).ok().map(|()| hash)
+    fn matcher<'a>(&self, scanner: &'a Scanner<'_>) -> Box<dyn Fn(&Change) -> bool + 'a> {
+        let (project, since_ms) = (scanner.project, self.since_ms);
+        let Some(files) = &self.files else {
+            return Box::new(move |it| has_changed(&project.root().join(&it.path), since_ms));
         };
-        let was_file = entry.mode.to_tree_entry_mode().is_some_and(|mode| mode.is_blob());
-        let has_changed = was_file && now.kind == Kind::File && entry.id != now.hash.git();
-        Some(Node { hash: has_changed.then(store).flatten().unwrap_or(now.hash), ..now })
+        let inside = |file: &PathBuf| project.relative(&real_path(file).ok()?).ok();
+        let written = files.iter().filter(|file| may_have_written(file, since_ms));
+        let files: HashSet<_> = written.filter_map(inside).collect();
+        let made: HashSet<_> =
+            files.iter().flat_map(|file| path::ancestors(file).map(str::to_owned)).collect();
+        Box::new(move |change| {
+            files.contains(&change.path) || change.before.is_none() && made.contains(&change.path)
+        })
     }
 }

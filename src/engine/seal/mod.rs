@@ -4,11 +4,12 @@ mod last_look;
 mod late;
 mod scan_writer;
 mod step;
+mod tracked;
 
 use anyhow::Result;
 
 use self::last_look::Lookout;
-pub use self::late::WorkSoFar;
+pub use self::late::{WorkSoFar, may_have_written};
 pub use self::scan_writer::ScanWriter;
 pub use self::step::seal_step;
 use super::git::GitMark;
@@ -49,7 +50,7 @@ pub fn seal_and_then(
             let (store, scanner) = (editor.store, &scanner);
             let scan = scanner.scan_into(store, history, base.as_ref().ok(), Dirty::Everything)?;
             let adjust = &|unsealed: &mut Unsealed| {
-                later.take_out(unsealed, project, &store.objects, history.is_empty())
+                later.take_out(unsealed, (scanner, &scan), &store.objects, history.is_empty())
             };
             store.dir.state_file(state_files::LAST_LOOK).remove()?;
             let writer = ScanWriter { store, scanner, scan: &scan, adjust };

@@ -32,7 +32,7 @@ pub struct ScanWriter<'a> {
     pub scanner: &'a Scanner<'a>,
     pub scan: &'a Scan,
     /// May take changes out before they are written.
-    pub adjust: &'a dyn Fn(&mut Unsealed),
+    pub adjust: &'a dyn Fn(&mut Unsealed) -> Result<()>,
 }
 
 impl ScanWriter<'_> {
@@ -84,7 +84,7 @@ impl ScanWriter<'_> {
     ) -> Result<Written> {
         let Self { store, scanner, scan, adjust } = *self;
         let mut unsealed = Unsealed::within(places, base, scan, scanner)?;
-        adjust(&mut unsealed);
+        adjust(&mut unsealed)?;
         if let Some(faulty) = scan.uncovered.iter().find(|it| it.why == Uncovered::Faulty) {
             store.notices.leave(format!(
                 "Reading {} failed, so it was not sealed. `fp status` names all that fp cannot hold.",

@@ -85,7 +85,7 @@ pub fn mend_objects(
     let store_again = || {
         let (scanner, base) = (Scanner::new(project)?, history.snapshot_at(history.current).ok());
         let scan = scanner.scan_into(store, history, base.as_ref(), Dirty::Everything)?;
-        ScanWriter { store, scanner: &scanner, scan: &scan, adjust: &|_| () }.write_afresh()
+        ScanWriter { store, scanner: &scanner, scan: &scan, adjust: &|_| Ok(()) }.write_afresh()
     };
     // A project that cannot be scanned is no reason to do without upkeep.
     store_again().ok();

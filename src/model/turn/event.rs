@@ -1,6 +1,6 @@
 //! What an agent reports, in no dialect.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::tools::ReportedTools;
@@ -39,8 +39,17 @@ pub enum Twin {
     EchoOf(&'static str),
 }
 
-/// The roots of the other projects that a turn has reached, and whether it has worked in each.
-pub type OtherProjects = BTreeMap<String, bool>;
+/// The roots of the other projects that a session has reached.
+pub type OtherProjects = BTreeSet<String>;
+
+/// A start in such a project. It opens a turn only once that has written there.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Visit {
+    /// No tool has, but one may.
+    Ahead,
+    /// One may have, in a turn that began at this time.
+    SinceMs(i64),
+}
 
 #[derive(Clone, Debug)]
 pub struct Event {
@@ -61,8 +70,7 @@ pub struct Event {
     pub subagent_session: Option<String>,
     pub twin: Option<Twin>,
     pub also_in: OtherProjects,
-    /// For a start that comes only after a tool has run here: when the turn really began.
-    pub began_ms: Option<i64>,
+    pub visit: Option<Visit>,
     /// An end by the person's hand, which agents also report when no turn is running.
     pub is_interrupt: bool,
     /// An end after which subagents or commands run on, and another end may come.
@@ -93,7 +101,7 @@ impl Event {
             subagent_session: None,
             twin: None,
             also_in: OtherProjects::new(),
-            began_ms: None,
+            visit: None,
             is_interrupt: false,
             leaves_work: false,
             is_continued: false,

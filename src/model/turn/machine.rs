@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::event::{Event, EventKind, Twin};
+use super::event::{Event, EventKind, Twin, Visit};
 use super::prompt;
 use super::state::{Stage, Turn};
 
@@ -52,8 +52,13 @@ pub enum TurnEffect {
     Close(Turn),
     /// Seal the files as the person's, before this turn.
     Safepoint(Turn),
-    /// The same, less what has changed since the turn began elsewhere at that time.
-    LateSafepoint(Turn, i64),
+    /// Seal the files as the person's or the `other` turn's, less the work of `new`, which began
+    /// elsewhere. If it has done none, withdraw it.
+    CatchUp {
+        new: Turn,
+        other: Option<Box<Turn>>,
+        began_ms: i64,
+    },
     /// Seal the files as the work so far of a turn that goes on.
     SealSoFar(Turn),
     Step(Turn),
@@ -153,10 +158,16 @@ impl Turns {
     /// The turn of which `event` is only a twin's report.
     fn echoed(&mut self, event: &Event, facts: &Facts) -> Option<usize> {
         let Some(Twin::EchoOf(original)) = event.twin else { return None };
+        // A prompt that is echoed first starts a turn, since the original may never follow.
+        let is_apart = self.turns.iter().any(|turn| turn.is_of(event) && turn.is_open());
+        let is_paired = |turn: &Turn| {
+            turn.echo.as_ref() == Some(&event.session)
+                && !is_apart
+                && (event.kind != EventKind::Start || turn.is_running())
+        };
         let index = self.turns.iter().rposition(|turn| {
             turn.speedster == original
-                && (turn.echo.as_ref() == Some(&event.session)
-                    || turn.has_just_begun_like(event, facts.now_ms))
+                && (is_paired(turn) || turn.has_just_begun_like(event, facts.now_ms))
         })?;
         self.turns[index].echo = Some(event.session.clone());
         Some(index)
@@ -269,6 +280,9 @@ impl Turns {
         let echo = self.turns.extract_if(.., is_echo).next().map(|turn| turn.session);
         let mut effects = self.close(|turn| turn.is_of(event) || !facts.is_live(turn));
         let others: Vec<Turn> = self.turns.iter().filter(|turn| turn.is_open()).cloned().collect();
+        if event.visit == Some(Visit::Ahead) && !others.is_empty() {
+            return effects;
+        }
         let objections: Vec<_> = others.iter().filter_map(|turn| self.clash(turn, event)).collect();
         let is_blocked = objections.iter().any(|effect| matches!(effect, TurnEffect::Block(_)));
         effects.extend(objections);
@@ -280,11 +294,16 @@ impl Turns {
         let new = &mut self.turns[new];
         new.echo = echo.or(new.echo.take());
         effects.push(TurnEffect::Begin(new.clone()));
-        effects.push(match (others.last(), event.began_ms) {
-            (Some(other), _) => TurnEffect::SealSoFar(other.clone()),
-            (None, Some(began_ms)) => TurnEffect::LateSafepoint(new.clone(), began_ms),
-            (None, None) => TurnEffect::Safepoint(new.clone()),
+        effects.push(match (others.last().cloned(), event.visit) {
+            (other, Some(Visit::SinceMs(began_ms))) => {
+                TurnEffect::CatchUp { new: new.clone(), other: other.map(Box::new), began_ms }
+            }
+            (Some(other), _) => TurnEffect::SealSoFar(other),
+            (None, _) => TurnEffect::Safepoint(new.clone()),
         });
+        if event.visit == Some(Visit::Ahead) {
+            new.withdraw();
+        }
         match last {
             Some(last) if event.can_be_told => effects.push(TurnEffect::Resume(last)),
             // It hears after a tool, or at a later prompt.

@@ -9,7 +9,7 @@ mod subagents;
 mod tests;
 mod tools;
 
-pub use self::event::{Event, EventKind, OtherProjects, Twin};
+pub use self::event::{Event, EventKind, OtherProjects, Twin, Visit};
 pub use self::machine::{Facts, TurnEffect, Turns};
 pub use self::state::{Turn, moment_of};
 pub use self::tools::{ReportedTools, Tools};

@@ -109,6 +109,11 @@ impl Turn {
         }
     }
 
+    /// Leaves of it only what its session is still to be told.
+    pub fn withdraw(&mut self) {
+        (self.stage, self.turn_id, self.prompt) = (Stage::Ended, None, None);
+    }
+
     pub fn is_of(&self, event: &Event) -> bool {
         self.speedster == event.speedster && self.session == event.session
     }

@@ -24,6 +24,8 @@ pub struct Tools {
     pub used: Vec<ToolUse>,
     /// Whether all are known to write nothing but their paths.
     pub only_edit: bool,
+    /// Whether one changes a part of a file that was there.
+    pub amends: bool,
     /// The paths that the others have read, and those that commands seem to name.
     pub mentioned: Vec<PathBuf>,
 }
@@ -36,6 +38,10 @@ impl ReportedTools {
     /// All the files that they can have written, if that is known.
     pub fn edited(&self) -> Option<Vec<PathBuf>> {
         self.0.as_ref()?.only_edit.then(|| self.targets().map(PathBuf::from).collect())
+    }
+
+    pub fn amends(&self) -> bool {
+        self.0.as_ref().is_some_and(|tools| tools.amends)
     }
 
     /// The paths that those which can write were given.
