@@ -1,5 +1,6 @@
 //! What an agent has on this machine: its transcripts, its settings and its program.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{Read as _, Seek as _, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -51,14 +52,16 @@ pub fn record_after(
         // Agents go on writing to old records, even without a turn.
         let file = record.metadata().ok()?;
         let begun_ms = unix_ms(file.created().into_iter().chain(file.modified()).min()?);
-        let start = || {
-            let mut start = Vec::new();
-            File::open(&record).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut start)).ok();
-            start
-        };
-        (is_past(begun_ms, since_ms) && has_turn(&start())).then_some(begun_ms)
+        is_past(begun_ms, since_ms).then_some((begun_ms, record))
     };
-    pattern.split('/').fold(vec![folder], descend).into_iter().filter_map(begun).max()
+    let is_of_turn = |(_, record): &(i64, PathBuf)| {
+        let mut start = Vec::new();
+        let read = File::open(record).and_then(|it| it.take(MOST_BYTES).read_to_end(&mut start));
+        read.is_ok() && has_turn(&start)
+    };
+    let records = pattern.split('/').fold(vec![folder], descend).into_iter();
+    let later: BTreeSet<_> = records.filter_map(begun).collect();
+    later.into_iter().rfind(is_of_turn).map(|(begun_ms, _)| begun_ms)
 }
 
 /// Whether `time_ms` is after `since_ms`, and does not only seem so because the clock was set back.

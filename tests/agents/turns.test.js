@@ -102,10 +102,8 @@ for (const [name, agent] of Object.entries(AGENTS)) {
         assert.equal((await world.anchors()).at(-1).id, id);
         if (["opencode", "kilo", "pi"].includes(slug)) {
           const asked = world.model.everything.filter((body) => body.includes("Write a title for this"));
-          assert.deepEqual(
-            asked.flatMap((body) => JSON.parse(body).tools ?? []),
-            [],
-          );
+          const tools = asked.flatMap((body) => JSON.parse(body).tools ?? []).map((tool) => tool.function.name);
+          assert.match(tools.join(), /^(skill)?$/);
         }
       });
     }

@@ -10,7 +10,6 @@ use crate::agents::protocol::HookCall;
 use crate::app::turns;
 use crate::engine::{Project, may_have_written};
 use crate::model::turn::{Event, EventKind, OtherProjects, Turn, Visit};
-use crate::{agents, setup};
 
 /// Each takes a search for its root.
 const MOST_PATHS: usize = 50;
@@ -92,7 +91,7 @@ fn reached(
     let others = |paths: &mut dyn Iterator<Item = &Path>, reach| {
         roots_of(paths, own, event).into_iter().map(move |root| (root, reach))
     };
-    if event.kind == EventKind::End && call.added_folders.is_some() && has_no_step_hook(turn) {
+    if event.kind == EventKind::End && call.added_folders.is_some() && !turns::takes_steps(turn) {
         return others(&mut added.iter().map(PathBuf::as_path), Reach::Ran).collect();
     }
     if !event.kind.is_mid_turn() {
@@ -112,10 +111,6 @@ fn reached(
     .chain(others(&mut shell.into_iter(), Reach::Ran))
     .chain(others(&mut edited, Reach::Edited))
     .collect()
-}
-
-fn has_no_step_hook(turn: &Turn) -> bool {
-    !turn.has_steps && !agents::find(&turn.speedster).is_some_and(setup::has_steps_wired)
 }
 
 fn is_plainly_in(own: &[Recipient], path: &Path) -> bool {

@@ -17,6 +17,6 @@ pub use self::open_turn::{
 pub use self::quiet::QuietTurn;
 pub use self::record::{note_fork, note_restore, purge};
 pub use self::sealing::{
-    EventOutcome, close_others, close_stale, handle, pending, seal_steps_so_far,
+    EventOutcome, close_others, close_stale, handle, pending, seal_steps_so_far, takes_steps,
 };
 pub use self::without_store::{adopt_waiting, handle_without_store};

@@ -94,7 +94,7 @@ pub fn pending(store: &LockedStore, differ: Differ<'_>) -> Result<Vec<Pending>> 
     let mut pending: Vec<Pending> = Vec::new();
     for effect in others_closed(&mut load_turns(store)?) {
         let TurnEffect::Close(turn) = effect else { continue };
-        let next = match (ends_at_last_step(&turn), differ.history.last_step(&turn.key)) {
+        let next = match (takes_steps(&turn), differ.history.last_step(&turn.key)) {
             (false, _) => pending_files(differ, label(&turn), pending.first())?,
             // Once another anchor is sealed, a step lies behind it.
             (true, Some(step)) if pending.is_empty() => pending_step(differ, label(&turn), step)?,
@@ -105,8 +105,8 @@ pub fn pending(store: &LockedStore, differ: Differ<'_>) -> Result<Vec<Pending>> 
     Ok(pending)
 }
 
-/// Whether steps tell the work of a turn that got no post from the person's later edits.
-fn ends_at_last_step(turn: &Turn) -> bool {
+/// If so, they tell the work of a turn that got no post from the person's later edits.
+pub fn takes_steps(turn: &Turn) -> bool {
     turn.has_steps || agents::find(&turn.speedster).is_some_and(setup::has_steps_wired)
 }
 
@@ -216,7 +216,7 @@ impl TurnRunner<'_> {
                     self.conclude(&turn, anchor)?;
                 }
                 TurnEffect::Close(turn) => {
-                    let anchor = match ends_at_last_step(&turn) {
+                    let anchor = match takes_steps(&turn) {
                         true => self.seal_last_step_of(&turn)?,
                         false => self.seal_as(&turn, None)?,
                     };
