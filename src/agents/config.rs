@@ -91,12 +91,13 @@ pub fn grouped_hooks(
     path: PathBuf,
     slug: &str,
     events: &[(&'static str, HookPhase)],
+    timeout: u32,
     os: Os,
     wiring: &Wiring,
 ) -> JsonHooks {
     JsonHooks::new(path, wiring, events, |_, phase| {
         let command = wiring.command(Shell::any(os), slug, phase);
-        group(json!({ "type": "command", "command": command, "timeout": TIMEOUT_SECONDS }))
+        group(json!({ "type": "command", "command": command, "timeout": timeout }))
     })
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::config::{HookConfig, Wiring, grouped_hooks};
+use super::config::{HookConfig, TIMEOUT_SECONDS, Wiring, grouped_hooks};
 use super::machine::{Machine, Os};
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
 use super::{Agent, common, windsurf};
@@ -45,7 +45,7 @@ impl Agent for Devin {
 
     fn hook_config(&self, machine: &Machine, wiring: &Wiring) -> HookConfig {
         let path = folder(machine).join("config.json");
-        HookConfig::Json(grouped_hooks(path, SLUG, &EVENTS, machine.os, wiring))
+        HookConfig::Json(grouped_hooks(path, SLUG, &EVENTS, TIMEOUT_SECONDS, machine.os, wiring))
     }
 
     fn read(&self, phase: HookPhase, payload: &Payload) -> Result<Option<HookCall>> {

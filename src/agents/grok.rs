@@ -7,7 +7,7 @@ use anyhow::Result;
 use gix::bstr::ByteSlice as _;
 use serde::Deserialize;
 
-use super::config::{HookConfig, JsonHooks, McpConfig, Wiring, grouped_hooks};
+use super::config::{HookConfig, JsonHooks, McpConfig, TIMEOUT_SECONDS, Wiring, grouped_hooks};
 use super::machine::Machine;
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
 use super::version::{Version, Versions};
@@ -68,7 +68,7 @@ impl Agent for Grok {
 
     fn hook_config(&self, machine: &Machine, wiring: &Wiring) -> HookConfig {
         let path = folder(machine).join("hooks").join("fp.json");
-        let hooks = grouped_hooks(path, SLUG, &EVENTS, machine.os, wiring);
+        let hooks = grouped_hooks(path, SLUG, &EVENTS, TIMEOUT_SECONDS, machine.os, wiring);
         HookConfig::Json(JsonHooks { loads_siblings: true, ..hooks })
     }
 

@@ -6,10 +6,9 @@ use std::process::Command;
 
 use anyhow::Result;
 use gix::bstr::ByteSlice as _;
-use serde_json::json;
 
 use super::config::{
-    HookConfig, JsonHooks, McpConfig, Shell, Syntax, TIMEOUT_SECONDS, Wiring, group,
+    HookConfig, JsonHooks, McpConfig, Syntax, TIMEOUT_SECONDS, Wiring, grouped_hooks,
 };
 use super::machine::Machine;
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
@@ -58,12 +57,8 @@ impl Agent for Qwen {
 
     fn hook_config(&self, machine: &Machine, wiring: &Wiring) -> HookConfig {
         let path = folder(machine).join("settings.json");
-        let hooks = JsonHooks::new(path, wiring, &EVENTS, |_, phase| {
-            let command = wiring.command(Shell::any(machine.os), SLUG, phase);
-            // Older versions count milliseconds, and newer ones take a number this large for them.
-            let timeout = TIMEOUT_SECONDS * 1000;
-            group(json!({ "type": "command", "command": command, "timeout": timeout }))
-        });
+        // Older versions count milliseconds, and newer ones take a number this large for them.
+        let hooks = grouped_hooks(path, SLUG, &EVENTS, TIMEOUT_SECONDS * 1000, machine.os, wiring);
         HookConfig::Json(JsonHooks { syntax: Syntax::CommentsAndBom, ..hooks })
     }
 

@@ -6,18 +6,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use serde_json::{Value, json};
 
 use crate::harness::{FP, Sandbox};
+use crate::setup::checked;
 use crate::turns::{Session, claude};
-
-/// With the agents' programs in `~/bin`.
-fn checked(sandbox: &Sandbox, slug: &str) -> Value {
-    let mut command = sandbox.command(FP);
-    let report =
-        sandbox.run(command.env("PATH", sandbox.home.join("bin")).args(["check", "--json"]));
-    let report = report.json();
-    let agents = report["agents"].as_array().unwrap();
-    assert!(report["ok"] == false || agents.iter().all(|agent| agent["todo"] == json!([])));
-    agents.iter().find(|agent| agent["slug"] == slug).unwrap().clone()
-}
 
 fn line_of(sandbox: &Sandbox, name: &str) -> String {
     sandbox.fp(&["check"]).stdout.lines().find(|line| line.contains(name)).unwrap().to_owned()
@@ -31,7 +21,7 @@ fn wired_today(slug: &str) -> Sandbox {
     sandbox
 }
 
-fn install(sandbox: &Sandbox, program: &str, script: &str) {
+pub fn install(sandbox: &Sandbox, program: &str, script: &str) {
     sandbox.write("../script", format!("#!/bin/sh\n{script}"));
     // Another process copies it: this one must never hold a program open for writing.
     sandbox.sh(&format!("mkdir -p ~/bin; install ../script ~/bin/{program}"));

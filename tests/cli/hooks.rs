@@ -451,12 +451,9 @@ fn a_title_from_the_model_keeps_the_id_and_a_failure_keeps_the_title() {
     let current = || sandbox.fp(&["status", "--json"]).json()["current"].clone();
     let before = current();
     let retitle = |script: &str| {
-        sandbox.write("../script", format!("#!/bin/sh\n{script}"));
-        // Another process copies it: this one must never hold a program open for writing.
-        sandbox
-            .run(sandbox.command_with_path("install").args(["../script", "../home/claude"]))
-            .ok();
-        sandbox.run(sandbox.command(FP).env("PATH", &sandbox.home).args(["_title", "@"])).code
+        crate::check::install(&sandbox, "claude", script);
+        let path = sandbox.home.join("bin");
+        sandbox.run(sandbox.command(FP).env("PATH", path).args(["_title", "@"])).code
     };
     assert_eq!((retitle("echo Not logged in; exit 1"), retitle("echo")), (1, 1));
     assert_eq!(current(), before);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::harness::Sandbox;
+use crate::harness::{FP, Sandbox};
 
 const CLAUDE: &str = "../home/.claude/settings.json";
 const GEMINI: &str = "../home/.gemini/settings.json";
@@ -27,9 +27,15 @@ fn settings(sandbox: &Sandbox, path: &str) -> Value {
     jsonc_parser::parse_to_serde_value(&text, &Default::default()).unwrap()
 }
 
-fn checked(sandbox: &Sandbox, slug: &str) -> Value {
-    let report = sandbox.fp(&["check", "--json"]).json();
-    report["agents"].as_array().unwrap().iter().find(|agent| agent["slug"] == slug).unwrap().clone()
+/// With the agents' programs in `~/bin`.
+pub fn checked(sandbox: &Sandbox, slug: &str) -> Value {
+    let mut command = sandbox.command(FP);
+    let report =
+        sandbox.run(command.env("PATH", sandbox.home.join("bin")).args(["check", "--json"]));
+    let report = report.json();
+    let agents = report["agents"].as_array().unwrap();
+    assert!(report["ok"] == false || agents.iter().all(|agent| agent["todo"] == json!([])));
+    agents.iter().find(|agent| agent["slug"] == slug).unwrap().clone()
 }
 
 #[test]

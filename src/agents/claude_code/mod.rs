@@ -11,7 +11,9 @@ use anyhow::Result;
 use gix::bstr::ByteSlice as _;
 
 use super::chat::Forker;
-use super::config::{HookConfig, JsonHooks, McpConfig, Syntax, Wiring, grouped_hooks};
+use super::config::{
+    HookConfig, JsonHooks, McpConfig, Syntax, TIMEOUT_SECONDS, Wiring, grouped_hooks,
+};
 use super::machine::Machine;
 use super::protocol::{HookAnswer, HookCall, HookPhase, Payload, Reply};
 use super::version::{Version, Versions};
@@ -54,7 +56,7 @@ impl Agent for ClaudeCode {
 
     fn hook_config(&self, machine: &Machine, wiring: &Wiring) -> HookConfig {
         let path = folder(machine).join("settings.json");
-        let hooks = grouped_hooks(path, SLUG, &EVENTS, machine.os, wiring);
+        let hooks = grouped_hooks(path, SLUG, &EVENTS, TIMEOUT_SECONDS, machine.os, wiring);
         HookConfig::Json(JsonHooks { syntax: Syntax::Bom, ..hooks })
     }
 

@@ -15,7 +15,7 @@ use crate::model::turn::{Event, EventKind, OtherProjects, Turn, Visit};
 const MOST_PATHS: usize = 50;
 
 /// What the tools of one call have done in a project.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Reach {
     Read,
     /// A command, which may have written anything or nothing.
@@ -106,11 +106,11 @@ fn reached(
     let shell =
         call.works_in.as_deref().filter(|it| tools.has_command() && !is_plainly_in(own, it));
     let mut edited = tools.targets().filter(|path| may_have_written(path, turn.started_ms));
-    (others(&mut mentioned, if tools.has_command() { Reach::Ran } else { Reach::Read })
-        .filter(counts))
-    .chain(others(&mut shell.into_iter(), Reach::Ran))
-    .chain(others(&mut edited, Reach::Edited))
-    .collect()
+    let mention = if tools.has_command() { Reach::Ran } else { Reach::Read };
+    let mut reached: BTreeMap<_, _> = others(&mut mentioned, mention).filter(counts).collect();
+    reached.extend(others(&mut shell.into_iter(), Reach::Ran));
+    reached.extend(others(&mut edited, Reach::Edited));
+    reached
 }
 
 fn is_plainly_in(own: &[Recipient], path: &Path) -> bool {
