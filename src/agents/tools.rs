@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::protocol::{HookPhase, Payload};
 use super::raw_json::{Members, RawJson};
+use crate::base::mask::replaces_a_file;
 use crate::model::anchors::ToolUse;
 use crate::model::turn::{ReportedTools, Tools};
 
@@ -71,7 +72,9 @@ pub fn reported(
             EDIT_TOOLS.contains(&&*used.tool) && used.command.is_none() && !used.paths.is_empty()
         };
         let amends = |used: &ToolUse| {
-            is_edit(used) && ["Edit", "edit", "replace"].iter().any(|word| used.tool.contains(word))
+            used.command.as_deref().is_some_and(replaces_a_file)
+                || is_edit(used)
+                    && ["Edit", "edit", "replace"].iter().any(|word| used.tool.contains(word))
         };
         let only_edit = !used.is_empty() && used.iter().all(is_edit);
         Tools { only_edit, amends: used.iter().any(amends), used, mentioned }

@@ -240,11 +240,13 @@ fn another_project_that_is_busy_off_or_gone_holds_no_prompt_up() {
 
 #[test]
 fn going_back_over_a_first_write_deletes_no_file_that_was_there() {
-    let works: [fn(&mut Claude); 2] = [
+    let works: [fn(&mut Claude); 4] = [
         |it| {
             it.sandbox.sh("cd ../other; (cat notes; echo more) >new; mv new notes");
             it.uses("Edit", json!({ "file_path": it.sandbox.path("../other/notes") }));
         },
+        |it| it.runs("sed -i.old 's/other//' ../other/notes"),
+        |it| it.runs("cd ../other && sort notes >new && mv new notes"),
         |it| it.runs("echo more >>../other/notes; chmod -R u+w ../other"),
     ];
     for work in works {
@@ -360,4 +362,35 @@ fn without_steps_an_added_folder_is_looked_at_when_the_turn_ends() {
         history_in(&sandbox, "../other"),
         ["claude-code: edit: M f", "human: Human safepoint: M g", "claude-code: again: M g"]
     );
+}
+
+#[test]
+fn a_patch_reaches_another_project_after_many_files_of_its_own() {
+    let sandbox = Sandbox::with_git();
+    other_repository(&sandbox, "1\n");
+    Claude::new(&sandbox).turn("edit many", |it| {
+        let paths = (0..60).map(|number| number.to_string()).chain(["../other/f".to_owned()]);
+        let heading = |path: String| {
+            sandbox.write(&path, "2");
+            format!("*** Update File: {path}\n")
+        };
+        it.uses("apply_patch", json!({ "input": paths.map(heading).collect::<String>() }));
+    });
+    assert_eq!(history_in(&sandbox, "../other"), ["claude-code: edit many: M f"]);
+}
+
+#[test]
+fn a_tracked_file_that_git_cannot_read_is_named_and_not_passed_over() {
+    let sandbox = Sandbox::with_git();
+    let other = other_repository(&sandbox, "1\n");
+    let blob = sandbox.git(&["-C", "../other", "rev-parse", ":f"]);
+    let object = other.join(".git/objects").join(&blob[..2]).join(&blob[2..]);
+    sandbox.remove(&object);
+    sandbox.write(&object, "damaged");
+    Claude::new(&sandbox).turn("edit", |it| {
+        sandbox.write("../other/f", "2");
+        let answer = it.step("Edit", json!({ "file_path": other.join("f") }));
+        assert!(answer["systemMessage"].to_string().contains("git's copy of f"), "{answer}");
+    });
+    assert_eq!(in_other(&sandbox, &["show", "@", "--", "f"]), "2");
 }

@@ -124,10 +124,13 @@ fn roots_of(
     own: &[Recipient],
     event: &Event,
 ) -> Vec<String> {
-    let projects = paths.filter(|path| path.is_absolute()).take(MOST_PATHS).filter_map(|path| {
-        let real = path.ancestors().find_map(|path| dunce::canonicalize(path).ok())?;
-        let outside = Some(&real).filter(|real| !is_plainly_in(own, real))?;
-        Project::discover(outside.ancestors().find(|it| it.is_dir())?).ok().filter(is_project)
+    let real = |path: &Path| path.ancestors().find_map(|path| dunce::canonicalize(path).ok());
+    let outside = paths
+        .filter(|path| path.is_absolute())
+        .filter_map(real)
+        .filter(|it| !is_plainly_in(own, it));
+    let projects = outside.take(MOST_PATHS).filter_map(|path| {
+        Project::discover(path.ancestors().find(|it| it.is_dir())?).ok().filter(is_project)
     });
     // Notes and plans go to the agent's own folder, which some people keep in git.
     let transcript = || dunce::canonicalize(event.transcript.as_ref()?.parent()?).ok();

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-pub use self::shell::without_written_text;
+pub use self::shell::{replaces_a_file, without_written_text};
 
 const MASK: &str = "[masked]";
 

@@ -1,6 +1,8 @@
 //! The text that a shell command writes. It may be a file of the safe zone, which nothing else marks
 //! as secret. This is no parser of any one shell: in doubt, it masks more.
 
+use std::collections::BTreeSet;
+
 use super::MASK;
 
 /// Far more than is ever kept of a command.
@@ -15,6 +17,15 @@ pub fn without_written_text(command: &str, is_stored: impl Fn(&str) -> bool) -> 
     let is_cut = start.len() < command.len();
     let masked = without_arguments(&without_documents(start), is_cut, 0);
     if !is_cut && writes_only_to(&masked, is_stored) { command.to_owned() } else { masked }
+}
+
+/// Whether `command` may put a changed copy in the place of a file.
+pub fn replaces_a_file(command: &str) -> bool {
+    let start = &command[..command.floor_char_boundary(MOST_BYTES)];
+    let words: BTreeSet<_> =
+        start.split(|c: char| c.is_whitespace() || ";&|('\"".contains(c)).collect();
+    let is_editor = |word| matches!(Program::named(word, start, false), Program::Editor { .. });
+    words.into_iter().any(|word| word == "mv" || is_editor(word))
 }
 
 /// Whether each masked text goes straight into such a file.

@@ -12,7 +12,7 @@ use crate::engine::fs::stat::Stat;
 use crate::engine::fs::volume::real_path;
 use crate::engine::store::Objects;
 use crate::engine::worktree::Scanner;
-use crate::model::files::{Change, path};
+use crate::model::files::{Change, folder, path};
 use crate::model::scan::{Scan, Unsealed};
 use crate::model::turn::ReportedTools;
 
@@ -70,19 +70,15 @@ impl WorkSoFar {
             let born = root.join(&change.path).symlink_metadata().and_then(|it| it.created());
             !self.amends && born.is_ok_and(|time| unix_ms(time) >= self.since_ms)
         };
-        let mut folders = Vec::new();
-        for change in work {
-            let earlier = |now| tracked.as_ref()?.earlier(&change.path, now);
-            match change.after.filter(|now| !now.is_folder()).and_then(earlier) {
-                Some(node) => kept.push(Change { after: Some(node), ..change }),
-                None if is_first && !is_new(&change) => kept.push(change),
-                None if change.after.is_some_and(|now| now.is_folder()) => folders.push(change),
-                None => {}
-            }
-        }
+        let was_there = |change: &Change| {
+            is_first && (tracked.as_ref().is_some_and(|it| it.has(&change.path)) || !is_new(change))
+        };
+        let (mut earlier, mut folders): (Vec<_>, Vec<_>) = work.into_iter().partition(was_there);
+        tracked.iter().try_for_each(|it| it.take_back(&mut earlier))?;
+        kept.extend(earlier);
         let present = kept.iter().filter(|change| change.after.is_some());
         let needed: HashSet<_> = present.flat_map(|change| path::ancestors(&change.path)).collect();
-        folders.retain(|folder| needed.contains(folder.path.as_str()));
+        folders.retain(|it| folder(it.after).is_some() && needed.contains(it.path.as_str()));
         kept.extend(folders);
         kept.sort_by(|a, b| a.path.cmp(&b.path));
         unsealed.changes = kept;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use gix::bstr::ByteSlice as _;
 use gix::index::Entry;
 use gix::index::entry::{Flags, Mode};
@@ -12,6 +12,7 @@ use crate::engine::fs::disk;
 use crate::engine::project::Project;
 use crate::engine::store::Objects;
 use crate::engine::worktree::Scanner;
+use crate::model::Put;
 use crate::model::files::{Change, Comparable as _, Hash, Kind, Node, leaf, path};
 use crate::model::scan::Scan;
 
@@ -27,14 +28,23 @@ impl<'a> TrackedFiles<'a> {
         git.index()?.map(|index| Ok(Self { repo: git.open()?, index, objects })).transpose()
     }
 
-    /// What `path` was before it became `now`, or that if git cannot say. `None` if it is not tracked.
-    pub fn earlier(&self, path: &str, now: Node) -> Option<Node> {
-        let entry = self.index.entry_by_path(path.into())?;
-        let was_file = entry.mode == Mode::FILE || entry.mode == Mode::FILE_EXECUTABLE;
-        let has_changed = was_file && now.kind == Kind::File && entry.id != now.hash.git();
-        Some(Node {
-            hash: has_changed.then(|| self.store(entry)).flatten().unwrap_or(now.hash),
-            ..now
+    pub fn has(&self, path: &str) -> bool {
+        self.index.entry_by_path(path.into()).is_some()
+    }
+
+    /// Gives each file that `changes` add the bytes that git has for it, where git can say.
+    pub fn take_back(&self, changes: &mut [Change]) -> Result<()> {
+        self.objects.batch(changes.len(), |put| {
+            for Change { path, after, .. } in changes {
+                if let Some(now) = after.as_mut().filter(|now| now.kind == Kind::File)
+                    && let Some(entry) = self.index.entry_by_path(path.as_str().into())
+                    && matches!(entry.mode, Mode::FILE | Mode::FILE_EXECUTABLE)
+                    && entry.id != now.hash.git()
+                {
+                    now.hash = self.store(entry, put)?.unwrap_or(now.hash);
+                }
+            }
+            Ok(())
         })
     }
 
@@ -67,23 +77,36 @@ impl<'a> TrackedFiles<'a> {
             if matches!(disk::look(&scanner.project.root().join(path)), Ok(None))
                 && are_wanted(&change)
                 && checker.exclusion_once_there(path, false)?.is_none()
-                && let Some(hash) = self.store(entry)
             {
-                deleted.push(Change { after: Some(Node { kind, hash, mode }), ..change });
+                deleted.push((change, entry, kind, mode));
             }
         }
-        Ok(deleted)
+        self.objects.batch(deleted.len(), |put| {
+            let stored = deleted.into_iter().map(|(change, entry, kind, mode)| {
+                let node = self.store(entry, put)?.map(|hash| Node { kind, hash, mode });
+                Ok(node.map(|node| Change { after: Some(node), ..change }))
+            });
+            stored.filter_map(Result::transpose).collect()
+        })
     }
 
     /// The size that the file had on disk tells what a checkout makes of the blob, unless a filter
     /// such as LFS does.
-    fn store(&self, entry: &Entry) -> Option<Hash> {
-        let size = Some(u64::from(entry.stat.size)).filter(|size| *size <= disk::MAX_FILE_BYTES)?;
-        let blob = self.repo.find_blob(entry.id).ok()?.take_data();
-        let fits = |bytes: &Vec<u8>| bytes.len() as u64 == size;
-        let bytes =
-            if fits(&blob) { blob } else { Some(blob.replace("\n", "\r\n")).filter(fits)? };
-        let hash = Hash::of_blob(&bytes);
-        self.objects.batch(1, |put| put(ObjectKind::Blob, hash, &bytes)).ok().map(|()| hash)
+    fn store(&self, entry: &Entry, put: &Put<'_>) -> Result<Option<Hash>> {
+        let size = u64::from(entry.stat.size);
+        if size > disk::MAX_FILE_BYTES {
+            return Ok(None);
+        }
+        let unreadable = || format!("Cannot read git's copy of {}", entry.path(&self.index));
+        // A partial clone may lack it.
+        let Some(blob) = self.repo.try_find_object(entry.id).with_context(unreadable)? else {
+            return Ok(None);
+        };
+        let mut bytes = blob.detach().data;
+        if bytes.len() as u64 != size {
+            bytes = bytes.replace("\n", "\r\n");
+        }
+        let hash = (bytes.len() as u64 == size).then(|| Hash::of_blob(&bytes));
+        hash.map(|hash| put(ObjectKind::Blob, hash, &bytes).map(|()| hash)).transpose()
     }
 }
